@@ -1,0 +1,12 @@
+from .errors import ArgumentError as ArgumentError
+from .errors import ColumnError as ColumnError
+from .errors import ConvergenceWarning as ConvergenceWarning
+from .errors import DataError as DataError
+from .errors import DataWarning as DataWarning
+from .errors import FileError as FileError
+from .errors import LimitError as LimitError
+from .errors import RError as RError
+from .errors import RNotFoundError as RNotFoundError
+from .errors import SvmstatError as SvmstatError
+from .errors import SvmstatWarning as SvmstatWarning
+from .errors import UnsupportedError as UnsupportedError

@@ -1,0 +1,43 @@
+"""Accept a pandas, Polars or Arrow table wherever a DataFrame is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from svmstat.errors import DataError, missing_column, quoted
+
+FrameLike: TypeAlias = Any
+"""A pandas DataFrame, anything with ``to_pandas()``, or a mapping of names to columns."""
+
+
+def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
+    """The data as a DataFrame with distinct column names. The caller's object is never changed."""
+    if isinstance(data, pd.DataFrame):
+        frame = data
+    elif hasattr(data, "to_pandas"):
+        frame = pd.DataFrame(data.to_pandas())
+    elif isinstance(data, Mapping):
+        one_row = all(pd.api.types.is_scalar(value) for value in data.values())
+        try:
+            frame = pd.DataFrame([data] if one_row else data)
+        except ValueError as error:
+            raise DataError(f"{argument} is not a table: {error}. Give columns of one length.") from error
+    else:
+        remedy = "Read the file with read_table()." if isinstance(data, str) else "Give a DataFrame."
+        raise DataError(f"{argument} is a {type(data).__name__}, not a table with named columns. {remedy}")
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise DataError(
+            f"{argument} has duplicate column names: {quoted(repeated)}. Rename them, or call clean_names()."
+        )
+    return frame
+
+
+def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
+    """One column, or an error that suggests the nearest name."""
+    if name not in frame.columns:
+        raise missing_column(name, frame.columns)
+    return frame[name]
