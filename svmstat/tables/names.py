@@ -1,0 +1,81 @@
+"""Turn any column names into distinct snake_case ones, by the rules of R's janitor."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import pandas as pd
+
+from svmstat.tables.frames import FrameLike, as_frame
+
+_SPELLED_OUT = str.maketrans({"'": "", '"': "", "%": "_percent_", "#": "_number_"})
+_WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# Where ICU, which janitor uses, spells a character otherwise than anyascii.
+_ICU_SPELLING = {
+    **dict(zip("βηυжхцчшщюяєґй", "beyzhccssuaegj", strict=True)),
+    **{"φ": "ph", "χ": "ch", "ъ": "_", "ь": "_", "©": "(C)", "®": "(R)", "Æ": "AE", "Œ": "OE", "Þ": "TH"},
+}
+
+
+def clean_names(data: FrameLike) -> pd.DataFrame:
+    """Give a table distinct, lower-case ASCII column names, like ``janitor::clean_names()``.
+
+    Parameters
+    ----------
+    data : DataFrame
+        Any table, even one with repeated names. It is not changed.
+
+    Returns
+    -------
+    DataFrame
+        The same rows and columns under the new names.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> list(clean_names(pd.DataFrame(columns=["Sepal.Length", "% done", "userID", "2nd try"])))
+    ['sepal_length', 'percent_done', 'user_id', 'x2nd_try']
+    """
+    frame = data if isinstance(data, pd.DataFrame) else as_frame(data)
+    return frame.set_axis(make_clean_names(frame.columns), axis="columns")
+
+
+def make_clean_names(names: Iterable[object]) -> list[str]:
+    """The names that `clean_names` would give."""
+    return number_repeats([clean_name(str(name)) for name in names])
+
+
+def clean_name(name: str) -> str:
+    """One name in snake case."""
+    text = name.translate(_SPELLED_OUT)
+    if not text.isascii():
+        text = "".join(map(_to_ascii, unicodedata.normalize("NFKC", text)))
+    cleaned = "_".join(word for word in _WORD_BREAK.split(text) if word).lower()
+    return cleaned if cleaned[:1].isalpha() else f"x{cleaned}"
+
+
+def number_repeats(names: list[str]) -> list[str]:
+    """Add _2, _3 and so on to repeated names, until all are distinct."""
+    while len(set(names)) < len(names):
+        seen: Counter[str] = Counter()
+        numbered = []
+        for name in names:
+            seen[name] += 1
+            numbered.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+        names = numbered
+    return names
+
+
+def _to_ascii(character: str) -> str:
+    from anyascii import anyascii
+
+    for form in (character, unicodedata.normalize("NFD", character)[0]):
+        if form in _ICU_SPELLING:
+            return _ICU_SPELLING[form]
+        if form.lower() in _ICU_SPELLING:
+            return _ICU_SPELLING[form.lower()].capitalize()
+    is_symbol = unicodedata.category(character)[0] not in "LMN"
+    return character if is_symbol else anyascii(character)

@@ -1,0 +1,1 @@
+"""Read tables from files as people really save them."""
