@@ -32,6 +32,6 @@ def tune(id: str | None = None) -> Tune:
     """
     if id is not None and not (isinstance(id, str) and id):
         raise ArgumentError(
-            f"tune({id!r}) cannot be used: its argument is a name. Give the values to try in tune_grid(grid=)."
+            f"tune({id!r}) cannot be used: its argument is a name. Give the values in tune_grid(grid=)."
         )
     return Tune(id)

@@ -122,7 +122,7 @@ def _accept_shrinking(candidates: NDArray[np.int64], pool: int) -> NDArray[np.in
 
 
 def _take_from_pool(n: int, slots: NDArray[np.int64]) -> NDArray[np.int64]:
-    """What each draw finds in its slot, when every draw moves the pool's last item into the hole it leaves."""
+    """What each draw finds in its slot, when every draw moves the last item into the hole it leaves."""
     size = len(slots)
     ordered = np.sort(slots << 32 | np.arange(size))
     slot, draw = ordered >> 32, ordered & 0xFFFFFFFF

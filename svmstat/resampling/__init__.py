@@ -1,0 +1,1 @@
+"""Training and test splits, folds and bootstrap samples, with the rows that rsample picks."""

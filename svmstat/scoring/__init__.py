@@ -1,0 +1,1 @@
+"""Measures of how well a model predicts, with the names and values of yardstick."""

@@ -1,0 +1,53 @@
+"""Plain arrays of truth and predictions, for any number of models at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The predictions of m models for n rows, none missing. Classes are coded 0 to k - 1."""
+
+    truth: Array
+    """(n,) class codes or numbers."""
+    predicted: Array | None = None
+    """(m, n) class codes or numbers."""
+    scores: Array | None = None
+    """(m, n, k), larger for a likelier class. With two classes, (m, n, 1) for the event alone."""
+    probabilities: Array | None = None
+    """(m, n, k)."""
+    n_classes: int = 0
+    event: int = 0
+    weights: Array | None = None
+    """(n,) positive row weights."""
+
+    @cached_property
+    def confusion(self) -> Array:
+        """(m, k, k) counts, with predictions in rows and truth in columns."""
+        assert self.predicted is not None
+        models, k = len(self.predicted), self.n_classes
+        cells = (np.arange(models)[:, None] * k + self.predicted) * k + self.truth
+        weights = None if self.weights is None else np.tile(self.weights, models)
+        return np.bincount(cells.ravel(), weights, models * k * k).reshape(models, k, k).astype(float)
+
+    def mean(self, values: Array) -> Array:
+        """The weighted mean over rows, which are the last axis."""
+        return np.average(values, axis=-1, weights=self.weights)
+
+    def class_sizes(self) -> Array:
+        return np.bincount(self.truth, self.weights, self.n_classes)
+
+    def over_classes(self, values: Array, estimator: str, skip_undefined: bool = False) -> Array:
+        """Average (m, k) values over the classes."""
+        weights = self.class_sizes() if estimator == "macro_weighted" else np.ones(self.n_classes)
+        if skip_undefined:
+            weights = weights * np.isfinite(values)
+        return (np.where(weights > 0, values, 0) * weights).sum(axis=-1) / weights.sum(axis=-1)

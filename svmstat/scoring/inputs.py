@@ -1,0 +1,255 @@
+"""Turn columns of truth and predictions into a checked batch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from svmstat.errors import ArgumentError, DataError, LimitError, counted, quoted
+from svmstat.scoring.batch import Array, Batch
+from svmstat.tables.frames import FrameLike, as_frame, column_of
+from svmstat.tables.levels import EVENT_ATTRIBUTE, Label, event_index, label_text, plain, sort_levels
+
+Kind: TypeAlias = Literal["class", "score", "probability", "numeric"]
+Columns: TypeAlias = str | Sequence[str] | None
+
+MOST_CLASSES = 2000
+_PROBABILITY_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A batch of one model's predictions, with the classes that its codes stand for."""
+
+    batch: Batch
+    classes: list[Label]
+
+    @property
+    def event(self) -> Label:
+        return self.classes[self.batch.event]
+
+
+def vectors_as_frame(truth: Any, estimate: Any, case_weights: Any) -> tuple[pd.DataFrame, list[str]]:
+    """A table of vectors, paired by position, and the names of the estimate's columns."""
+    if not all(pd.api.types.is_list_like(vector) for vector in (truth, estimate)):
+        raise ArgumentError("truth and estimate must hold values, one per row. To name columns, drop _vec.")
+    estimates = estimate if isinstance(estimate, pd.DataFrame) else pd.DataFrame(estimate)
+    names = [
+        name if isinstance(name, str) and name not in ("truth", "case_weights") else f"estimate {place + 1}"
+        for place, name in enumerate(estimates.columns)
+    ]
+    frame = estimates.set_axis(names, axis=1).reset_index(drop=True)
+    for name, vector in (("truth", truth), ("case_weights", case_weights)):
+        if vector is not None:
+            if np.shape(vector) != (len(frame),):
+                raise DataError(
+                    f"{name} has shape {np.shape(vector)}, but estimate has {counted(len(frame), 'row')}. "
+                    "Give one value for each row."
+                )
+            frame[name] = pd.Series(vector).array
+    frame.attrs = dict(getattr(estimate, "attrs", {}))
+    return frame, names
+
+
+def read(
+    kind: Kind,
+    data: FrameLike,
+    truth: str,
+    estimate: Columns,
+    *,
+    event: Label | None = None,
+    case_weights: str | None = None,
+    na_rm: bool = True,
+) -> Labelled:
+    """The rows that can be scored. With `na_rm` off there are none if any value is missing."""
+    frame = as_frame(data)
+    observed = named_column(frame, "truth", truth)
+    names = None if estimate is None else list(estimate) if isinstance(estimate, list | tuple) else [estimate]
+    weights = None if case_weights is None else _weights(named_column(frame, "case_weights", case_weights))
+    if kind in ("class", "numeric"):
+        if names is not None and len(names) != 1:
+            raise ArgumentError(f"estimate has {counted(len(names), 'column')}. Give one, of predictions.")
+        said = named_column(
+            frame, "estimate", names[0] if names else "pred_class" if kind == "class" else "pred"
+        )
+    if kind == "numeric":
+        whole = Labelled(Batch(_numbers(observed), _numbers(said)[None], weights=weights), [])
+    elif kind == "class":
+        classes, actual, predicted = _encode(observed, said)
+        chosen = _event(frame, classes, event)
+        whole = Labelled(Batch(actual, predicted[None], None, None, len(classes), chosen, weights), classes)
+    else:
+        whole = _read_scores(kind, frame, observed, names, event, weights)
+    return Labelled(_complete_rows(whole.batch, na_rm), whole.classes)
+
+
+def named_column(frame: pd.DataFrame, argument: str, name: Any) -> pd.Series:
+    if not pd.api.types.is_scalar(name):
+        raise ArgumentError(
+            f"{argument} is a {type(name).__name__}. Give a column's name, or use the metric's _vec form."
+        )
+    return column_of(frame, name)
+
+
+def _numbers(column: pd.Series) -> Array:
+    if column.dtype.kind not in "iufb" and column.notna().any():
+        column = column.infer_objects()
+        if column.dtype.kind not in "iufb":
+            raise DataError(
+                f'"{column.name}" holds {quoted(column.dropna()[:1])}, but this metric needs numbers there. '
+                "For predicted classes use a class metric, such as accuracy."
+            )
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise DataError(f'"{column.name}" has infinite values. Remove those rows, or make them missing.')
+    return values
+
+
+def _weights(column: pd.Series) -> Array:
+    weights = _numbers(column)
+    if (weights < 0).any():
+        raise DataError(f'The weights in "{column.name}" go down to {np.nanmin(weights):g}. Give 0 or more.')
+    return weights
+
+
+def _levels(column: pd.Series) -> tuple[Array, list[Label], bool]:
+    """A column's codes, its labels, and whether it declares them as categories."""
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, labels = (column.cat.codes.to_numpy(), column.cat.categories) if declared else pd.factorize(column)
+    if len(labels) > MOST_CLASSES:
+        raise LimitError(
+            f'"{column.name}" has {len(labels):,} distinct values; the limit is {MOST_CLASSES:,} classes. '
+            "For a numeric outcome use a metric such as rmse; for scores, one such as roc_auc."
+        )
+    return codes, [plain(label) for label in labels], declared
+
+
+def _encode(truth: pd.Series, predicted: pd.Series) -> tuple[list[Label], Array, Array]:
+    """The classes of both columns, and each column's codes, with -1 for a missing value."""
+    actual_codes, actual, actual_declared = _levels(truth)
+    said_codes, said, said_declared = _levels(predicted)
+    if any(isinstance(label, bool) for label in actual + said) and set(actual + said) <= {0, 1}:
+        kind = type(actual[0]) if actual else bool  # True and 1 are one class
+        actual, said = [kind(label) for label in actual], [kind(label) for label in said]
+    by_text = {label_text(label): label for label in said + actual}
+    said_texts = set(map(label_text, said))
+    if actual and said and len(by_text) > 2 and said_texts.isdisjoint(map(label_text, actual)):
+        raise DataError(
+            f'"{truth.name}" holds {quoted(actual, 3)}, but "{predicted.name}" holds {quoted(said, 3)}. '
+            "Give the truth and the predictions the same class labels."
+        )
+    if said_declared:  # a category that the model lacks and no row has is left over from a filter
+        for code in np.flatnonzero(np.bincount(actual_codes + 1, minlength=len(actual) + 1)[1:] == 0):
+            if label_text(actual[code]) not in said_texts:
+                by_text.pop(label_text(actual[code]), None)
+    declared = (actual if actual_declared else []) + (said if said_declared else [])
+    texts = dict.fromkeys(map(label_text, declared + sort_levels(by_text.values())))
+    place = {text: code for code, text in enumerate(text for text in texts if text in by_text)}
+
+    def recoded(codes: Array, labels: list[Label]) -> Array:
+        return np.array([*(place.get(label_text(label), -1) for label in labels), -1])[codes]
+
+    return [by_text[text] for text in place], recoded(actual_codes, actual), recoded(said_codes, said)
+
+
+def _decision_class(frame: pd.DataFrame) -> Label | None:
+    """The class for which the model's decision value is positive, where the table tells."""
+    if EVENT_ATTRIBUTE in frame.attrs:
+        return frame.attrs[EVENT_ATTRIBUTE]
+    # A merge or a trip through a file loses the attribute, but the predictions still show the direction.
+    if {"decision", "pred_class"} <= set(frame.columns) and frame["decision"].dtype.kind == "f":
+        means = frame["decision"].groupby(frame["pred_class"].array, observed=True).mean().dropna()
+        if len(means) == 2 or (len(means) == 1 and means.iloc[0] > 0):
+            return plain(means.idxmax())
+        others = set(_levels(frame["pred_class"])[1]) - set(means.index)
+        if len(means) == len(others) == 1:
+            return others.pop()
+    return None
+
+
+def _event(frame: pd.DataFrame, classes: list[Label], event: Label | None) -> int:
+    if event is None and len(classes) == 2:
+        recorded = _decision_class(frame)
+        if recorded in classes or label_text(recorded) in map(label_text, classes):
+            event = recorded
+    return event_index(classes, event)
+
+
+def _read_scores(
+    kind: Kind,
+    frame: pd.DataFrame,
+    truth: pd.Series,
+    names: list[Any] | None,
+    event: Label | None,
+    weights: Array | None,
+) -> Labelled:
+    # The predicted classes name the model's classes, of which the truth may lack some.
+    from_model = "pred_class" in frame and all(str(n).startswith(("pred_", "decision")) for n in names or [])
+    classes, actual, _ = _encode(truth, frame["pred_class"] if from_model else truth)
+    if len(classes) < 2:
+        raise DataError(f'"{truth.name}" has {counted(len(classes), "class", "classes")}. Give two or more.')
+    chosen = _event(frame, classes, event)
+    per_class = [[f"{prefix}_{label_text(label)}" for label in classes] for prefix in ("pred", "decision")]
+    names = names or _default_scores(kind, frame, per_class)
+    names = next((ordered for ordered in per_class if sorted(ordered) == sorted(map(str, names))), names)
+    values = np.column_stack([_numbers(named_column(frame, "estimate", name)) for name in names])
+    if kind == "probability" and (np.abs(values - 0.5) > 0.5 + _PROBABILITY_ROUNDING).any():
+        raise DataError(f"{quoted(names)} must lie from 0 to 1 for this metric. Calibrate the model first.")
+    if len(names) == 1 and len(classes) == 2:
+        # A column that says which class it speaks for is believed; any other speaks for the event.
+        code = per_class[0].index(names[0]) if names[0] in per_class[0] else chosen
+        code = (
+            _event(frame, classes, None)
+            if names[0] == "decision" and _decision_class(frame) is not None
+            else code
+        )
+        other = 1 - values if kind == "probability" or names[0] in per_class[0] else -values
+        values = np.hstack([other, values] if code else [values, other])
+    elif len(names) != len(classes):
+        raise ArgumentError(
+            f'estimate has {counted(len(names), "column")}, but "{truth.name}" has {len(classes)} classes. '
+            f"Give one column for each, in the order {quoted(classes)}."
+        )
+    return Labelled(Batch(actual, None, values[None], values[None], len(classes), chosen, weights), classes)
+
+
+def _default_scores(kind: Kind, frame: pd.DataFrame, per_class: list[list[str]]) -> list[str]:
+    probabilities, decisions = per_class
+    choices = [probabilities]
+    if kind == "score":
+        # Probabilities round to 0 and 1 far from the boundary, which ties rows that the model tells apart.
+        choices = [["decision"], probabilities] if len(decisions) == 2 else [probabilities, decisions]
+    for names in choices:
+        if all(name in frame for name in names):
+            return names
+    remedy = "Calibrate the model" if kind == "probability" else "Use fit.augment(data)"
+    raise DataError(
+        f"This metric reads {' or '.join(quoted(names) for names in choices)}, which the data lacks. "
+        f"{remedy}, or name the columns with estimate=."
+    )
+
+
+def _complete_rows(batch: Batch, na_rm: bool) -> Batch:
+    def known(values: Array) -> Array:
+        return ~np.isnan(values) if values.dtype.kind == "f" else values >= 0
+
+    keep = known(batch.truth)
+    parts = {name: getattr(batch, name) for name in ("predicted", "scores", "probabilities")}
+    parts = {name: values for name, values in parts.items() if values is not None}
+    for values in parts.values():
+        keep &= known(values[0]) if values.ndim == 2 else known(values[0]).all(axis=1)
+    if batch.weights is not None:
+        keep &= known(batch.weights)
+    if not na_rm and not keep.all():
+        keep[:] = False
+    if batch.weights is not None:
+        keep &= batch.weights > 0
+    if keep.all():
+        return batch
+    kept = {name: values[:, keep] for name, values in parts.items()}
+    weights = None if batch.weights is None else batch.weights[keep]
+    return replace(batch, truth=batch.truth[keep], weights=weights, **kept)

@@ -1,0 +1,1 @@
+"""Choosing parameters and comparing workflows on resamples."""
