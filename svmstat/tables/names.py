@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 
 import pandas as pd
 
@@ -16,7 +17,15 @@ _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][
 # Where ICU, which janitor uses, spells a character otherwise than anyascii.
 _ICU_SPELLING = {
     **dict(zip("βηυжхцчшщюяєґй", "beyzhccssuaegj", strict=True)),
-    **{"φ": "ph", "χ": "ch", "ъ": "_", "ь": "_", "©": "(C)", "®": "(R)", "Æ": "AE", "Œ": "OE", "Þ": "TH"},
+    "φ": "ph",
+    "χ": "ch",
+    "ъ": "_",
+    "ь": "_",
+    "©": "(C)",
+    "®": "(R)",
+    "Æ": "AE",
+    "Œ": "OE",
+    "Þ": "TH",
 }
 
 
@@ -67,6 +76,33 @@ def number_repeats(names: list[str]) -> list[str]:
             numbered.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
         names = numbered
     return names
+
+
+class NameMatcher:
+    """Finds a column by its own name, its clean name, or one that differs only in case and spacing."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    @cached_property
+    def _by_clean_name(self) -> dict[str, str]:
+        return dict(zip(make_clean_names(self._names), self._names, strict=True))
+
+    @cached_property
+    def _by_letters(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for clean, name in self._by_clean_name.items():
+            found.setdefault(clean.replace("_", ""), []).append(name)
+        return found
+
+    def find(self, wanted: str) -> str | None:
+        if wanted in self._names:
+            return wanted
+        clean = clean_name(str(wanted))
+        if clean in self._by_clean_name:
+            return self._by_clean_name[clean]
+        alike = self._by_letters.get(clean.replace("_", ""), [])
+        return alike[0] if len(alike) == 1 else None
 
 
 def _to_ascii(character: str) -> str:

@@ -1,0 +1,69 @@
+"""Read LIBSVM's sparse text format into sparse columns."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmstat.errors import FileError, LimitError
+from svmstat.tables.reading.columns import ColumnTyper, whole_as_integers
+from svmstat.tables.reading.options import ReadOptions
+from svmstat.tables.reading.source import open_bytes
+
+MOST_FEATURES = 2_000_000
+
+_LINE = re.compile(rb"[-+]?[0-9][0-9.eE+-]*(?:[ \t]+qid:[0-9]+)?(?:[ \t]+[0-9]+:[-+0-9.eE]+)+\s*")
+
+
+def looks_like_libsvm(sample: bytes) -> bool:
+    lines = [text for line in sample.splitlines() if (text := line.partition(b"#")[0]).strip()]
+    return any(map(_LINE.match, lines[:3])) and not any(
+        re.search(rb"[,;a-cf-hj-pr-z]", line) for line in lines
+    )
+
+
+def read_libsvm(path: Path, options: ReadOptions, chunk_rows: int | None) -> Iterator[pd.DataFrame]:
+    """Tables of ``label`` and ``x1``, ``x2``..., where each number is the feature's index in the file."""
+    blocks = list(_blocks(path, None)) if chunk_rows is None else None
+    first, width = 1, 1
+    for matrix, _ in blocks or _blocks(path, chunk_rows):
+        first, width = min(first, matrix.indices.min(initial=1)), max(width, matrix.shape[1])
+    # A feature that is zero on every line is written on none, so any that is asked for exists.
+    asked = [] if callable(options.columns) else [*(options.columns or ()), *(options.col_types or ())]
+    for index in (int(name[1:]) for name in asked if re.fullmatch("x[0-9]{1,9}", name)):
+        first, width = min(first, index), max(width, index + 1)
+    if width > MOST_FEATURES + 1:
+        raise LimitError(
+            f"The file has feature {width - 1:,}; the limit is {MOST_FEATURES:,}. Renumber them."
+        )
+    names = [f"x{index}" for index in range(first, width)]
+    typer = ColumnTyper(["label", *names], options)
+    count = 0
+    for matrix, labels in blocks or _blocks(path, chunk_rows):
+        matrix.resize(len(labels), width)
+        rows = pd.RangeIndex(count, count := count + len(labels))
+        features = pd.DataFrame.sparse.from_spmatrix(matrix[:, first:], index=rows, columns=names)
+        if features.shape[1] and features.dtypes.iloc[0].fill_value != 0:
+            features = features.fillna(0)  # some pandas releases take the gaps for missing values
+        label = whole_as_integers(pd.Series(labels, index=rows, name="label"))
+        yield typer.from_typed(pd.concat([label, features], axis="columns"))
+
+
+def _blocks(path: Path, chunk_rows: int | None) -> Iterator[tuple[Any, np.ndarray]]:
+    from sklearn.datasets import load_svmlight_file
+
+    with open_bytes(path) as file:
+        while text := b"".join(islice(file, chunk_rows)):
+            try:
+                yield load_svmlight_file(io.BytesIO(text), zero_based=True)
+            except (ValueError, OverflowError) as error:
+                raise FileError(
+                    f'Not every line reads as "label index:value index:value": {error}.'
+                ) from error

@@ -1,0 +1,20 @@
+import pytest
+
+import svmstat as sv
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Write text or bytes to a file, and give its path."""
+
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def read(saved):
+    return lambda content, **options: sv.read_table(saved(content), **options)

@@ -1,0 +1,71 @@
+"""Reading piece by piece gives the whole table, typed one way throughout."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import svmstat as sv
+from svmstat.tables.reading import delimited
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+# Read alone, the last rows would be typed otherwise in every column.
+SHIFTING = pd.DataFrame(
+    {
+        "count": [1.0] * 1100 + [np.nan, 2.5] * 50,
+        "code": ["a"] * 1100 + ["007", "1.50"] * 50,
+        "flag": pd.array([True] * 1100 + [None] * 100),
+    }
+)
+
+
+@pytest.mark.parametrize("chunk_rows", [7, 100, 1199, 5000])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_every_chunk_has_the_same_types(tmp_path, suffix, chunk_rows):
+    path = tmp_path / f"t.{suffix}"
+    SHIFTING.to_csv(path, index=False, float_format="%g") if suffix == "csv" else SHIFTING.to_parquet(path)
+    chunks = list(sv.read_chunks(path, chunk_rows=chunk_rows))
+    assert max(map(len, chunks)) <= chunk_rows
+    assert all(chunk.dtypes.equals(SHIFTING.dtypes) for chunk in chunks)
+    assert_frame_equal(pd.concat(chunks), SHIFTING)
+
+
+def test_the_first_chunk_comes_before_the_rest_is_read_and_a_late_slip_is_named(saved):
+    chunks = sv.read_chunks(saved("a,b\n" + "1,2\n" * 3000 + "1,two\n"), chunk_rows=500)
+    assert len(next(chunks)) == 500
+    with pytest.raises(sv.FileError, match='row 3,001 has "two"'):
+        list(chunks)
+
+
+def test_a_spelling_and_a_decimal_mark_carry_over_from_chunk_to_chunk(saved):
+    path = saved("sex;x\n" + "male;1\n" * 1000 + "male;2,5\n" * 100 + "Male;1,250\n" * 100)
+    with pytest.raises(sv.FileError, match='"male", "Male"'):
+        list(sv.read_chunks(path, chunk_rows=100))
+    *_, last = sv.read_chunks(path, chunk_rows=100, labels="merge")
+    assert last.iloc[-1].tolist() == ["male", 1.25]
+
+
+@pytest.mark.parametrize("rows", [99, 100, 101, 160])
+def test_a_footer_is_found_across_chunks(saved, rows):
+    path = saved("a,b\n" + "1,2\n" * rows + ",\nTotal,9\nEnd of report\n")
+    with pytest.raises(sv.FileError, match="skip_footer=2"):
+        list(sv.read_chunks(path, chunk_rows=50))
+    table = pd.concat(sv.read_chunks(path, chunk_rows=50, skip_footer=2))
+    assert table.to_numpy().tolist() == [[1, 2]] * rows
+
+
+def test_a_whole_file_is_the_same_however_it_is_parsed_inside(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 1)
+    table = read("a,b\n" + "1,x\n" * 2000 + '"1,234.5",y\n,\nNA,NA\n')
+    assert (len(table), table["a"].sum(), table["b"].count()) == (2002, 3234.5, 2001)
+
+
+def test_libsvm_chunks_share_their_columns(saved):
+    path = saved("1 1:2\n" * 3 + "0 4:5\n")
+    chunks = list(sv.read_chunks(path, chunk_rows=2))
+    assert_frame_equal(pd.concat(chunks), sv.read_table(path).astype({"label": float}))
+
+
+def test_a_file_with_no_rows_gives_one_empty_chunk(saved):
+    assert [chunk.shape for chunk in sv.read_chunks(saved("a,b\n"))] == [(0, 2)]
