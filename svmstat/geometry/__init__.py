@@ -1,0 +1,1 @@
+"""Linear decision rules as equations and lines."""

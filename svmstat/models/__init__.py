@@ -1,0 +1,1 @@
+"""Model specifications, and fitting them to baked data."""

@@ -1,0 +1,110 @@
+"""Baked data as a model sees them, checked once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, Matrix
+from svmstat.errors import DataError, counted, quoted
+from svmstat.tables.blocks import NUMBER_KINDS, Nominal
+from svmstat.tables.levels import Label
+from svmstat.tables.schema import not_numeric
+from svmstat.tables.summary import Summary
+from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
+
+_LARGEST_VALUE = 1e100  # products of three such values still fit a float
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Finite training arrays.
+
+    Attributes
+    ----------
+    y
+        The outcome's values, or each row's position in `classes`.
+    classes
+        The classes that have rows, in level order; empty for regression.
+    rows
+        Each row's position in the training DataFrame.
+    """
+
+    terms: tuple[str, ...]
+    X: Matrix
+    summary: Summary
+    outcome: str
+    y: np.ndarray
+    classes: tuple[Label, ...]
+    weights: Floats | None
+    rows: Integers
+
+    @classmethod
+    def of(cls, table: Table) -> Design:
+        outcome, terms = table.named(OUTCOME), table.predictors
+        if outcome is None:
+            raise DataError(
+                'There is no outcome. Name one in the formula ("outcome ~ ...") and let no step remove it.'
+            )
+        if not terms:
+            raise DataError("No predictors are left after the recipe. Loosen the steps that remove columns.")
+        for name in terms:
+            if table.columns[name][0].kind not in NUMBER_KINDS:
+                raise not_numeric(name, table.block(name))
+        weights = None
+        if name := table.named(CASE_WEIGHTS) or "":
+            weights = _weights(table, name)
+            if not weights.all():
+                table = table.take(np.flatnonzero(weights))
+                weights = weights[weights > 0]
+        summary = _finite(table, terms, "impute them (step_impute_mean) or drop their rows (step_naomit)")
+        y, classes = _outcome(table, outcome)
+        return cls(terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows)
+
+
+def _finite(table: Table, names: tuple[str, ...], remedy: str) -> Summary:
+    summary = table.summary(names)
+    missing = len(table) - summary.observed
+    if missing.any():
+        listed = [
+            f'"{names[index]}" has {counted(int(missing[index]), "missing value")}'
+            for index in np.flatnonzero(missing)[:5]
+        ]
+        raise DataError(f"{'; '.join(listed)}. A model cannot train on those: {remedy}.")
+    size = np.maximum(summary.high, -summary.low)
+    if size.max() > _LARGEST_VALUE:
+        value = "infinity" if np.isinf(size.max()) else f"a value of size {size.max():.3g}"
+        raise DataError(
+            f'"{names[int(size.argmax())]}" holds {value}. Correct those cells, or drop their rows.'
+        )
+    return summary
+
+
+def _weights(table: Table, name: str) -> Floats:
+    summary = _finite(table, (name,), "give every row a weight")
+    if summary.low[0] < 0 or summary.high[0] == 0:
+        raise DataError(
+            f'The row weights "{name}" run from {summary.low[0]:g} to {summary.high[0]:g}. '
+            "They must be zero or more, and not all zero."
+        )
+    return table.vector(name)
+
+
+def _outcome(table: Table, name: str) -> tuple[np.ndarray, tuple[Label, ...]]:
+    remedy = f'drop their rows with step_naomit("{name}")'
+    block = table.block(name)
+    if not isinstance(block, Nominal):
+        _finite(table, (name,), remedy)
+        return np.ascontiguousarray(table.vector(name)), ()
+    if missing := len(table) - int(block.counts.sum()):
+        raise DataError(
+            f'"{name}" has {counted(missing, "missing value")}. A model cannot train on those: {remedy}.'
+        )
+    classes = tuple(block.present())
+    if len(classes) < 2:
+        raise DataError(
+            f'The outcome "{name}" has one class, {quoted(classes)}, in the training rows. '
+            f'Give rows of at least two classes; strata="{name}" keeps them in a split.'
+        )
+    return block.codes_in(classes), classes

@@ -1,0 +1,166 @@
+"""Fit a specification to a design, for one cost or a path of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, Matrix, take_rows
+from svmstat.errors import ConvergenceWarning, UnsupportedError, warn
+from svmstat.models.design import Design
+from svmstat.models.fitted import Calibration, FittedModel, KernelScorer, LinearScorer, SolverReport
+from svmstat.models.posing import Posed, Subproblem, pose
+from svmstat.models.specs import ModelSpec
+from svmstat.solvers import engines
+from svmstat.solvers.problem import Options, Solution
+
+_NEGLIGIBLE = 1e-12
+_DENSE_DUAL_COLUMNS = 45  # ten classes; with more, nearly all of the pairwise dual weights are zero
+
+
+class Part(NamedTuple):
+    """One contrast's answer, facing its positive class, with the dual weights of its supporting rows only."""
+
+    solution: Solution
+    support: Integers
+    at_bound: Integers
+
+
+def fit_model(spec: ModelSpec, design: Design) -> FittedModel:
+    return fit_path(spec, design, [spec.cost])[0]
+
+
+def fit_path(spec: ModelSpec, design: Design, costs: Sequence[float]) -> list[FittedModel]:
+    """A model for each cost, in the order given. Each solve starts from the answer at the next lower cost."""
+    specs = [spec if cost is spec.cost else replace(spec, cost=cost) for cost in costs]
+    posed = pose(specs[0], design)
+    ascending = sorted(set(costs))
+    by_cost = dict(zip(ascending, zip(*solve_contrasts(posed, ascending), strict=True), strict=True))
+    return [_assemble(posed, cost, by_cost[cost]) for cost in costs]
+
+
+def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Iterator[list[Part]]:
+    """For each contrast, its answer at each of the ascending costs."""
+    spec = posed.spec
+    if spec.multiclass == "crammer_singer":
+        yield from map(list, zip(*(_crammer_singer(posed, cost) for cost in costs), strict=True))
+        return
+    options = Options(spec.tolerance, spec.cache_mb, spec.dual)
+    for subproblem in posed.subproblems():
+        if spec.is_baseline:
+            from svmstat.solvers import baselines
+
+            solutions = iter([baselines.solve(subproblem.problem)] * len(costs))
+        else:
+            solutions = engines.solve(subproblem.problem, costs, spec.engine, options)
+        yield [
+            _part(spec, subproblem, cost, solution) for cost, solution in zip(costs, solutions, strict=True)
+        ]
+
+
+def _part(spec: ModelSpec, subproblem: Subproblem, cost: float, solution: Solution) -> Part:
+    problem, rows, sign = subproblem
+    support = np.flatnonzero(solution.beta != 0)
+    beta = sign * solution.beta[support]
+    at_bound = support[:0]
+    if not spec.squared:
+        at_bound = support[np.abs(beta) >= (1 - 1e-9) * problem.row_costs(cost)[support]]
+    w = None if solution.w is None else sign * solution.w
+    facing = replace(solution, w=w, b=sign * solution.b, beta=beta)
+    return Part(facing, support, at_bound) if rows is None else Part(facing, rows[support], rows[at_bound])
+
+
+def _crammer_singer(posed: Posed, cost: float) -> list[Part]:
+    from svmstat.solvers.liblinear import crammer_singer
+
+    design = posed.design
+    if design.weights is not None or posed.spec.engine not in ("auto", "liblinear"):
+        raise UnsupportedError(
+            'multiclass="crammer_singer" needs the liblinear engine, which has no row weights.'
+        )
+    factors = np.ones(len(design.classes)) if posed.class_weights is None else posed.class_weights
+    solutions = crammer_singer(posed.X, design.y, factors, cost)
+    if len(solutions) == 2:
+        event, other = solutions[posed.event], solutions[1 - posed.event]
+        solutions = [replace(event, w=np.subtract(event.w, other.w), b=event.b - other.b)]  # type: ignore[arg-type]
+    support = np.flatnonzero(solutions[0].beta)
+    return [Part(replace(one, beta=np.full(len(support), np.nan)), support, support[:0]) for one in solutions]
+
+
+def _assemble(posed: Posed, cost: float, parts: Sequence[Part]) -> FittedModel:
+    design = posed.design
+    spec = posed.spec if cost == posed.spec.cost else replace(posed.spec, cost=cost)
+    solutions = [part.solution for part in parts]
+    support = _union([part.support for part in parts])
+    bounded = not (spec.squared or spec.is_baseline or spec.multiclass != "auto")
+    report = SolverReport(
+        "+".join(dict.fromkeys(solution.engine for solution in solutions)),
+        max(solution.optimality for solution in solutions),
+        all(solution.converged for solution in solutions),
+        sum(solution.iterations for solution in solutions),
+        None if spec.is_baseline else len(support),
+        len(_union([part.at_bound for part in parts])) if bounded else None,
+    )
+    if not report.converged:
+        warn(_unconverged(spec, report), ConvergenceWarning)
+    intercepts = np.array([solution.b for solution in solutions]) * posed.outcome_scale + posed.outcome_center
+    scorer: LinearScorer | KernelScorer
+    if posed.kernel is None:
+        weights = _original_weights(posed, np.array([solution.w for solution in solutions]))
+        scorer = LinearScorer(weights, intercepts - weights @ posed.center)
+    else:
+        duals = dual_matrix(parts, support) * posed.outcome_scale
+        vectors = take_rows(posed.X, support)
+        scorer = KernelScorer(
+            posed.kernel, posed.center, posed.scale, vectors, duals, intercepts, design.rows[support]
+        )
+    logistic = Calibration(np.eye(2)[[posed.event]], np.zeros(2)) if spec.family == "logistic_reg" else None
+    return FittedModel(
+        *(spec, design.terms, design.classes, posed.event, scorer, posed.center, posed.scale),
+        *(posed.outcome_center, posed.outcome_scale, posed.epsilon, posed.class_weights, len(design.y)),
+        *(report, logistic),
+    )
+
+
+def _union(row_sets: list[Integers]) -> Integers:
+    return row_sets[0] if len(row_sets) == 1 else np.flatnonzero(np.bincount(np.concatenate(row_sets)))
+
+
+def dual_matrix(parts: Sequence[Part], support: Integers) -> Matrix:
+    """The dual weights, with a row for each of the sorted `support` rows and a column for each contrast."""
+    rows = np.searchsorted(support, np.concatenate([part.support for part in parts]))
+    columns = np.repeat(np.arange(len(parts)), [len(part.support) for part in parts])
+    values = np.concatenate([part.solution.beta for part in parts])
+    if len(parts) > _DENSE_DUAL_COLUMNS:
+        from scipy import sparse
+
+        return sparse.csr_array((values, (rows, columns)), shape=(len(support), len(parts)))
+    duals = np.zeros((len(support), len(parts)))
+    duals[rows, columns] = values
+    return duals
+
+
+def _original_weights(posed: Posed, solved: Floats) -> Floats:
+    """Weights on the baked columns. One whose effect is only rounding error becomes exactly zero."""
+    summary = posed.design.summary
+    weights = solved * posed.outcome_scale / posed.scale
+    effect = np.abs(weights) * np.maximum(summary.high - posed.center, posed.center - summary.low)
+    return np.where(effect <= _NEGLIGIBLE * effect.max(axis=1, keepdims=True), 0.0, weights)
+
+
+def _unconverged(spec: ModelSpec, report: SolverReport) -> str:
+    if spec.is_baseline:
+        return (
+            "The classes are separated, or nearly, so logistic_reg() has no finite optimum and its weights mean "
+            "little. Use svm_linear(), whose penalty keeps them finite."
+        )
+    remedy = "Normalize the predictors or lower the cost" + (
+        ", degree or scale_factor." if spec.is_kernel else "."
+    )
+    return (
+        f"{spec.family}(cost={spec.cost:g}) did not converge: after {report.iterations:,} iterations it is "
+        f"{report.optimality:.2g} from optimal. {remedy}"
+    )

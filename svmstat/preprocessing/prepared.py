@@ -1,0 +1,150 @@
+"""A recipe after training: learning its steps in turn, and applying them to new data."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmstat.arrays import Floats
+from svmstat.display import Shown
+from svmstat.errors import ArgumentError, DataError, SvmstatError, counted, quoted, suggestion
+from svmstat.preprocessing.steps.base import Learned, Step
+from svmstat.preprocessing.transforms.base import Transform
+from svmstat.tables.blocks import NUMBER_KINDS
+from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.schema import Schema
+from svmstat.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedStep:
+    """A step, the columns that it chose, and what it learned.
+
+    `means` are the training means of the transform's nonlinear outputs, at which a slice holds them.
+    """
+
+    step: Step
+    columns: tuple[str, ...]
+    transform: Transform
+    statistics: dict[str, Any]
+    means: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PreparedRecipe(Shown):
+    """A trained recipe. `means` are the training means of the schema's predictors (NaN if not numeric)."""
+
+    schema: Schema
+    steps: tuple[PreparedStep, ...]
+    means: Floats
+    n_rows: int
+    retained: tuple[Table, pd.Index] | None = field(default=None, metadata={"saved": False})
+
+    @cached_property
+    def _touched(self) -> tuple[str, ...]:
+        """The columns other than predictors that some step works on."""
+        return tuple(name for name in self.schema.roles if any(name in step.columns for step in self.steps))
+
+    def apply(self, table: Table, steps: int | None = None) -> Table:
+        """Bake a table through all the steps, or the first few. Every row stays, in order."""
+        absent = [name for name in self._touched if name not in table]
+        if absent:
+            table = table.replace(*(self.schema.blank(name, len(table)) for name in absent))
+        for number, prepared in enumerate(self.steps[:steps], 1):
+            with _blaming(prepared.step, number):
+                table = prepared.transform.apply(table)
+        return table.drop(absent) if absent else table
+
+    def bake_table(self, frame: pd.DataFrame, others: Collection[str] | None = None) -> Table:
+        return self.apply(self.schema.read(frame, others))
+
+    def bake(self, new_data: FrameLike | None = None) -> pd.DataFrame:
+        """Apply the steps to new data; with none, return the processed training rows.
+
+        Steps that drop or repeat rows act on the training rows only. The outcome may be absent.
+        """
+        if new_data is not None:
+            frame = as_frame(new_data, "new_data")
+            return self.bake_table(frame).to_frame(frame.index)
+        if self.retained is None:
+            raise DataError("This recipe does not keep its training rows. Give data: bake(new_data).")
+        return self.retained[0].to_frame(self.retained[1])
+
+    def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
+        """What one step learned, by its `number` (from 1) or `id`; with neither, the list of steps."""
+        ids = [step.step.id or f"{step.step.name}_{index}" for index, step in enumerate(self.steps, 1)]
+        if id is not None:
+            if id not in ids:
+                raise ArgumentError(f'No step has id="{id}". {suggestion(id, ids)}')
+            number = ids.index(id) + 1
+        if number is None:
+            types = [step.step.name for step in self.steps]
+            return pd.DataFrame({"number": range(1, len(ids) + 1), "type": types, "id": ids})
+        if number not in range(1, len(ids) + 1):
+            raise ArgumentError(f"There is no step {number!r}: the recipe has {len(ids)}, numbered from 1.")
+        return pd.DataFrame(self.steps[number - 1].statistics)
+
+    def invert(self, column: str, values: Floats, steps: int | None = None) -> Floats:
+        """A column's values back in its own units, from how they stand after the steps, or the first few."""
+        for prepared in reversed(self.steps[:steps]):
+            values = prepared.transform.invert(column, values)
+        return values
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        lines = [
+            f"{number}. step_{step.step.name}: {quoted(step.columns) or 'no columns'}"
+            for number, step in enumerate(self.steps, 1)
+        ]
+        return [f"Recipe trained on {counted(self.n_rows, 'row')}", *lines]
+
+
+def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[PreparedRecipe, Table]:
+    """Learn the steps from a table of training rows; return them with the baked rows."""
+    if len(table) == 0:
+        raise DataError("The training data have no rows. Check the filter or split that made them.")
+    n_rows, means = len(table), _means(table, schema.predictors)
+    prepared = []
+    for number, step in enumerate(steps, 1):
+        with _blaming(step, number):
+            if tuned := step.tuned():
+                raise ArgumentError(
+                    f"{quoted(tuned)} is marked tune(). Use tune_grid() or finalize_workflow()."
+                )
+            columns = step.choose(table)
+            learned = step.learn(table, columns) if columns else Learned(Transform(), {"terms": ()})
+            baked = learned.transform.apply(table if learned.rows is None else table.take(learned.rows))
+            if schema.outcome in columns and not set(baked.predictors) <= set(table.predictors):
+                raise DataError(
+                    f'It would make predictors from the outcome "{schema.outcome}". Select predictors only.'
+                )
+            if len(baked) == 0:
+                raise DataError(
+                    "It leaves no training rows. Impute the missing values, or select fewer columns."
+                )
+        outputs = _means(baked, learned.transform.nonlinear_outputs)
+        prepared.append(PreparedStep(step, columns, learned.transform, dict(learned.statistics), outputs))
+        table = baked
+    return PreparedRecipe(schema, tuple(prepared), means, n_rows), table
+
+
+def _means(table: Table, names: Sequence[str]) -> Floats:
+    means = np.full(len(names), np.nan)
+    numeric = [table.columns[name][0].kind in NUMBER_KINDS for name in names]
+    if any(numeric):
+        means[numeric] = table.summary([name for name, kept in zip(names, numeric, strict=True) if kept]).mean
+    return means
+
+
+@contextmanager
+def _blaming(step: Step, number: int) -> Iterator[None]:
+    try:
+        yield
+    except SvmstatError as error:
+        error.args = (f"step_{step.name} (step {number}): {error}",)
+        raise

@@ -1,0 +1,91 @@
+"""What every step has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
+
+from svmstat.arrays import Integers
+from svmstat.errors import DataError
+from svmstat.parameters import Tune
+from svmstat.preprocessing.transforms.base import Transform
+from svmstat.tables.blocks import NUMBER_KINDS
+from svmstat.tables.schema import not_numeric
+from svmstat.tables.selectors import Selector, select
+from svmstat.tables.table import Table
+
+
+class Learned(NamedTuple):
+    """What a step learned: its transform, the columns of its ``tidy()``, and the training rows to keep."""
+
+    transform: Transform
+    statistics: Mapping[str, Any]
+    rows: Integers | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Step:
+    """A step's options, named as in R. It holds nothing that is learned from data."""
+
+    name: ClassVar[str]
+    """R's name without ``step_``."""
+    accepts: ClassVar[frozenset[str] | None] = NUMBER_KINDS
+    """The kinds of column that the step works on; None for any."""
+
+    selectors: tuple[Selector, ...]
+    id: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.tuned():
+            self.check_options()
+
+    def check_options(self) -> None:
+        """Refuse options that cannot be used. Called once no option is a ``tune()`` marker."""
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        """Learn from the training rows. `columns` is never empty."""
+        raise NotImplementedError
+
+    def choose(self, table: Table) -> tuple[str, ...]:
+        """The columns that the step will work on."""
+        columns = select(self.selectors, table)
+        if self.accepts is not None:
+            for name in columns:
+                if (kind := table.kind(name)) in self.accepts:
+                    continue
+                if "double" in self.accepts:
+                    raise not_numeric(name, table.block(name))
+                remedy = "Add step_tokenize() first." if "tokens" in self.accepts else "Select other columns."
+                wanted = " or ".join(sorted(self.accepts))
+                raise DataError(f'"{name}" is {kind}, and this step needs {wanted} columns. {remedy}')
+        return columns
+
+    def options(self) -> dict[str, Any]:
+        """The step's arguments, other than its selectors and id."""
+        return {
+            item.name: getattr(self, item.name)
+            for item in fields(self)
+            if item.name not in ("selectors", "id")
+        }
+
+    def tuned(self) -> dict[str, Tune]:
+        return {name: value for name, value in self.options().items() if isinstance(value, Tune)}
+
+    def __repr__(self) -> str:
+        defaults = {item.name: item.default for item in fields(self)}
+        shown = [repr(selector) for selector in self.selectors[:8]] + ["..."] * (len(self.selectors) > 8)
+        shown += [f"{name}={value!r}" for name, value in self.options().items() if value != defaults[name]]
+        return f"step_{self.name}({', '.join(shown)})"
+
+
+class StepAdder:
+    """The base of each family's mixin of ``step_*`` methods."""
+
+    def add_step(self, step: Step) -> Self:
+        raise NotImplementedError
+
+
+def untuned(value: Any) -> Any:
+    """Let a ``tune()`` marker into a typed field. No step is prepared while it holds one."""
+    return value

@@ -1,0 +1,129 @@
+"""Steps that shift and scale numeric columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from svmstat.arrays import Floats
+from svmstat.errors import DataError, check_number, quoted, warn
+from svmstat.parameters import Tune
+from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, untuned
+from svmstat.preprocessing.transforms.rescale import Rescale
+from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.summary import Summary
+from svmstat.tables.table import Table
+
+
+def finite_summary(table: Table, columns: tuple[str, ...]) -> Summary:
+    """The columns' statistics, refusing a column that has none."""
+    summary = table.summary(columns)
+    if not np.isfinite(summary.high - summary.low).all():
+        position = int(np.argmin(np.isfinite(summary.high - summary.low)))
+        if summary.observed[position] == 0:
+            raise DataError(f'"{columns[position]}" has only missing values. Leave the column out.')
+        raise DataError(f'"{columns[position]}" holds infinity. Correct those cells or make them missing.')
+    return summary
+
+
+def _usable(spread: Floats, columns: tuple[str, ...]) -> Floats:
+    """The spread to divide by: 1 for a constant column, which then gets weight 0."""
+    varies = spread > 0
+    if varies.all():
+        return spread
+    names = [name for name, kept in zip(columns, varies.tolist(), strict=True) if not kept]
+    warn(
+        f"{quoted(names)}: constant in the training rows, so of no use to the model. step_zv() removes such columns."
+    )
+    return np.where(varies, spread, 1.0)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Normalize(Step):
+    name = "normalize"
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        summary = finite_summary(table, columns)
+        sd = _usable(summary.sd, columns)
+        statistics = {
+            "terms": columns * 2,
+            "statistic": ("mean",) * len(columns) + ("sd",) * len(columns),
+            "value": np.concatenate([summary.mean, sd]),
+        }
+        return Learned(Rescale(columns, summary.mean, sd), statistics)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Center(Step):
+    name = "center"
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        mean = finite_summary(table, columns).mean
+        return Learned(Rescale(columns, mean, np.ones(len(columns))), {"terms": columns, "value": mean})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Scale(Step):
+    name = "scale"
+    factor: float = 1
+
+    def check_options(self) -> None:
+        check_number("factor", self.factor, above=0)
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        scale = _usable(finite_summary(table, columns).sd, columns) * self.factor
+        return Learned(Rescale(columns, np.zeros(len(columns)), scale), {"terms": columns, "value": scale})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Range(Step):
+    name = "range"
+    min: float = 0
+    max: float = 1
+    clipping: bool = True
+
+    def check_options(self) -> None:
+        check_number("min", self.min)
+        check_number("max", self.max, above=self.min)
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        summary = finite_summary(table, columns)
+        scale = _usable(summary.high - summary.low, columns) / (self.max - self.min)
+        clip = (float(self.min), float(self.max)) if self.clipping else None
+        transform = Rescale(columns, summary.low - self.min * scale, scale, clip)
+        return Learned(transform, {"terms": columns, "min": summary.low, "max": summary.high})
+
+
+class ScalingSteps(StepAdder):
+    def step_normalize(self, *columns: Selection, id: str | None = None) -> Self:
+        """Subtract the training mean and divide by the n - 1 standard deviation.
+
+        ``tidy()`` gives ``terms``, ``statistic`` and ``value``: the means, then the sds.
+        """
+        return self.add_step(Normalize(selectors=as_selectors(columns), id=id))
+
+    def step_center(self, *columns: Selection, id: str | None = None) -> Self:
+        """Subtract the training mean. ``tidy()`` gives ``terms`` and ``value``."""
+        return self.add_step(Center(selectors=as_selectors(columns), id=id))
+
+    def step_scale(self, *columns: Selection, factor: float | Tune = 1, id: str | None = None) -> Self:
+        """Divide by `factor` training standard deviations. ``tidy()`` gives ``terms`` and ``value``."""
+        return self.add_step(Scale(selectors=as_selectors(columns), factor=untuned(factor), id=id))
+
+    def step_range(
+        self,
+        *columns: Selection,
+        min: float = 0,
+        max: float = 1,
+        clipping: bool = True,
+        id: str | None = None,
+    ) -> Self:
+        """Map the training range to `min`..`max`, and by default clip new values to it.
+
+        ``tidy()`` gives ``terms``, ``min`` and ``max``.
+        """
+        return self.add_step(
+            Range(selectors=as_selectors(columns), min=min, max=max, clipping=clipping, id=id)
+        )

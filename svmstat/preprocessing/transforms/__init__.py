@@ -1,0 +1,1 @@
+"""Learned numbers and how to apply them. Many steps share each transform."""

@@ -1,0 +1,50 @@
+"""What every transform can do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from svmstat.arrays import Floats
+from svmstat.geometry.linear_form import LinearForm
+from svmstat.tables.table import Table
+
+
+class Origin(NamedTuple):
+    """How a transform made a column: from which `inputs`, and its `label` given the labels of those."""
+
+    inputs: tuple[str, ...]
+    label: Callable[[list[str]], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """A frozen record of learned numbers. This base changes nothing.
+
+    An affine transform overrides `pull_back`. Any other lists the columns that it makes in
+    `nonlinear_outputs`, and each of those becomes a term of the boundary in its own right.
+    """
+
+    def apply(self, table: Table) -> Table:
+        return table
+
+    def pull_back(self, form: LinearForm) -> LinearForm:
+        """The same function of this transform's inputs. `form` uses none of the `nonlinear_outputs`."""
+        return form
+
+    @property
+    def nonlinear_outputs(self) -> tuple[str, ...]:
+        return ()
+
+    def origin(self, column: str) -> Origin | None:
+        """How the column was made or changed, or None if it keeps its meaning."""
+        return None
+
+    def invert(self, column: str, values: Floats) -> Floats:
+        """Undo what was done to a column in place, to give values back in their own units."""
+        return values
+
+    def clipped(self) -> dict[str, tuple[float, float]]:
+        """The output columns that are clipped, each with its range."""
+        return {}

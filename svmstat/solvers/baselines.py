@@ -1,0 +1,55 @@
+"""Logistic and least-squares regression, fitted by statsmodels."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+
+from svmstat.arrays import densify
+from svmstat.solvers.problem import Problem, Solution
+
+
+def solve(problem: Problem) -> Solution:
+    """R's ``glm(binomial)`` for labels of +1 and -1, or R's ``lm``. There is no penalty and no cost."""
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.regression.linear_model import WLS
+
+    X = densify(problem.X, "Keep fewer columns, or use svm_linear(), which works on sparse data.")
+    weights = problem.row_costs(1.0)
+    center, scale = X.mean(axis=0), X.std(axis=0)
+    A = np.column_stack([np.ones(len(X)), (X - center) / np.where(scale > 0, scale, 1)])
+    kept = _independent_columns(A)
+    A = A[:, kept]
+    with warnings.catch_warnings(action="ignore"):  # separation is judged below
+        if problem.epsilon is None:
+            target = (problem.y > 0).astype(float)
+            result = GLM(target, A, Binomial(), var_weights=weights).fit(tol=1e-12, maxiter=50)
+        else:
+            target, result = problem.y, WLS(problem.y, A, weights).fit()
+    residual = weights * (target - result.fittedvalues)
+    theta = np.zeros(X.shape[1] + 1)
+    theta[kept] = result.params
+    w = theta[1:] / np.where(scale > 0, scale, 1)
+    optimality = float(np.abs(residual @ A).max() / weights.sum() / problem.unit)
+    # Where the classes can be separated, the likelihood has no maximum and the scores run off to infinity.
+    diverged = problem.epsilon is None and (
+        not result.converged or (problem.y * (A @ result.params) > 0).all()
+    )
+    steps = result.fit_history["iteration"] if problem.epsilon is None else 1
+    return Solution(w, theta[0] - w @ center, residual, "statsmodels", optimality, not diverged, steps)
+
+
+def _independent_columns(A: np.ndarray) -> list[int]:
+    """As R does, keep each column unless the earlier ones explain it; the others get weight 0."""
+    triangle = np.linalg.qr(A, mode="r")
+    basis = np.empty((len(triangle), 0))
+    kept = []
+    for index, column in enumerate(triangle.T):
+        rest = column - basis @ (column @ basis)
+        rest -= basis @ (rest @ basis)
+        if np.linalg.norm(rest) > 1e-7 * len(A) ** 0.5:
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+            kept.append(index)
+    return kept

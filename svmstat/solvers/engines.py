@@ -1,0 +1,52 @@
+"""The table of engines, and how ``"auto"`` chooses among them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Protocol, cast
+
+from svmstat.arrays import is_sparse
+from svmstat.errors import UnsupportedError
+from svmstat.solvers.problem import Options, Problem, Solution
+
+ENGINES = ("liblinear", "newton", "libsvm", "smo")
+
+LIBLINEAR_CELLS = 20_000
+LIBSVM_ROWS = 2_500
+
+
+class Engine(Protocol):
+    """A module of this package."""
+
+    def unsupported(self, problem: Problem) -> str | None:
+        """Why the engine cannot solve the problem, or None if it can."""
+
+    def solve(self, problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
+        """One solution for each cost. Costs come in ascending order, so each can start from the last."""
+
+
+def _engine(name: str) -> Engine:
+    return cast(Engine, import_module(f"svmstat.solvers.{name}"))
+
+
+def choose(problem: Problem, n_costs: int) -> str:
+    """The fastest engine for the problem. The choice depends on sizes alone, so it is the same everywhere."""
+    n = len(problem.y)
+    if problem.kernel is not None:
+        return "libsvm"
+    cells = problem.X.nnz if is_sparse(problem.X) else problem.X.size
+    smooth = problem.squared and not problem.l1
+    suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and not smooth)
+    return "liblinear" if suits and _engine("liblinear").unsupported(problem) is None else "newton"
+
+
+def solve(problem: Problem, costs: Sequence[float], engine: str, options: Options) -> Iterator[Solution]:
+    """Solve the problem for each of the ascending costs."""
+    if engine == "auto":
+        engine = choose(problem, len(costs))
+    elif reason := _engine(engine).unsupported(problem):
+        raise UnsupportedError(
+            f'The engine "{engine}" cannot fit this model: {reason}. Use set_engine("auto").'
+        )
+    return _engine(engine).solve(problem, costs, options)

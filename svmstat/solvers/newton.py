@@ -1,0 +1,165 @@
+"""The ``newton`` engine: every linear problem, solved exactly with numpy alone.
+
+Squared losses need one run of Newton's method. The hinge loss and the L1 penalty have corners, which the
+method of multipliers handles: it rounds each corner, solves, and moves the rounded corner to where the
+answer says it belongs, until the exact optimality conditions hold.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from svmstat.arrays import Floats, is_sparse
+from svmstat.progress import progress
+from svmstat.solvers.descent import Point, minimize
+from svmstat.solvers.piecewise import Piecewise
+from svmstat.solvers.problem import Options, Problem, Solution
+from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, IterativeRows, Rows, rows_of
+
+PROMISED = 1e-7
+_AIM = 1e-9
+_MAX_ROUNDS = 60
+_SMALL_SPARSE_CELLS = 2_000_000
+_SAMPLE_RUN = 16  # adjacent rows share cache lines, so a sample of runs is cheap to gather
+
+OnStep = Callable[[float], None]
+
+
+def unsupported(problem: Problem) -> str | None:
+    return None if problem.kernel is None else "it fits linear models only"
+
+
+def solve(
+    problem: Problem,
+    costs: Sequence[float],
+    options: Options,
+    start: Callable[[float, Floats | None], Floats] | None = None,
+) -> Iterator[Solution]:
+    """Solve for each cost, starting from the last answer, or from what `start` makes of it."""
+    n, p = problem.X.shape
+    if is_sparse(problem.X) and n * p <= _SMALL_SPARSE_CELLS:
+        problem = replace(problem, X=problem.X.toarray())
+    basis = None
+    if p > 1.5 * n and n <= MAX_DIRECT_COLUMNS and not problem.l1 and not is_sparse(problem.X):
+        basis, triangle = np.linalg.qr(problem.X.T)  # the weights lie in the span of the rows
+        problem = replace(problem, X=triangle.T)
+    rows = rows_of(problem.X, problem.weights)
+    aim = options.tolerance or (PROMISED / 3 if isinstance(rows, IterativeRows) else _AIM)
+    method = _l1 if problem.l1 else _squared if problem.squared else _hinge
+    point: Point | None = None
+    answer: Floats | None = None
+    with progress("Fitting", unit="Newton steps") as bar:
+
+        def on_step(remaining: float) -> None:
+            bar.advance(status=f"distance {remaining:.0e}")
+
+        for cost in costs:
+            if start is not None or point is None:
+                theta = _first_guess(problem, cost) if start is None else start(cost, answer)
+                if basis is not None and start is not None:
+                    theta = np.append(theta[:-1] @ basis, theta[-1])
+                point = Point(theta, rows.times(theta), np.zeros(n), 1.0, 0)
+            point = method(problem, rows, cost, point, aim, on_step)
+            w, b = point.theta[:-1] if basis is None else basis @ point.theta[:-1], float(point.theta[-1])
+            answer = np.append(w, b)
+            converged = point.remaining <= max(PROMISED, aim)
+            yield Solution(w, b, point.beta, "newton", point.remaining, converged, point.steps)
+
+
+def ridge(problem: Problem) -> Piecewise:
+    stiffness = np.ones(problem.X.shape[-1] + 1)
+    stiffness[-1] = not problem.free_intercept
+    zero = 0.0
+    return Piecewise(zero, zero, stiffness)
+
+
+def squared_loss(problem: Problem, cost: float) -> Piecewise:
+    return Piecewise(*problem.interval, 2.0 * cost, problem.weights)
+
+
+def _first_guess(problem: Problem, cost: float) -> Floats:
+    """Zero, or for tall data the answer on a sample of the rows, which leaves few rows on the wrong piece."""
+    n, p = problem.X.shape
+    theta = np.zeros(p + 1)
+    size = max(n // 16, 40 * p, 1000)
+    if problem.squared and not problem.l1 and not is_sparse(problem.X) and size <= n // 4:
+        starts = np.linspace(0, n - _SAMPLE_RUN, size // _SAMPLE_RUN).astype(np.intp)
+        sample = problem.take((starts[:, None] + np.arange(_SAMPLE_RUN)).ravel())
+        (rough,) = solve(sample, [cost * n / len(sample.y)], Options(tolerance=1e-2))
+        theta[:-1], theta[-1] = rough.w, rough.b
+    return theta
+
+
+def _squared(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
+    return minimize(
+        rows, squared_loss(problem, cost), [ridge(problem)], start.theta, aim, on_step, start.scores
+    )
+
+
+def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
+    """`share` is each row's dual weight as a share of its cost, and `width` that of the rounded corner."""
+    low, high = problem.interval
+    point, share, steps = start, np.zeros(len(low)), 0
+    width = problem.unit * (0.2 if start.theta.any() else 1.0)
+    violation = np.inf
+    for _ in range(_MAX_ROUNDS):
+        loss = Piecewise(low + width * share, high + width * share, cost / width, problem.weights, width)
+        inner = 1e-3 * aim if violation < 1e-3 else min(1e-2 * violation, 1e-3)
+        point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step, point.scores)
+        steps += point.steps
+        previous, share = share, np.clip(loss.stretch(point.scores) / width, -1, 1)
+        before, violation = violation, width * float(np.abs(share - previous).max()) / problem.unit
+        # At a tiny cost the scores hardly vary, and the weights are right only once errors are small beside that.
+        variation = min(float(np.ptp(point.scores)) / problem.unit, 1.0)
+        if violation <= aim * variation + 1e-14 and inner < aim:
+            break
+        if violation > before / 20 or violation > 1e-4:
+            width = max(width / 4, 1e-10 * problem.unit)
+    theta, beta = point.theta.copy(), share * problem.row_costs(cost)
+    if problem.free_intercept:
+        theta[-1] += central_shift(problem, point.scores)
+    return Point(theta, rows.times(theta), beta, max(violation, point.remaining), steps)
+
+
+def central_shift(problem: Problem, scores: Floats) -> float:
+    """Where a range of free intercepts is optimal, the move to its middle, as libsvm and kernlab choose."""
+    corners = np.concatenate(problem.interval) - np.tile(scores, 2)
+    weights = np.tile(problem.row_costs(1.0), 2)
+    # Moving the intercept up past a corner raises the slope of the summed loss by that row's weight.
+    slope = -weights[: len(scores)][np.isfinite(problem.interval[0])].sum()
+    order = np.flatnonzero(np.isfinite(corners))
+    order = order[np.argsort(corners[order])]
+    slopes = slope + np.cumsum(weights[order])
+    flat = np.flatnonzero(np.abs(slopes[:-1]) <= 1e-12 * weights.sum())
+    return float(corners[order[flat[0]]] + corners[order[flat[-1] + 1]]) / 2 if len(flat) else 0.0
+
+
+def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
+    """`share` is each weight's subgradient. A weight inside its rounded corner is exactly zero."""
+    loss, penalized = squared_loss(problem, cost), ridge(problem).stiffness
+    X, weights = problem.X, problem.row_costs(2 * cost)
+    squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
+    curvature = np.append(np.where(squares > 0, squares, 1.0), weights.sum())
+    point, share, steps = start, np.zeros_like(start.theta), 0
+    width, anchor, violation = 100 / curvature, 1e-4 * curvature, np.inf
+    for _ in range(_MAX_ROUNDS):
+        centre = width * share
+        corner = Piecewise(centre, centre, penalized / width, None, width)
+        nearby = Piecewise(point.theta, point.theta, anchor)  # without it the Hessian could be singular
+        point = minimize(rows, loss, [corner, nearby], point.theta, 1e-3 * aim, on_step)
+        steps += point.steps
+        share = np.clip(corner.stretch(point.theta) / width, -1, 1) * penalized
+        theta = np.where((np.abs(share) < 1) & (penalized > 0), 0.0, point.theta)
+        scores = rows.times(theta)
+        beta = loss.force(loss.stretch(scores))
+        pull = rows.transposed_times(beta)
+        excess = np.where(theta == 0, np.abs(pull) - penalized, np.abs(pull - np.sign(theta) * penalized))
+        rounding = 1e-14 * np.sqrt(curvature * weights.sum())
+        violation = max(float((excess - rounding).max()), 0.0)
+        if violation <= aim:
+            break
+        width, anchor = np.maximum(width / 5, 1e-6 / curvature), np.maximum(anchor / 10, 1e-13 * curvature)
+    return Point(theta, scores, beta, violation, steps)

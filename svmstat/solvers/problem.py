@@ -1,0 +1,85 @@
+"""The mathematical problem that every engine solves, and its answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, Matrix, take_rows
+from svmstat.solvers.kernels import Kernel
+
+DEFAULT_CACHE_MB = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Minimize ``penalty(w) + C * sum(weights * loss)``.
+
+    Classification and regression are one problem: each row wants its score inside an interval, and its
+    loss is the distance from that interval, or the square of it. The interval is [1, inf) or (-inf, -1]
+    where `y` is +1 or -1, and [y - epsilon, y + epsilon] in regression.
+    """
+
+    X: Matrix
+    y: Floats
+    epsilon: float | None = None
+    weights: Floats | None = None
+    squared: bool = True
+    l1: bool = False
+    free_intercept: bool = False
+    kernel: Kernel | None = None
+
+    @cached_property
+    def interval(self) -> tuple[Floats, Floats]:
+        if self.epsilon is not None:
+            return self.y - self.epsilon, self.y + self.epsilon
+        positive = (self.y > 0).view(np.uint8)
+        return np.array([-np.inf, 1.0]).take(positive), np.array([-1.0, np.inf]).take(positive)
+
+    @cached_property
+    def unit(self) -> float:
+        """The size against which an error in the scores is judged."""
+        return 1.0 if self.epsilon is None else float(self.y.std()) or 1.0
+
+    def row_costs(self, cost: float) -> Floats:
+        return np.full(len(self.y), float(cost)) if self.weights is None else cost * self.weights
+
+    def take(self, rows: Integers) -> Problem:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=take_rows(self.X, rows), y=self.y[rows], weights=weights)
+
+
+class Options(NamedTuple):
+    """How an engine may work. None of these changes the problem."""
+
+    tolerance: float | None = None
+    cache_mb: float = DEFAULT_CACHE_MB
+    dual: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An answer for one cost.
+
+    Attributes
+    ----------
+    w
+        The weights; None for a kernel problem.
+    beta
+        The signed dual weight of every row; zero for rows that do not support the answer.
+    optimality
+        The measured distance from the optimum, in float64. For squared losses it is the Newton step
+        still to take, relative to the weights. Otherwise it is the largest violation of the optimality
+        conditions, in margins or standard deviations of the outcome.
+    """
+
+    w: Floats | None
+    b: float
+    beta: Floats
+    engine: str
+    optimality: float
+    converged: bool
+    iterations: int

@@ -1,0 +1,232 @@
+"""The one gate where a DataFrame becomes a Table, and new data are checked against the training columns."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from svmstat.arrays import Floats
+from svmstat.errors import DataError, missing_column, quoted
+from svmstat.tables.blocks import NUMBER_KINDS, Block, Nominal, Numeric, Opaque
+from svmstat.tables.levels import label_text, plain
+from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
+
+Mode = Literal["classification", "regression"]
+
+FEW_WHOLE_NUMBERS = 10
+_TALL_ROWS = 10_000  # from here a view of each column is cheaper than one copy of them all
+_TINY_CELLS = 2_000  # up to here, converting the whole frame is cheaper than asking pandas for columns
+_DTYPE_KINDS = {"f": "double", "i": "integer", "u": "integer", "b": "logical", "O": "nominal", "U": "nominal"}
+_OBJECT_KINDS = {
+    "floating": "double",
+    "mixed-integer-float": "double",
+    "decimal": "double",
+    "integer": "integer",
+    "boolean": "logical",
+    "date": "other",
+    "datetime": "other",
+    "time": "other",
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a recipe was trained on.
+
+    Attributes
+    ----------
+    kinds
+        For each column in order: "double", "integer", "logical", "nominal" or "other".
+    roles
+        The role of every column that is not a predictor.
+    """
+
+    kinds: dict[str, str]
+    roles: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, names: Sequence[str], roles: Mapping[str, str], mode: Mode | None
+    ) -> Schema:
+        """Describe the named columns. The outcome is nominal or numeric as the mode asks."""
+        position, dtypes = _positions(frame, names), frame.dtypes.tolist()
+        kinds = {name: _kind(frame, position[name], dtypes[position[name]]) for name in names}
+        for name, role in roles.items():
+            if role == OUTCOME and mode == "classification":
+                kinds[name] = "nominal"
+            elif role == CASE_WEIGHTS or (role == OUTCOME and mode == "regression"):
+                kinds[name] = "double"
+            elif role != OUTCOME and kinds[name] == "integer":
+                kinds[name] = "other"  # a long id would lose digits as a float
+        return cls(kinds, dict(roles))
+
+    @cached_property
+    def predictors(self) -> tuple[str, ...]:
+        return tuple(name for name in self.kinds if name not in self.roles)
+
+    @cached_property
+    def outcome(self) -> str | None:
+        return next((name for name, role in self.roles.items() if role == OUTCOME), None)
+
+    def read(self, frame: pd.DataFrame, others: Collection[str] | None = None) -> Table:
+        """The predictors, which must be there, and those `others` that are (by default, all)."""
+        position = _positions(frame, self.predictors)
+        wanted = self.roles if others is None else others
+        names = [
+            name for name in self.kinds if name not in self.roles or (name in wanted and name in position)
+        ]
+        dtypes = frame.dtypes.tolist()
+        blocks: list[Block] = []
+        groups: dict[Any, list[str]] = {}
+        for name in names:
+            kind = self.kinds[name]
+            if kind in NUMBER_KINDS:
+                dtype = dtypes[position[name]]
+                storage = "plain" if isinstance(dtype, np.dtype) and dtype.kind in "fiub" else _storage(dtype)
+                groups.setdefault((kind, storage, self.roles.get(name)), []).append(name)
+            elif kind == "nominal":
+                blocks.append(_nominal(name, frame.iloc[:, position[name]], self.roles.get(name) == OUTCOME))
+            else:
+                blocks.append(Opaque(name, frame.iloc[:, position[name]].array))
+        for (kind, storage, _), group in groups.items():
+            blocks += _numeric_blocks(frame, group, [position[name] for name in group], kind, storage)
+        return Table.of(blocks, len(frame), self.roles, names)
+
+    def blank(self, name: str, n_rows: int) -> Block:
+        """A column of missing values, standing in for an outcome or id that new data need not have."""
+        kind: Any = self.kinds[name]
+        if kind in NUMBER_KINDS:
+            return Numeric((name,), np.full((n_rows, 1), np.nan), kind)
+        return Nominal(name, np.full(n_rows, -1), ())
+
+    def role(self, name: str) -> str:
+        return self.roles.get(name, PREDICTOR)
+
+
+def natural_mode(outcome: pd.Series) -> Mode | None:
+    """The mode that an outcome implies, or None if it is a few whole numbers, which could be either."""
+    if _kind(outcome.to_frame(), 0, outcome.dtype) not in ("double", "integer"):
+        return "classification"
+    values = outcome.to_numpy(dtype=float, na_value=np.nan)
+    for sample in (values[:1000], values):
+        distinct = pd.unique(sample)
+        distinct = distinct[~np.isnan(distinct)]
+        if len(distinct) > FEW_WHOLE_NUMBERS:
+            return "regression"
+    if len(distinct) <= 2:
+        return "classification"
+    return None if (distinct == np.round(distinct)).all() else "regression"
+
+
+def stray_text(column: Nominal) -> list[str]:
+    """The labels that keep a column from being numeric, if most of its rows are numbers."""
+    if column.declared:
+        return []
+    common = np.argsort(-column.counts, kind="stable")[:10_000]
+    labels = pd.Series([column.labels[position] for position in common.tolist()], dtype=object)
+    is_text = pd.to_numeric(labels, errors="coerce").isna().to_numpy()
+    counts = column.counts[common]
+    return labels[is_text & (counts > 0)].tolist() if counts[~is_text].sum() > counts[is_text].sum() else []
+
+
+def not_numeric(name: str, block: Any) -> DataError:
+    """The error for a column that should hold numbers and does not."""
+    if isinstance(block, Nominal) and (stray := stray_text(block)):
+        return DataError(
+            f'"{name}" is mostly numbers but holds the text {quoted(stray)}. Correct those cells or make them '
+            'missing; if the column is a category, convert it with astype("category").'
+        )
+    if isinstance(block, Nominal):
+        shown = [block.labels[position] for position in np.flatnonzero(block.counts)[:3]]
+        return DataError(
+            f'"{name}" holds text, such as {quoted(shown)}, where numbers are needed. Add step_dummy() for '
+            "categories or step_tokenize() and step_tfidf() for free text, or leave the column out."
+        )
+    if block.kind == "tokens":
+        return DataError(f'"{name}" holds tokens where numbers are needed. Add step_tf() or step_tfidf().')
+    return DataError(
+        f'"{name}" has the type {block.values.dtype} where numbers are needed. Convert it, or give it '
+        'another role with update_role(..., new_role="id").'
+    )
+
+
+def _positions(frame: pd.DataFrame, required: Sequence[str]) -> dict[str, int]:
+    position = {str(name): index for index, name in enumerate(frame.columns.tolist())}
+    for name in required:
+        if name not in position:
+            raise missing_column(name, position)
+    return position
+
+
+def _kind(frame: pd.DataFrame, position: int, dtype: Any) -> str:
+    if isinstance(dtype, np.dtype) and dtype.kind == "O":
+        return _OBJECT_KINDS.get(pd.api.types.infer_dtype(frame.iloc[:, position]), "nominal")
+    return _DTYPE_KINDS.get(dtype.kind, "other")
+
+
+def _storage(dtype: Any) -> str:
+    return "sparse" if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 else "converted"
+
+
+def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, found = (column.array.codes, column.array.categories) if declared else pd.factorize(column)
+    labels = found.tolist()
+    if not isinstance(found.dtype, pd.StringDtype):
+        labels = [plain(label) if keep_values else label_text(label) for label in labels]
+        if keep_values and any(isinstance(label, str) for label in labels):
+            labels = [label_text(label) for label in labels]
+        if len(set(labels)) < len(labels):  # 1 and "1" are one level
+            merged, distinct = pd.factorize(np.array(labels, dtype=object))
+            codes, labels = np.append(merged, -1)[codes], distinct.tolist()
+    ordered = declared and bool(column.dtype.ordered)
+    return Nominal(name, codes.astype(np.intp, copy=False), tuple(labels), declared, ordered)
+
+
+def _numeric_blocks(
+    frame: pd.DataFrame, names: list[str], positions: list[int], kind: Any, storage: str
+) -> list[Numeric]:
+    if storage == "sparse":
+        return [Numeric(tuple(names), _sparse_values(frame, positions), kind)]
+    if storage == "converted":
+        columns = [_converted(name, frame.iloc[:, at]) for name, at in zip(names, positions, strict=True)]
+        return [Numeric(tuple(names), np.array(columns).T, kind)]
+    if frame.size <= _TINY_CELLS:
+        values = frame.to_numpy()[:, positions]
+    elif len(frame) >= _TALL_ROWS and frame.iloc[:, positions[0]].to_numpy().flags.c_contiguous:
+        views = (frame[label].to_numpy(dtype=float) for label in frame.columns[positions].tolist())
+        return [Numeric((name,), view[:, None], kind) for name, view in zip(names, views, strict=True)]
+    else:
+        adjacent = positions == list(range(positions[0], positions[-1] + 1))
+        values = frame.iloc[:, slice(positions[0], positions[-1] + 1) if adjacent else positions].to_numpy(
+            float
+        )
+    return [Numeric(tuple(names), values.astype(float, copy=False), kind)]
+
+
+def _converted(name: str, column: pd.Series) -> Floats:
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    if column.dtype.kind != "O" and column.dtype.kind != "U" and column.notna().any():
+        raise not_numeric(name, Opaque(name, column.array))
+    numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    stray = column[np.isnan(numbers) & column.notna().to_numpy()]
+    if len(stray):
+        raise DataError(
+            f'"{name}" must hold numbers but has the text {quoted(stray.unique())} (first in row '
+            f"{stray.index[0]}). Correct those cells or make them missing."
+        )
+    return numbers
+
+
+def _sparse_values(frame: pd.DataFrame, positions: list[int]) -> Any:
+    from scipy import sparse
+
+    adjacent = positions == list(range(positions[0], positions[-1] + 1))
+    part = frame.iloc[:, slice(positions[0], positions[-1] + 1) if adjacent else positions]
+    return sparse.csr_array(part.sparse.to_coo(), dtype=float)

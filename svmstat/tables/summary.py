@@ -1,0 +1,95 @@
+"""Column statistics in one pass over the data, shared by steps, checks and models."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.threads import slices, spread
+
+_TILE_CELLS = 1 << 16  # a tile and its deviations stay in the processor's cache
+
+
+class Summary(NamedTuple):
+    """For each column, over its non-missing values: their number, mean, n - 1 sd, least and greatest."""
+
+    observed: Floats
+    mean: Floats
+    sd: Floats
+    low: Floats
+    high: Floats
+
+    def at(self, columns: Any) -> Summary:
+        return Summary(*(statistic[columns] for statistic in self))
+
+    def rescaled(self, center: Floats, scale: Floats) -> Summary:
+        """The summary of ``(x - center) / scale``, for positive scales."""
+        mean, low, high = ((values - center) / scale for values in (self.mean, self.low, self.high))
+        return Summary(self.observed, mean, self.sd / scale, low, high)
+
+
+def summarize(values: Matrix) -> Summary:
+    if values.shape[0] == 0:
+        return Summary(np.zeros(values.shape[1]), *np.full((4, values.shape[1]), np.nan))
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        count, mean, squares, low, high = (_sparse_moments if is_sparse(values) else _dense_moments)(values)
+        # Rounding must not give a constant column a spread.
+        constant = low == high
+        return Summary(
+            count, np.where(constant, low, mean), np.sqrt(squares * ~constant / (count - 1)), low, high
+        )
+
+
+def _dense_moments(values: Floats) -> tuple[Floats, ...]:
+    rows, columns = values.shape
+    if values.size <= _TILE_CELLS:
+        return _tile_moments(values)
+    if columns > 1 and values.strides[0] < values.strides[1]:
+        groups = slices(columns, _TILE_CELLS // rows)
+        parts = spread(lambda group: _dense_moments(values[:, group]), groups, values.size)
+        return tuple(np.concatenate(statistic) for statistic in zip(*parts, strict=True))
+    tiles = slices(rows, max(_TILE_CELLS // columns, 64))
+    parts = spread(lambda tile: _tile_moments(values[tile]), tiles, values.size)
+    counts, means, squares, lows, highs = np.array(parts).transpose(1, 0, 2)
+    means[counts == 0] = 0
+    count = counts.sum(axis=0)
+    mean = (counts * means).sum(axis=0) / count
+    between = counts * (means - mean) ** 2
+    return count, mean, (squares + between).sum(axis=0), np.fmin.reduce(lows), np.fmax.reduce(highs)
+
+
+def _tile_moments(tile: Floats) -> tuple[Floats, ...]:
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        total = np.add.reduce(tile)
+        if np.isfinite(total).all():
+            count = np.full(tile.shape[1], float(len(tile)))
+            mean = total / count
+            deviations = tile - mean
+            low, high = np.minimum.reduce(tile), np.maximum.reduce(tile)
+        else:
+            known = ~np.isnan(tile)
+            count = known.sum(axis=0).astype(float)
+            mean = np.where(known, tile, 0).sum(axis=0) / count
+            deviations = np.where(known, tile - mean, 0)
+            low, high = np.fmin.reduce(tile), np.fmax.reduce(tile)
+        return count, mean, np.einsum("ij,ij->j", deviations, deviations), low, high
+
+
+def _sparse_moments(matrix: Matrix) -> tuple[Floats, ...]:
+    rows, width = matrix.shape
+    values, columns = matrix.data, matrix.indices.astype(np.intp)
+    count = np.full(width, float(rows))
+    if (missing := np.isnan(values)).any():
+        count -= np.bincount(columns[missing], minlength=width)
+        values, columns = values[~missing], columns[~missing]
+    zeros = count - np.bincount(columns, minlength=width)
+    mean = np.bincount(columns, values, width) / count
+    deviations = values - mean[columns]
+    deviations *= deviations
+    low, high = np.where(zeros > 0, 0, np.inf), np.where(zeros > 0, 0, -np.inf)
+    np.minimum.at(low, columns, values)
+    np.maximum.at(high, columns, values)
+    low[count == 0] = high[count == 0] = np.nan
+    return count, mean, np.bincount(columns, deviations, width) + zeros * mean**2, low, high

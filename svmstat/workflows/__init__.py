@@ -1,0 +1,1 @@
+"""A recipe and a model together, before and after fitting."""

@@ -1,0 +1,292 @@
+"""A fitted workflow: predictions, weights, the boundary and a summary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.display import Shown
+from svmstat.errors import DataError, UnsupportedError, check_choice, collect_warnings, counted, quoted, warn
+from svmstat.geometry.boundary import Boundary, weights_frame
+from svmstat.geometry.linear_form import LinearForm
+from svmstat.models.design import Design
+from svmstat.models.fitted import FittedModel, LinearScorer, Scores
+from svmstat.models.specs import ModelSpec
+from svmstat.preprocessing.back_transform import back_transform, clipping_ranges, outcome_scale
+from svmstat.preprocessing.prepared import PreparedRecipe, prepare
+from svmstat.preprocessing.recipes import Recipe
+from svmstat.tables.fingerprint import fingerprint, same_fingerprint
+from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.levels import EVENT_ATTRIBUTE, Label, label_text
+from svmstat.tables.schema import Mode
+from svmstat.threads import slices
+from svmstat.workflows import predictions
+from svmstat.workflows.predictions import PredictionType
+from svmstat.workflows.support import support_frame
+
+_BATCH_ROWS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedWorkflow(Shown):
+    """The result of `Workflow.fit`.
+
+    Attributes
+    ----------
+    recipe, spec
+        What was asked for. ``workflow(fit.recipe, fit.spec)`` fits it again.
+    prepared, model
+        What was learned.
+    fingerprint
+        A few sums by which the training data are recognized.
+    notes
+        The warnings given while fitting.
+    data
+        The training data. They are never saved or pickled with the fit.
+    """
+
+    recipe: Recipe
+    spec: ModelSpec
+    prepared: PreparedRecipe
+    model: FittedModel
+    fingerprint: Floats
+    notes: tuple[str, ...] = ()
+    data: pd.DataFrame | None = field(default=None, metadata={"saved": False})
+
+    @property
+    def mode(self) -> Mode:
+        return "classification" if self.model.classes else "regression"
+
+    @property
+    def outcome(self) -> str:
+        return str(self.prepared.schema.outcome)
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """The columns that new data must have."""
+        return self.prepared.schema.predictors
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.model.classes
+
+    @property
+    def event(self) -> Label | None:
+        """The class for which a binary decision value is positive."""
+        return self.model.classes[self.model.event] if len(self.model.classes) == 2 else None
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.model.scorer, LinearScorer)
+
+    def scores(self, data: FrameLike) -> Scores:
+        """Predictions as plain arrays, in the outcome's own units."""
+        table = self.prepared.schema.read(as_frame(data), ())
+        if len(table) <= _BATCH_ROWS:
+            scores = self._scores(self.prepared.apply(table).matrix(self.model.terms))
+        else:
+            with collect_warnings() as notes:
+                batches = (
+                    table.take(np.arange(run.start, run.stop)) for run in slices(len(table), _BATCH_ROWS)
+                )
+                parts = [
+                    self._scores(self.prepared.apply(batch).matrix(self.model.terms)) for batch in batches
+                ]
+            for note in {str(note): note for note in notes}.values():
+                warn(str(note), type(note))
+            joined: list[Any] = [
+                None if same[0] is None else np.concatenate(same) for same in zip(*parts, strict=True)
+            ]
+            scores = Scores(*joined)
+        return (
+            scores
+            if self.classes
+            else scores._replace(decision=self.prepared.invert(self.outcome, scores.decision))
+        )
+
+    def _scores(self, X: Matrix) -> Scores:
+        scores = self.model.scores(X)
+        unscored = np.isnan(scores.decision[:, 0])
+        if unscored.any() and np.isinf(X[unscored].data if is_sparse(X) else X[unscored]).any():
+            columns = np.unique((abs(X[unscored]) == np.inf).nonzero()[1])
+            raise DataError(
+                f"{quoted(self.model.terms[at] for at in columns)} holds infinity. Correct those cells or make them missing."
+            )
+        return scores
+
+    def predict(self, new_data: FrameLike, type: PredictionType | None = None) -> pd.DataFrame:
+        """One row for each row of `new_data`, on its index. A missing predictor gives a missing prediction.
+
+        Parameters
+        ----------
+        type
+            "class" gives ``pred_class`` and "numeric" gives ``pred``; these are the defaults. "prob" gives
+            ``pred_<class>`` after `calibrate`. "decision" gives ``decision``, or a column for each class or pair.
+        """
+        check_choice("type", type, (None, "class", "prob", "decision") if self.classes else (None, "numeric"))
+        frame = as_frame(new_data, "new_data")
+        scores = self.scores(frame)
+        if not self.classes:
+            columns: dict[str, Any] = {"pred": scores.decision[:, 0]}
+        elif type == "prob":
+            columns = predictions.probability_columns(self.model, scores)
+        elif type == "decision":
+            columns = predictions.decision_columns(self.model, scores, by_class=False)
+        else:
+            columns = predictions.class_column(scores, self._class_dtype)
+        return self._marked(pd.DataFrame(columns, index=frame.index, copy=False))
+
+    def augment(self, new_data: FrameLike, *, prefix: str = "") -> pd.DataFrame:
+        """The data with predictions beside them.
+
+        Classification adds ``pred_class``, ``decision`` (``decision_<class>`` for more than two classes) and
+        any probabilities. Regression adds ``pred``, and ``resid`` if the outcome is there. `prefix` goes before
+        each new name, for data that already have such a column.
+        """
+        frame = as_frame(new_data, "new_data")
+        scores = self.scores(frame)
+        if self.classes:
+            columns = predictions.class_column(scores, self._class_dtype)
+            columns |= predictions.decision_columns(self.model, scores, by_class=True)
+            if scores.probabilities is not None:
+                columns |= predictions.probability_columns(self.model, scores)
+        else:
+            columns = {"pred": scores.decision[:, 0]}
+            if self.outcome in frame.columns:
+                truth = self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome)
+                columns["resid"] = truth - columns["pred"]
+        columns = {prefix + name: values for name, values in columns.items()}
+        if taken := [name for name in columns if name in frame.columns]:
+            raise DataError(
+                f'The data already have {quoted(taken)}. Keep both with augment(data, prefix="{prefix}svm_").'
+            )
+        return self._marked(frame.assign(**columns))
+
+    def tidy(self, scale: Literal["model", "original"] = "model") -> pd.DataFrame:
+        """The weights: ``term`` and ``estimate``, with "Bias" last, and ``class`` for more than two classes.
+
+        "model" is the scale of the baked columns, as in R; "original" is the data's own units.
+        """
+        check_choice("scale", scale, ["model", "original"])
+        return (
+            weights_frame(self.linear_form(), self.model.contrasts)
+            if scale == "model"
+            else self.boundary().tidy()
+        )
+
+    def glance(self) -> pd.DataFrame:
+        """One row: the model, its size, the engine that ran, and how near the optimum it came.
+
+        ``n_at_bound`` counts rows whose dual weight equals their cost. Where it is 0, a higher cost or class
+        weight changes nothing. It is missing for squared losses, which have no bound.
+        """
+        model, spec = self.model, self.model.spec
+        row: dict[str, Any] = {
+            "model": spec.family,
+            "mode": self.mode,
+            "n": model.n_rows,
+            "n_terms": len(model.terms),
+        }
+        if self.classes:
+            row |= {"n_classes": len(self.classes), "event": self.event}
+        shown = ("cost", "loss", "penalty", "intercept", "rbf_sigma", "degree", "scale_factor", "offset")
+        row |= {name: value for name, value in spec.arguments().items() if name in shown}
+        if model.epsilon is not None:
+            row["epsilon"] = model.epsilon * abs(outcome_scale(self.prepared)[1])
+        return pd.DataFrame([row | model.report._asdict()])
+
+    def linear_form(self) -> LinearForm:
+        """The weights on the baked columns."""
+        scorer = self.model.scorer
+        if not isinstance(scorer, LinearScorer):
+            raise UnsupportedError(
+                f"{self.spec.family}() has no weights, since its boundary is not a plane. Use plot_boundary(), "
+                "support_vectors() or permutation_importance(), or fit svm_linear()."
+            )
+        return LinearForm(self.model.terms, scorer.weights, scorer.intercepts)
+
+    def boundary(self) -> Boundary:
+        """The rule of a linear fit in the data's own units: weights, slope, intercept and margins."""
+        model, form = self.model, self.linear_form()
+        label, half_width, threshold = self.outcome, None if self.spec.is_baseline else 1.0, 0.0
+        if not self.classes:
+            label, stretch, shift = outcome_scale(self.prepared)
+            form = LinearForm(form.names, form.weights * stretch, form.intercepts * stretch + shift)
+            half_width = None if model.epsilon is None else model.epsilon * abs(stretch)
+        elif len(self.classes) == 2 and model.calibration is not None:
+            towards_event = np.array([-1, 1] if model.event else [1, -1])
+            slope = float(model.calibration.slopes[0] @ towards_event)
+            threshold = -float(model.calibration.intercepts @ towards_event) / slope + 0.0
+        original = back_transform(self.prepared, form)
+        return Boundary(
+            *(original.form, model.contrasts, label, original.means, original.sources, half_width, threshold),
+            *(clipping_ranges(self.prepared), original.term_values),
+        )
+
+    def support_vectors(self, data: FrameLike | None = None) -> pd.DataFrame:
+        """The training rows that shape the fit, in their own units, with their signed dual weights.
+
+        The weights are in ``dual_weight``, or ``dual_weight_<class or pair>``. `data` are the training rows,
+        which a fit that was loaded from a file no longer holds.
+        """
+        frame = self.training_data(data)
+        return support_frame(self.model, frame, self.design(frame), in_order=frame is self.data)
+
+    def saw(self, data: FrameLike) -> bool:
+        """Whether these are the training data, in any row order."""
+        return same_fingerprint(self.fingerprint, fingerprint(self.prepared.schema.read(as_frame(data))))
+
+    def training_data(self, data: FrameLike | None = None) -> pd.DataFrame:
+        """The given data if they are what the fit was trained on; with none, the data that it holds."""
+        if data is None and self.data is None:
+            raise DataError("A saved fit does not hold its training data. Give them as an argument.")
+        frame = as_frame(self.data if data is None else data)
+        if not self.saw(frame):
+            raise DataError(
+                f"These {counted(len(frame), 'row')} are not the {counted(self.prepared.n_rows, 'row')} that the "
+                "model was trained on. Give the training data, unchanged."
+            )
+        return frame
+
+    def design(self, training: pd.DataFrame) -> Design:
+        """The arrays that the model was fitted to, rebuilt from the training data."""
+        schema = self.prepared.schema
+        with collect_warnings():  # they were given when the model was fitted
+            return Design.of(prepare(self.recipe.steps, schema, schema.read(training))[1])
+
+    def extract_recipe(self) -> PreparedRecipe:
+        """The trained recipe."""
+        return self.prepared
+
+    def with_model(self, model: FittedModel) -> FittedWorkflow:
+        return replace(self, model=model)
+
+    @cached_property
+    def _class_dtype(self) -> pd.CategoricalDtype:
+        return predictions.class_dtype(self.model)
+
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if self.event is not None:
+            frame.attrs[EVENT_ATTRIBUTE] = self.event
+        return frame
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "data": None}
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        model, report = self.model, self.model.report
+        sections: list[str | pd.DataFrame] = [f"Fitted {model.spec.call()}"]
+        task = f"{self.outcome} from {counted(len(self.predictors), 'predictor')}, on {counted(model.n_rows, 'row')}"
+        if self.classes:
+            task += f"; classes {quoted(map(label_text, self.classes))}"
+        sections.append(task + ("" if self.event is None else f'; event "{label_text(self.event)}"'))
+        sections += self.prepared._sections()[1:]
+        state = "optimal to" if report.converged else "NOT CONVERGED at"
+        support = "" if report.n_support is None else f"; {counted(report.n_support, 'support vector')}"
+        sections.append(f"Engine {report.engine}, {state} {report.optimality:.1e}{support}")
+        return sections + (self.boundary()._sections()[1:] if self.is_linear else [])

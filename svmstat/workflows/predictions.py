@@ -1,0 +1,47 @@
+"""The one place that names prediction columns."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from svmstat.errors import UnsupportedError
+from svmstat.models.fitted import FittedModel, Scores
+from svmstat.tables.levels import label_text
+
+PredictionType = Literal["class", "numeric", "prob", "decision"]
+
+
+def class_dtype(model: FittedModel) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(model.classes))
+
+
+def class_column(scores: Scores, dtype: pd.CategoricalDtype) -> dict[str, Any]:
+    return {"pred_class": pd.Categorical.from_codes(scores.codes, dtype=dtype, validate=False)}
+
+
+def probability_columns(model: FittedModel, scores: Scores) -> dict[str, Any]:
+    if scores.probabilities is None:
+        raise UnsupportedError(
+            'An SVM has no probabilities until calibrate() learns them. Or use type="decision".'
+        )
+    names = [f"pred_{label_text(label)}" for label in model.classes]
+    names = [name + "_" if name == "pred_class" else name for name in names]
+    return dict(zip(names, scores.probabilities.T, strict=True))
+
+
+def decision_columns(model: FittedModel, scores: Scores, *, by_class: bool) -> dict[str, Any]:
+    """``decision``, or with more than two classes a column for each class or for each contrast."""
+    if len(model.classes) == 2:
+        return {"decision": scores.decision[:, 0]}
+    names = (
+        map(label_text, model.classes)
+        if by_class
+        else (str(item).replace(" vs ", "_vs_") for item in model.contrasts)
+    )
+    values = model.class_scores(scores.decision) if by_class else scores.decision
+    return {
+        f"decision_{name}": np.ascontiguousarray(column) for name, column in zip(names, values.T, strict=True)
+    }

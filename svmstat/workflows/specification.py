@@ -1,0 +1,159 @@
+"""The workflow: a recipe or formula and a model, ready to fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from svmstat.display import Shown
+from svmstat.errors import ArgumentError, DataError, collect_warnings, missing_column, quoted, warn
+from svmstat.models.design import Design
+from svmstat.models.fitting import fit_model
+from svmstat.models.specs import ModelSpec
+from svmstat.preprocessing.prepared import PreparedRecipe, prepare
+from svmstat.preprocessing.recipes import Recipe, recipe
+from svmstat.tables.blocks import Nominal
+from svmstat.tables.fingerprint import fingerprint
+from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.levels import Label
+from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, Schema, natural_mode, not_numeric, stray_text
+from svmstat.tables.selectors import all_nominal_predictors
+from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.workflows.fitted import FittedWorkflow
+
+
+class Training(NamedTuple):
+    """A workflow bound to data: its final recipe, its model with the mode settled, and the raw table."""
+
+    recipe: Recipe
+    spec: ModelSpec
+    schema: Schema
+    table: Table
+
+    def prepare(self) -> tuple[PreparedRecipe, Design]:
+        prepared, baked = prepare(self.recipe.steps, self.schema, self.table)
+        return prepared, Design.of(baked)
+
+
+@dataclass(frozen=True, repr=False)
+class Workflow(Shown):
+    """A preprocessor and a model. Every method returns a new workflow."""
+
+    preprocessor: Recipe | str | None = None
+    spec: ModelSpec | None = None
+    case_weights: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.preprocessor, Recipe | str | None):
+            kind = type(self.preprocessor).__name__
+            raise ArgumentError(
+                f"A {kind} cannot preprocess a workflow. Give a formula, or a recipe before prep()."
+            )
+        if not isinstance(self.spec, ModelSpec | None):
+            raise ArgumentError(
+                f"A {type(self.spec).__name__} is not a model. Give one such as svm_linear()."
+            )
+
+    def add_recipe(self, recipe: Recipe) -> Workflow:
+        """Use this recipe, in place of any earlier recipe or formula."""
+        return replace(self, preprocessor=recipe)
+
+    def add_formula(self, formula: str) -> Workflow:
+        """Use the formula's columns as they are, but for turning categories into indicator columns."""
+        return replace(self, preprocessor=formula)
+
+    def add_model(self, spec: ModelSpec) -> Workflow:
+        """Use this model, in place of any earlier one."""
+        return replace(self, spec=spec)
+
+    update_recipe, update_formula, update_model = add_recipe, add_formula, add_model
+
+    def add_case_weights(self, column: str) -> Workflow:
+        """Multiply each row's cost by this column. Steps ignore it, as they do R's importance weights."""
+        return replace(self, case_weights=column)
+
+    def bind(self, data: FrameLike) -> Training:
+        """Check the data and convert them, once. Resampling then takes rows of the table."""
+        if self.preprocessor is None or self.spec is None:
+            lacking = (
+                "model. Call add_model()"
+                if self.preprocessor
+                else "recipe. Call add_recipe() or add_formula()"
+            )
+            raise ArgumentError(f"The workflow has no {lacking}.")
+        frame = as_frame(data)
+        if len(frame) == 0:
+            raise DataError("The training data have no rows. Check the filter or split that made them.")
+        steps = recipe(self.preprocessor, frame) if isinstance(self.preprocessor, str) else self.preprocessor
+        steps = replace(steps, template=None)
+        if self.case_weights is not None:
+            if self.case_weights == steps.outcome:
+                raise ArgumentError(
+                    f'"{steps.outcome}" is the outcome. Name another column as the case weights.'
+                )
+            columns = tuple(dict.fromkeys((*steps.columns, self.case_weights)))
+            steps = replace(steps, columns=columns, roles={**steps.roles, self.case_weights: CASE_WEIGHTS})
+        spec = self.spec if self.spec.mode else self.spec.set_mode(_mode(steps, frame))
+        schema = steps.schema(frame, spec.mode)
+        table = schema.read(frame)
+        nominal = [name for name in schema.predictors if schema.kinds[name] == "nominal"]
+        if isinstance(self.preprocessor, str) and nominal:
+            for name in nominal:
+                if stray_text(table.nominal(name)):
+                    raise not_numeric(name, table.block(name))
+            steps = steps.step_dummy(all_nominal_predictors())
+        if self.spec.mode is None and isinstance(outcome := table.block(str(schema.outcome)), Nominal):
+            if len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
+                raise not_numeric(outcome.name, outcome)
+        return Training(steps, spec, schema, table)
+
+    def fit(self, data: FrameLike, *, event: Label | None = None) -> FittedWorkflow:
+        """Learn the recipe and fit the model on these rows. `event` overrides the model's event class."""
+        frame = as_frame(data)
+        training = self.bind(frame)
+        spec = training.spec if event is None else replace(training.spec, event=event)
+        with collect_warnings() as notes:
+            prepared, design = training.prepare()
+            model = fit_model(spec, design)
+        for note in notes:
+            warn(str(note), type(note))
+        marks, held = fingerprint(training.table), frame.copy(deep=False)
+        return FittedWorkflow(training.recipe, spec, prepared, model, marks, tuple(map(str, notes)), held)
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        steps = self.preprocessor
+        sections = steps._sections()[1:] if isinstance(steps, Recipe) else [f"formula: {steps or 'none yet'}"]
+        if self.case_weights is not None:
+            sections.append(f'case weights: "{self.case_weights}"')
+        return ["Workflow", *sections, f"model: {self.spec or 'none yet'}"]
+
+
+def _mode(steps: Recipe, frame: pd.DataFrame) -> Mode:
+    if steps.outcome is None:
+        raise ArgumentError('The recipe has no outcome. Name one in its formula: "outcome ~ ...".')
+    labels = {str(label): label for label in frame.columns.tolist()}
+    if steps.outcome not in labels:
+        raise missing_column(steps.outcome, labels)
+    outcome = frame[labels[steps.outcome]]
+    if mode := natural_mode(outcome):
+        return mode
+    values = [f"{value:g}" for value in sorted(outcome.dropna().unique())]
+    raise ArgumentError(
+        f'The outcome "{steps.outcome}" has a few whole numbers ({quoted(values)}), which could be classes or '
+        'amounts. Give the model mode="classification" or mode="regression".'
+    )
+
+
+def workflow(preprocessor: Recipe | str | None = None, spec: ModelSpec | None = None) -> Workflow:
+    """Start a workflow, as R's ``workflows::workflow``, with a recipe or formula and a model if given.
+
+    Examples
+    --------
+    >>> import pandas as pd, svmstat as sv
+    >>> data = pd.DataFrame({"year": [2000, 2001, 2002, 2003], "late": [0, 0, 1, 1]})
+    >>> sv.workflow("late ~ year", sv.svm_linear()).fit(data).predict(data)["pred_class"].tolist()
+    [0, 0, 1, 1]
+    """
+    return Workflow(preprocessor, spec)
