@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from svmstat.errors import FileError, counted, missing_column, quoted, warn
 from svmstat.tables.levels import label_text
@@ -15,8 +13,7 @@ from svmstat.tables.names import NameMatcher
 from svmstat.tables.reading import numbers
 from svmstat.tables.reading.labels import settle_labels
 from svmstat.tables.reading.options import ColumnType, ReadOptions
-
-TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+from svmstat.tables.reading.text import TEXT, some_cells, trimmed
 
 # Among numbers these can only be gaps. Among labels they stay labels.
 _GAPS = (
@@ -83,18 +80,16 @@ class ColumnTyper:
 
     def _typed(self, column: pd.Series) -> pd.Series:
         name = column.name
-        stored = pd.Series(np.nan, index=column.index, name=name)
-        if column.dtype != TEXT:
-            cells = column.astype(object)
-            stored = cells.where(cells.map(type).isin([int, float])).astype("float64")
-            column = cells.map(label_text, na_action="ignore")
-        text = _trimmed(column.astype(TEXT))
-        text = text.mask(text.isin(self._options.missing) & stored.isna())
+        cells = column if column.dtype == TEXT else column.astype(object).map(label_text, na_action="ignore")
+        text = trimmed(cells := cells.astype(TEXT))
+        if text is not cells or not self._sep:  # else pandas has found the missing cells already
+            text = text.mask(text.isin(self._options.missing))
         kind = self._types.get(name)
         if kind in (None, "boolean") and (booleans := _booleans(text, required=bool(kind))) is not None:
             self._types[name] = "boolean"
             return booleans
         if kind == "number" or (kind is None and _may_be_numbers(text)):
+            stored = _stored_numbers(column).where(text.notna())
             values = self._numbers(text.mask(stored.notna()), stored, required=bool(kind))
             if values is not None:
                 self._types[name] = "number"
@@ -195,36 +190,21 @@ def whole_as_integers(column: pd.Series) -> pd.Series:
     return column.astype("int64") if ((abs(values) < 2**53) & (values == values.round())).all() else column
 
 
-def _trimmed(text: pd.Series) -> pd.Series:
-    """Text without surrounding spaces, and with each accent joined to its letter."""
-    text = text.str.strip()
-    accented = (
-        pc.invert(pc.string_is_ascii(pa.array(text.array))).fill_null(False).to_numpy(zero_copy_only=False)
-    )
-    if accented.any():
-        distinct = text[accented].drop_duplicates()
-        joined = distinct.str.normalize("NFC")
-        if (changed := joined != distinct).any():
-            text = (
-                text.map(dict(zip(distinct[changed], joined[changed], strict=True))).fillna(text).astype(TEXT)
-            )
-    return text
-
-
-def _spread(text: pd.Series) -> list[str]:
-    """A few hundred of the filled cells, from the whole length of the column."""
-    filled = np.flatnonzero(text.notna())
-    return text.iloc[filled[:: len(filled) // 300 + 1]].tolist()
+def _stored_numbers(column: pd.Series) -> pd.Series:
+    if column.dtype == TEXT:
+        return pd.Series(np.nan, index=column.index, name=column.name)
+    cells = column.astype(object)
+    return cells.where(cells.map(type).isin([int, float])).astype("float64")
 
 
 def _may_be_numbers(text: pd.Series) -> bool:
-    cells = [cell for cell in _spread(text) if cell.lower() not in _GAPS]
+    cells = [cell for cell in some_cells(text) if cell.lower() not in _GAPS]
     return sum(map(numbers.looks_like_number, cells)) >= 0.3 * len(cells)
 
 
 def _booleans(text: pd.Series, *, required: bool) -> pd.Series | None:
     spellings = {"true", "false"}
-    if not required and not set() < {cell.lower() for cell in _spread(text)} <= spellings:
+    if not required and not set() < {cell.lower() for cell in some_cells(text)} <= spellings:
         return None
     lowered = text.str.lower()
     others = text[text.notna() & ~lowered.isin(spellings)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -15,13 +16,14 @@ from typing import Any
 import pandas as pd
 
 from svmstat.errors import FileError, quoted
-from svmstat.tables.reading.columns import TEXT, ColumnTyper
+from svmstat.tables.reading.columns import ColumnTyper
 from svmstat.tables.reading.dialect import choose_dialect, long_cells
 from svmstat.tables.reading.grid import finish_chunks
 from svmstat.tables.reading.header import SAMPLE_ROWS, find_header
-from svmstat.tables.reading.numbers import are_plain_numbers
+from svmstat.tables.reading.numbers import are_plain_numbers, is_word
 from svmstat.tables.reading.options import ReadOptions
-from svmstat.tables.reading.source import SAMPLE_SIZE, encoding_of, open_text
+from svmstat.tables.reading.source import COMPRESSORS, SAMPLE_SIZE, encoding_of, open_text
+from svmstat.tables.reading.text import TEXT, has_line_break
 
 _CELLS_AT_ONCE = 2**20
 """What pandas itself parses at a time; larger pieces fall out of the processor's cache."""
@@ -30,8 +32,9 @@ _NO_DECIMAL_MARK = "\x01"
 
 def read_delimited(path: Path, options: ReadOptions, chunk_rows: int | None) -> Iterator[pd.DataFrame]:
     file = _DelimitedFile(path, options)
-    rows = file.rows(chunk_rows or max(_CELLS_AT_ONCE // file.width, 1000))
-    yield from finish_chunks(rows, file.header, file.typer, options, whole=chunk_rows is None)
+    yield from finish_chunks(
+        file.rows(chunk_rows), file.header, file.typer, options, whole=chunk_rows is None
+    )
 
 
 class _DelimitedFile:
@@ -44,6 +47,7 @@ class _DelimitedFile:
             lines = io.StringIO(sample).readlines()
             lines += islice(file, max(0, 20 - len(lines)))
             whole = not file.read(1)
+            usual_line_ends = file.newlines in ("\n", "\r\n")
         if sample.count("\0") > len(sample) / 10:
             raise FileError('This is not plain text. If it is UTF-16, pass encoding="utf-16-le".')
         if lines and (hint := re.fullmatch(r'"?sep=([!#-~\t ])"?\n', lines[0])):  # Excel's way to name it
@@ -62,7 +66,7 @@ class _DelimitedFile:
         )
         self._first_data_line = [*starts, first_line + len(lines)][self.header.first_row]
         # One column more than the header names, where a row with too many cells shows itself.
-        self.width = max(max(self.header.names) + 1, *(len(row) for _, row in records)) + 1
+        self._width = max(max(self.header.names) + 1, *(len(row) for _, row in records)) + 1
 
         marks = self.header.decimal_marks()
         self._decimal = options.decimal or _likely_decimal(marks, sep)
@@ -71,56 +75,90 @@ class _DelimitedFile:
         self.typer = ColumnTyper(
             list(names.values()), options, marks=marks, sep=sep, plain=[names[at] for at in plain]
         )
-        self._plain = {at for at in plain if self.typer.given.get(names[at], "number") == "number"}
+        parsed = {at for at in plain if self.typer.given.get(names[at], "number") == "number"}
+        self._texts = [at for at in names if at not in parsed]
+        # pandas counts the lines to skip in its own way, so only a one-line header is left to it.
+        self._pandas_can_open = (
+            self._first_data_line <= 2
+            and options.skip is None
+            and usual_line_ends
+            and self._encoding.lower() in ("utf-8", "utf-8-sig")
+            and path.suffix.lower() not in COMPRESSORS
+        )
 
-    def rows(self, chunk_rows: int) -> Iterator[pd.DataFrame]:
+    def rows(self, chunk_rows: int | None) -> Iterator[pd.DataFrame]:
         """The rows that are not empty, with numbers parsed in the plain columns and text in the others."""
         names = self.header.names
-        texts = [at for at in names if at not in self._plain]
-        unnamed = [at for at in range(self.width) if at not in names]
-        parsed = self._parse(chunk_rows, dtype=dict.fromkeys(texts, TEXT), na_values=self._missing)
+        unnamed = [at for at in range(self._width) if at not in names]
+        everything = self._parse_at_once() if chunk_rows is None and self._pandas_can_open else None
+        size = chunk_rows or (_CELLS_AT_ONCE // self._width if everything is None else len(everything)) or 1
+        parsed = self._parse(size, dtype=dict.fromkeys(self._texts, TEXT), na_values=self._missing)
         # Only this second, lazy pass can tell a row of bare separators from a row of NAs.
-        verbatim = self._parse(chunk_rows, dtype=TEXT, na_values=[""])
+        verbatim = self._parse(size, dtype=TEXT, na_values=[""])
         numbered_verbatim, lines_checked, count = enumerate(verbatim), False, 0
         with closing(parsed), closing(verbatim):
-            for number, chunk in enumerate(parsed):
-                if not lines_checked and (
-                    any(chunk[at].notna().any() for at in unnamed)
-                    or any(_has_line_break(chunk[at]) for at in names if chunk[at].dtype.kind == "O")
-                ):
+            for number, chunk in enumerate(parsed if everything is None else [everything]):
+                broken = [at for at in names if chunk[at].dtype.kind == "O" and has_line_break(chunk[at])]
+                if not lines_checked and (broken or any(chunk[at].notna().any() for at in unnamed)):
                     self._check_lines()
                     lines_checked = True
                 chunk = chunk.drop(columns=unnamed)
+                for at in set(broken).intersection(self._texts):
+                    chunk[at] = chunk[at].str.replace("\r\n", "\n", regex=False)
                 if all(chunk[at].hasnans for at in names) and chunk.isna().all(axis="columns").any():
                     cells = next(cells for at, cells in numbered_verbatim if at == number)
                     chunk = chunk[cells.notna().any(axis="columns")]
                 chunk.index = pd.RangeIndex(count, count := count + len(chunk))
                 yield chunk
 
+    def _parse_at_once(self) -> pd.DataFrame | None:
+        """The table by pandas' quickest route, or None if that fails or retypes part of a text column.
+
+        pandas uses several threads only when given a path, and builds text fastest when it infers the type.
+        """
+        samples = self.header.samples
+        unlike_text = [at for at in self._texts if not any(map(is_word, samples[at][:20]))]
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            try:
+                table = pd.read_csv(
+                    self._path,
+                    compression=None,
+                    skiprows=self._first_data_line - 1,
+                    dtype=dict.fromkeys(unlike_text, TEXT) or None,
+                    na_values=self._missing,
+                    **self._pandas_options(),
+                )
+            except ValueError:  # the careful route names the cause
+                return None
+        if any(pd.api.types.infer_dtype(table[at]) != "string" for at in self._texts):
+            return None
+        return table.astype(dict.fromkeys(self._texts, TEXT)) if self._texts else table
+
     def _parse(self, chunk_rows: int, **typing: Any) -> Generator[pd.DataFrame, None, None]:
-        sep, quote = self._dialect.sep, self._dialect.quote
         with open_text(self._path, self._encoding) as file:
             for _ in islice(file, self._first_data_line - 1):
                 pass
             try:
                 yield from pd.read_csv(
-                    file,
-                    sep=r"\s+" if sep == " " else sep,
-                    quotechar=quote or '"',
-                    quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-                    decimal=self._decimal or _NO_DECIMAL_MARK,
-                    header=None,
-                    names=range(self.width),
-                    index_col=False,
-                    skipinitialspace=True,
-                    keep_default_na=False,
-                    chunksize=chunk_rows,
-                    low_memory=False,
-                    **typing,
+                    file, chunksize=chunk_rows, low_memory=False, **self._pandas_options(), **typing
                 )
             except pd.errors.ParserError as error:
                 self._check_lines()
                 raise FileError(f"The rows do not make a table: {str(error).strip()}.") from error
+
+    def _pandas_options(self) -> dict[str, Any]:
+        sep, quote = self._dialect.sep, self._dialect.quote
+        return {
+            "sep": r"\s+" if sep == " " else sep,
+            "quotechar": quote or '"',
+            "quoting": csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+            "decimal": self._decimal or _NO_DECIMAL_MARK,
+            "header": None,
+            "names": range(self._width),
+            "index_col": False,
+            "skipinitialspace": True,
+            "keep_default_na": False,
+        }
 
     def _check_lines(self) -> None:
         """Go through the whole file strictly, and name the first line that does not fit the header."""
@@ -143,7 +181,3 @@ def _likely_decimal(marks: set[str], sep: str) -> str | None:
     if len(marks) == 1:
         return next(iter(marks))
     return None if marks or sep == ";" else "."
-
-
-def _has_line_break(column: pd.Series) -> bool:
-    return bool(column.astype(TEXT).str.contains("\n", regex=False).any())

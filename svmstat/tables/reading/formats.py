@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import FileError, quoted, suggestion, warn
-from svmstat.tables.reading.columns import TEXT, ColumnTyper
+from svmstat.tables.reading.columns import ColumnTyper
 from svmstat.tables.reading.grid import table_from_records, table_from_sheet
 from svmstat.tables.reading.options import ReadOptions
 from svmstat.tables.reading.source import encoding_of, open_text
+from svmstat.tables.reading.text import TEXT
 
 
 def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:

@@ -23,7 +23,8 @@ def finish_chunks(
     first = min(header.names)
     written_whole = [at for at in header.numeric if are_plain_numbers(set(header.samples[at]), None)]
     if whole:
-        rows = iter([pd.concat(list(rows), ignore_index=True)])
+        pieces = list(rows)
+        rows = iter([pd.concat(pieces, ignore_index=True)] if len(pieces) > 1 else pieces)
     for chunk in without_footer(rows, options.skip_footer, starts_with_number=first in header.numeric):
         # Empty rows and footers, now gone, may have made floats of whole numbers.
         integers = [at for at in written_whole if chunk[at].dtype.kind == "f"]

@@ -25,14 +25,16 @@ def settle_labels(column: pd.Series, rule: LabelRule, settled: dict[str, str]) -
     """
     if rule == "keep" or column.head(20 * MOST_LABELS).nunique() > MOST_LABELS:
         return column
-    counts = column.value_counts()
-    counts = counts[counts > 0]
-    if max(len(counts), len(settled)) > MOST_LABELS:
+    labels = pd.Series(column.unique()).dropna().tolist()
+    if max(len(labels), len(settled)) > MOST_LABELS:
         return column
+    if len({label_key(str(label)) for label in labels}) < len(labels):
+        counts = column.value_counts()
+        labels.sort(key=lambda label: (-counts[label], str(label)))
     spellings: dict[str, list[str]] = {}
-    for label, _ in sorted(counts.items(), key=lambda item: (-item[1], str(item[0]))):
+    for label in labels:
         spellings.setdefault(label_key(str(label)), []).append(label)
-    if not settled and len(spellings) > max(counts.sum() / 2, 2):  # too few repeats for labels
+    if not settled and len(spellings) > max(column.count() / 2, 2):  # too few repeats for labels
         return column
     groups = (dict.fromkeys([settled.setdefault(key, found[0]), *found]) for key, found in spellings.items())
     rivals = [list(group) for group in groups if len(group) > 1]

@@ -39,6 +39,11 @@ def looks_like_number(cell: str) -> bool:
     return bool(re.fullmatch(_ANY_NUMBER, cell if cell.isascii() else cell.translate(_PLAIN_CHARACTERS)))
 
 
+def is_word(cell: str) -> bool:
+    """Whether pandas is sure to take the cell for text."""
+    return not (looks_like_number(cell) or cell.lower() in ("true", "false"))
+
+
 def are_plain_numbers(cells: Iterable[str], decimal: str | None) -> bool:
     """Whether pandas can be left to parse such cells. With no decimal mark, only whole numbers qualify."""
     digits = f"(?:[0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+){_EXPONENT}" if decimal else "[0-9]+"

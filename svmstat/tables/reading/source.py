@@ -45,7 +45,7 @@ def encoding_of(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+def open_text(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
     """The file as text, with every kind of line end read as a line feed."""
     with open_bytes(path) as file:
         try:

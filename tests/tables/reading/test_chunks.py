@@ -55,9 +55,16 @@ def test_a_footer_is_found_across_chunks(saved, rows):
     assert table.to_numpy().tolist() == [[1, 2]] * rows
 
 
-def test_a_whole_file_is_the_same_however_it_is_parsed_inside(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 1)
-    table = read("a,b\n" + "1,x\n" * 2000 + '"1,234.5",y\n,\nNA,NA\n')
+def test_codes_keep_their_zeros_in_a_file_too_long_to_parse_in_one_piece(read):
+    with pytest.warns(sv.DataWarning, match="would lose digits"):
+        table = read("code,x\n" + "A1,1\n" * 2000 + "007,2\n" * 600_000)
+    assert table["code"].value_counts().to_dict() == {"007": 600_000, "A1": 2000}
+
+
+@pytest.mark.parametrize("title", ["", "Title\n"])
+def test_a_whole_file_is_the_same_however_it_is_parsed_inside(read, monkeypatch, title):
+    monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 1500)
+    table = read(title + "a,b\n" + "1,x\n" * 2000 + '"1,234.5",y\n,\nNA,NA\n')
     assert (len(table), table["a"].sum(), table["b"].count()) == (2002, 3234.5, 2001)
 
 
