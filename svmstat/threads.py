@@ -7,6 +7,7 @@ on the number of threads.
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -45,7 +46,7 @@ def _pool(process: int) -> Any:  # one for each process, since threads do not su
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:  # SciPy brings a BLAS of its own, which must be found once it is loaded
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -57,19 +58,19 @@ class _OneBlasThread:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit: Any = None
+        self._limits: dict[bool, Any] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._users == 0:
-                self._limit = _blas().limit(limits=1)
+            if (with_scipy := "scipy.linalg" in sys.modules) not in self._limits:
+                self._limits[with_scipy] = _blas(with_scipy).limit(limits=1)
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
+            while self._users == 0 and self._limits:
+                self._limits.popitem()[1].restore_original_limits()
 
 
 _one_blas_thread = _OneBlasThread()

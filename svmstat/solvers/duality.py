@@ -13,6 +13,7 @@ from svmstat.solvers.kernels import Kernel
 from svmstat.solvers.problem import Options, Problem, Solution
 
 DEFAULT_TOLERANCE = 1e-4
+LINEAR = Kernel("poly", 1.0)
 _MAX_RESCUE_RANK = 2000
 _MAX_RESCUE_WORK = 2e10  # rows times rank squared
 
@@ -35,7 +36,7 @@ class Box(NamedTuple):
     def at(self, rows: np.ndarray) -> Box:
         return Box(*(part[rows] for part in self))
 
-    def wishes(self, beta: Floats, f: Floats) -> tuple[Floats, Floats]:
+    def wishes(self, beta: Floats, f: Floats | float) -> tuple[Floats, Floats]:
         """The least and the greatest intercept at which each row is content, given its score `f` without one."""
         least = np.where(beta < self.ceiling, np.where(beta >= 0, self.low, self.high) - f, -np.inf)
         greatest = np.where(beta > self.floor, np.where(beta > 0, self.low, self.high) - f, np.inf)

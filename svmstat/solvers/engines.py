@@ -13,7 +13,7 @@ from svmstat.solvers.problem import Options, Problem, Solution
 ENGINES = ("liblinear", "newton", "libsvm", "smo")
 
 LIBLINEAR_CELLS = 20_000
-LIBSVM_ROWS = 2_500
+LIBSVM_ROWS = 3_000
 
 
 class Engine(Protocol):
@@ -34,7 +34,8 @@ def choose(problem: Problem, n_costs: int) -> str:
     """The fastest engine for the problem. The choice depends on sizes alone, so it is the same everywhere."""
     n = len(problem.y)
     if problem.kernel is not None:
-        return "libsvm"
+        large = n * n * n_costs > LIBSVM_ROWS**2 and not is_sparse(problem.X)
+        return "smo" if large and problem.kernel.convex else "libsvm"
     cells = problem.X.nnz if is_sparse(problem.X) else problem.X.size
     smooth = problem.squared and not problem.l1
     suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and not smooth)

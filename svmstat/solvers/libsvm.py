@@ -12,14 +12,12 @@ import numpy as np
 from svmstat.arrays import is_sparse
 from svmstat.errors import DataError
 from svmstat.progress import progress
-from svmstat.solvers.duality import DEFAULT_TOLERANCE, Box, exact_scores, judge, rescue
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, exact_scores, judge, rescue
 from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.threads import interruptible
 
 _AIM = 1e-7  # about the rounding error of libsvm's float32 kernel cache
 _CAP_MARK = 777  # ends every iteration cap, so that the warning filter hides no one else's warnings
-_LINEAR = Kernel("poly", 1.0)
 
 
 def unsupported(problem: Problem) -> str | None:
@@ -30,7 +28,7 @@ def unsupported(problem: Problem) -> str | None:
 
 def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
     tolerance = options.tolerance or DEFAULT_TOLERANCE
-    posed = replace(problem, kernel=problem.kernel or _LINEAR)
+    posed = replace(problem, kernel=problem.kernel or LINEAR)
     for cost in costs:
         solution = rescue(posed, cost, tolerance, _run(posed, cost, tolerance, options), options.cache_mb)
         yield solution if problem.kernel else replace(solution, w=solution.beta @ problem.X)
@@ -41,7 +39,7 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC, SVR
 
-    kernel, X, n = problem.kernel or _LINEAR, problem.X, len(problem.y)
+    kernel, X, n = problem.kernel or LINEAR, problem.X, len(problem.y)
     settings = {
         "kernel": kernel.kind,
         "gamma": kernel.scale,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from svmstat.errors import ArgumentError, LimitError, missing_column
@@ -31,10 +31,22 @@ def backtick(name: str) -> str:
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
 
-def parse_formula(text: str, columns: Sequence[str]) -> Formula:
-    """Resolve a formula against column names. The outcome may be left out: ``~ a + b``."""
+def parse_formula(
+    text: str, columns: Sequence[str], find: Callable[[str], str | None] | None = None
+) -> Formula:
+    """Resolve a formula against column names. The outcome may be left out: ``~ a + b``.
+
+    `find` gives the column meant by a name that is not exactly one.
+    """
     terms = _terms(text)
     known = dict.fromkeys(columns)
+    if find:
+        terms = [
+            term
+            if term.name == "." or term.name in known
+            else term._replace(name=find(term.name) or term.name)
+            for term in terms
+        ]
     outcome = None
     if terms and terms[0].operator == "":
         outcome = _column(terms.pop(0), known, text)

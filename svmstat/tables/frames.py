@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from svmstat.errors import DataError, missing_column, quoted
+from svmstat.errors import ArgumentError, DataError, missing_column, quoted
 
 FrameLike: TypeAlias = Any
 """A pandas DataFrame, anything with ``to_pandas()``, or a mapping of names to columns."""
@@ -38,6 +38,8 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
 
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     """One column, or an error that suggests the nearest name."""
+    if not pd.api.types.is_scalar(name):
+        raise ArgumentError(f"A {type(name).__name__} is not a column name. Give the name of one column.")
     if name not in frame.columns:
         raise missing_column(name, frame.columns)
     return frame[name]
