@@ -85,24 +85,24 @@ class NameMatcher:
         self._names = dict.fromkeys(names)
 
     @cached_property
-    def _by_clean_name(self) -> dict[str, str]:
-        return dict(zip(make_clean_names(self._names), self._names, strict=True))
-
-    @cached_property
     def _by_letters(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for clean, name in self._by_clean_name.items():
-            found.setdefault(clean.replace("_", ""), []).append(name)
+        for name in self._names:
+            found.setdefault(_letters(name), []).append(name)
         return found
 
     def find(self, wanted: str) -> str | None:
+        """The one column that is meant, or None if there are none or several."""
         if wanted in self._names:
             return wanted
-        clean = clean_name(str(wanted))
-        if clean in self._by_clean_name:
-            return self._by_clean_name[clean]
-        alike = self._by_letters.get(clean.replace("_", ""), [])
+        alike = self._by_letters.get(_letters(wanted), [])
+        if len(alike) > 1:
+            alike = [name for name in alike if clean_name(name) == clean_name(wanted)]
         return alike[0] if len(alike) == 1 else None
+
+
+def _letters(name: str) -> str:
+    return re.sub("(?<![0-9])_|_(?![0-9])", "", clean_name(str(name)))  # x1_1 is not x11
 
 
 def _to_ascii(character: str) -> str:

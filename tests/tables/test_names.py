@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import svmstat as sv
-from svmstat.tables.names import clean_name, make_clean_names
+from svmstat.tables.names import NameMatcher, clean_name, make_clean_names
 
 JANITOR = json.loads((Path(__file__).parent / "recorded/clean_names.json").read_text(encoding="utf-8"))
 
@@ -31,6 +31,12 @@ def test_repeated_and_numeric_names_are_cleaned_and_the_input_is_kept():
     cleaned = sv.clean_names(frame)
     assert cleaned.to_dict("index") == {9: {"a_b": 1, "a_b_2": 2, "x7": 3}}
     assert list(frame.columns) == ["A b", "A b", 7]
+
+
+def test_a_name_matches_one_column_or_none():
+    find = NameMatcher(["Body Mass", "pH", "a.b", "a b", "x11"]).find
+    wanted = ["body_mass", "PH", "a b", "a_b", "x1_1"]
+    assert list(map(find, wanted)) == ["Body Mass", "pH", "a b", None, None]
 
 
 def test_polars_tables_are_accepted():

@@ -95,7 +95,7 @@ class ColumnTyper:
                 self._types[name] = "number"
                 return values
         self._types[name] = "text"
-        return text if name in self.given else self._labels(text)
+        return text if name in self.given and self._options.labels == "check" else self._labels(text)
 
     def _labels(self, column: pd.Series) -> pd.Series:
         return settle_labels(column, self._options.labels, self._spellings.setdefault(column.name, {}))
@@ -106,7 +106,7 @@ class ColumnTyper:
         codes, distinct = pd.factorize(text)
         texts = pd.Series(distinct, dtype=TEXT)
         rows = np.bincount(codes[codes >= 0], minlength=len(texts))
-        gaps = texts.str.lower().isin(_GAPS if self._options.na is None else ()).to_numpy()
+        gaps = texts.str.lower().isin(_GAPS if self._options.usual_na else ()).to_numpy()
         digits, units = numbers.split_units(texts)
         numeric = (digits != "").to_numpy()
         count, words = rows[numeric].sum() + stored.count(), rows[~numeric & ~gaps].sum()

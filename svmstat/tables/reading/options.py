@@ -13,7 +13,7 @@ ColumnType: TypeAlias = Literal["number", "text", "boolean"]
 LabelRule: TypeAlias = Literal["check", "merge", "keep"]
 ColumnChoice: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]
 
-USUAL_MISSING = ("", "NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
+_USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,8 @@ class ReadOptions:
     format: Format | None = None
     columns: ColumnChoice | None = None
     col_types: Mapping[str, ColumnType] | None = None
-    na: Sequence[str] | None = None
+    na: Sequence[str] = ()
+    usual_na: bool = True
     labels: LabelRule = "check"
     sep: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -65,4 +66,4 @@ class ReadOptions:
     @property
     def missing(self) -> list[str]:
         """The cell contents that stand for a missing value."""
-        return list(USUAL_MISSING) if self.na is None else ["", *map(str, self.na)]
+        return ["", *(_USUAL_MISSING if self.usual_na else ()), *map(str, self.na)]

@@ -38,7 +38,8 @@ def read_table(
     format: Format | None = None,
     columns: ColumnChoice | None = None,
     col_types: Mapping[str, ColumnType] | None = None,
-    na: Sequence[str] | None = None,
+    na: Sequence[str] = (),
+    usual_na: bool = True,
     labels: LabelRule = "check",
     sep: str | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -65,8 +66,10 @@ def read_table(
         Keep and check only these columns, named as in the file or as `clean_names` would.
     col_types : dict, optional
         "number", "text" or "boolean" for some columns.
-    na : list of str, optional
-        What stands for a missing value besides an empty cell, in place of the usual spellings.
+    na : list of str
+        More spellings of a missing value.
+    usual_na : bool
+        Whether NA, ?, N/A and the like are missing. An empty cell always is.
     labels : {"check", "merge", "keep"}
         For labels such as "Yes" and "yes": stop, use the commonest spelling, or keep both.
     sep, decimal, quote, encoding : str, optional
@@ -95,6 +98,7 @@ def read_table(
         columns=columns,
         col_types=col_types,
         na=na,
+        usual_na=usual_na,
         labels=labels,
         sep=sep,
         decimal=decimal,

@@ -77,9 +77,9 @@ def test_labels_stay_as_written(read, cells):
     assert read(file_of(cells))["x"].tolist() == cells
 
 
-def test_na_replaces_the_usual_spellings(read):
-    assert read(file_of(["NA", "EU", ""]), na=[])["x"].fillna("gap").tolist() == ["NA", "EU", "gap"]
-    assert read(file_of(["-999", "4"]), na=["-999"])["x"].fillna(0).tolist() == [0, 4]
+def test_the_spellings_of_missing_can_be_changed(read):
+    assert read(file_of(["NA", "EU", ""]), usual_na=False)["x"].fillna("gap").tolist() == ["NA", "EU", "gap"]
+    assert read(file_of(["-999", "4", "NA"]), na=["-999"])["x"].fillna(0).tolist() == [0, 4, 0]
 
 
 def test_booleans_in_any_case_and_with_gaps(read):
