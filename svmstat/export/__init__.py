@@ -1,0 +1,1 @@
+"""Taking a fit elsewhere: model files, SQL and scikit-learn."""
