@@ -1,0 +1,95 @@
+"""What the commands print: results, and one-line errors and warnings that speak of options."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from dataclasses import fields
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+from svmstat.cli.options import FileOptions, ModelOptions
+from svmstat.errors import FileError
+
+
+class Status(IntEnum):
+    OK = 0
+    ERROR = 1
+    USAGE = 2
+    PARITY_FAILED = 3
+    PARITY_NOT_CHECKED = 4
+
+
+_OPTIONS = "|".join(field.name for group in (FileOptions, ModelOptions) for field in fields(group))
+_ARGUMENT = re.compile(
+    r'(?<![\w"(-])(?:col_types=\{"(?P<column>.*?)": "(?P<type>\w+)"\}'
+    rf'|(?P<name>{_OPTIONS})=(?:\["(?P<listed>.*?)"\]|"(?P<text>[^"]*)"|(?P<bare>-?\w+(?:\.\d+)?|))'
+    ")"
+)
+# Users' text must not steer the terminal.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(*parts: object) -> None:
+    """Print results, each followed by an empty line."""
+    for part in parts:
+        print(_inert(str(part)), end="\n\n", flush=True)
+
+
+def tell(kind: str, message: object) -> None:
+    """Print one line to standard error, with the library's arguments named as options."""
+    line = _ARGUMENT.sub(_as_option, " ".join(str(message).splitlines()))
+    print(_inert(f"{kind}: {line}"), file=sys.stderr, flush=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(_plain(value), indent=2, allow_nan=False))
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Before any work is done, refuse to write over an input or to write one file twice."""
+    taken = dict.fromkeys(inputs, "an input")
+    for output in filter(None, outputs):
+        for other, role in taken.items():
+            if _same_file(output, other):
+                raise FileError(f'"{output}" is also {role} of this command. Give the output another name.')
+        taken[output] = "another output"
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    first, second = (Path(os.path.realpath(path.expanduser())) for path in (first, second))
+    return first.samefile(second) if first.exists() and second.exists() else first == second
+
+
+def _as_option(match: re.Match[str]) -> str:
+    if match["type"]:
+        return f"--col-type {shlex.quote(match['column'] + '=' + match['type'])}"
+    option = match["name"].replace("_", "-")
+    if match["bare"] in ("True", "False", ""):
+        return f"--no-{option}" if match["bare"] == "False" else f"--{option}"
+    return f"--{option} {shlex.quote(match['listed'] or match['text'] or match['bare'] or 'none')}"
+
+
+def _inert(text: str) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _plain(value: Any) -> Any:
+    """The value in JSON's own types. A table becomes a list of rows, and NaN and infinity become null."""
+    import numpy as np
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)) else value

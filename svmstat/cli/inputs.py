@@ -1,0 +1,116 @@
+"""Read the columns that a formula or a saved model needs, and hold out test rows."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import svmstat as sv
+from svmstat.cli.options import FileOptions, SplitOptions
+from svmstat.errors import ArgumentError, missing_column
+from svmstat.tables.formula import backtick, parse_formula
+from svmstat.tables.names import NameMatcher, clean_name
+from svmstat.tables.schema import Schema
+
+_CELLS_A_CHUNK = 2_000_000
+_FILE_TYPES = {"double": "number", "integer": "number", "nominal": "text"}
+
+
+class Dataset(NamedTuple):
+    """The columns of a formula under clean names. `texts` are the predictors that hold free text."""
+
+    data: pd.DataFrame
+    outcome: str
+    texts: list[str]
+
+    @property
+    def formula(self) -> str:
+        return f"{backtick(self.outcome)} ~ ."
+
+
+def read_formula(file: Path, formula: str, texts: list[str], reading: FileOptions) -> Dataset:
+    """The predictors in the formula's order, then the outcome."""
+    renamed: dict[str, str] = {}
+    text_columns: list[str] = []
+
+    def choose(names: list[str]) -> list[str]:
+        find = NameMatcher(names).find
+        # Without the guard, x^2 would pass for a column called x2.
+        outcome, predictors = parse_formula(
+            formula, names, find=lambda term: None if re.search("[:*^]", term) else find(term)
+        )
+        if outcome is None:
+            raise ArgumentError(f'The formula "{formula}" has no outcome. Write it as "outcome ~ a + b".')
+        for text in texts:
+            if (column := find(text)) not in predictors:
+                raise missing_column(text, predictors, "For --text, the formula's right side")
+            text_columns.append(str(column))
+        cleaned = {name: clean_name(name) for name in names}
+        counts = Counter(cleaned.values())
+        # Names that would clash stay as they are, since a numbered name would depend on the column order.
+        renamed.update({name: cleaned[name] if counts[cleaned[name]] == 1 else name for name in names})
+        return [*predictors, outcome]
+
+    data = sv.read_table(file, columns=choose, **reading.arguments(dict.fromkeys(texts, "text")))
+    data = data.rename(columns=renamed)
+    return Dataset(data, data.columns[-1], list(dict.fromkeys(renamed[name] for name in text_columns)))
+
+
+class ModelColumns:
+    """Reads a model's columns from any file, under the model's names and with its types."""
+
+    def __init__(self, schema: Schema, names: Sequence[str], keep: Sequence[str] = ()) -> None:
+        self._names, self._keep = list(names), keep
+        kinds = {name: schema.kinds[name] for name in names if name != schema.outcome}
+        types = {name: _FILE_TYPES[kind] for name, kind in kinds.items() if kind in _FILE_TYPES}
+        self._types = dict.fromkeys(keep, "text") | types
+        self._sources: list[str] = []
+        self._kept: list[str] = []
+
+    def table(self, file: Path, reading: FileOptions) -> pd.DataFrame:
+        return self._renamed(sv.read_table(file, **self._arguments(reading)))
+
+    def chunks(self, file: Path, reading: FileOptions) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """The model's columns and the kept ones, a piece at a time."""
+        rows = min(max(_CELLS_A_CHUNK // len(self._names), 2000), 100_000)
+        for chunk in sv.read_chunks(file, chunk_rows=rows, **self._arguments(reading)):
+            yield self._renamed(chunk), chunk[self._kept]
+
+    def _arguments(self, reading: FileOptions) -> dict[str, Any]:
+        return {"columns": self._choose, **reading.arguments(self._types)}
+
+    def _choose(self, names: list[str]) -> list[str]:
+        find = NameMatcher(names).find
+        sources: dict[str, str] = {}
+        unclaimed = set(names)
+        for name in sorted(self._names, key=lambda name: find(name) != name):  # exact names have first claim
+            if (source := find(name)) is None or source not in unclaimed:
+                raise missing_column(name, names, "The file")
+            sources[name] = source
+            unclaimed.remove(source)
+        self._sources = [sources[name] for name in self._names]
+        self._kept = list(dict.fromkeys(find(name) or name for name in self._keep))
+        return [*self._sources, *self._kept]
+
+    def _renamed(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[self._sources].set_axis(self._names, axis="columns")
+
+
+def hold_out(
+    data: pd.DataFrame, outcome: str, split: SplitOptions
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The training rows, and the test rows if there are any."""
+    if not split.test_size:
+        if split.stratify:
+            raise ArgumentError("--stratify has no split to act on. Add --test-size, such as 0.25.")
+        return data, None
+    if not 0 < split.test_size < 1:
+        raise ArgumentError(f"--test-size {split.test_size:g} cannot be used. Give a share, such as 0.25.")
+    strata = outcome if split.stratify else None
+    parts = sv.initial_split(data, round(1 - split.test_size, 12), strata=strata, seed=split.seed)
+    return parts.training(), parts.testing()

@@ -1,0 +1,102 @@
+"""``svmstat predict``: score a file piece by piece, and write text that a spreadsheet will not run."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+
+from svmstat.cli.inputs import ModelColumns
+from svmstat.cli.options import FileOptions
+from svmstat.errors import ArgumentError, collect_warnings, counted, quoted, warn
+from svmstat.files import atomic_path
+from svmstat.progress import progress
+from svmstat.tables.reading.numbers import SPELLINGS
+from svmstat.tables.reading.text import TEXT
+from svmstat.workflows.fitted import FittedWorkflow
+
+_FORMULA_START = r"\s*[-+=@＝＋－＠][\s\S]"
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".rds", ".rda", ".gz", ".zip")
+_MOST_WARNINGS = 10
+
+
+def predictions(
+    fit: FittedWorkflow, file: Path, reading: FileOptions, *, keep: list[str], scores: bool
+) -> Iterator[pd.DataFrame]:
+    """The kept columns and the predictions, in chunks."""
+    rows, unscored, first_unscored = 0, 0, 0
+    notes: dict[str, type] = {}
+    with progress("Predicting", unit="rows") as bar:
+        for data, kept in ModelColumns(fit.prepared.schema, fit.predictors, keep).chunks(file, reading):
+            with collect_warnings() as caught:
+                predicted = fit.augment(data).iloc[:, data.shape[1] :] if scores else fit.predict(data)
+            notes |= {str(note): type(note) for note in caught if len(notes) < _MOST_WARNINGS}
+            if clash := kept.columns.intersection(predicted.columns).tolist():
+                raise ArgumentError(
+                    f"--keep {quoted(clash)} would clash with a prediction. Rename that column."
+                )
+            missing = predicted.iloc[:, 0].isna().to_numpy()
+            if missing.any() and not unscored:
+                first_unscored = rows + int(missing.argmax()) + 1
+            rows, unscored = rows + len(data), unscored + int(missing.sum())
+            bar.advance(len(data))
+            yield pd.concat([kept.reset_index(drop=True), predicted.reset_index(drop=True)], axis="columns")
+    for message, category in notes.items():
+        warn(message, category)
+    if unscored:
+        warn(
+            f"No prediction for {counted(unscored, 'row')} of {rows:,}, where a predictor is missing or is a "
+            f"new category. The first is data row {first_unscored:,}."
+        )
+    if not rows:
+        warn(f"{file.name} has no data rows.")
+
+
+def write_chunks(
+    chunks: Iterator[pd.DataFrame], output: Path | None, *, as_json: bool, raw_text: bool
+) -> None:
+    """Write to standard output, or to a file that appears only when it is complete."""
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _OTHER_FORMATS:
+        raise ArgumentError(f'Predictions cannot be written as "{suffix}". Use .csv, .tsv or .json.')
+
+    def write(stream: IO[str]) -> None:
+        if as_json or suffix == ".json":
+            _write_json(chunks, stream)
+            return
+        for number, chunk in enumerate(chunks):
+            table = chunk if raw_text else spreadsheet_safe(chunk)
+            sep = "\t" if suffix == ".tsv" else ","
+            table.to_csv(stream, sep=sep, header=number == 0, index=False, lineterminator="\n")
+
+    if output is None:
+        write(sys.stdout)
+        return
+    with atomic_path(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        write(file)
+
+
+def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with an apostrophe before each text that a spreadsheet would take for a formula."""
+    safe = {name: _inert(column) if column.dtype.kind == "O" else column for name, column in table.items()}
+    return pd.DataFrame(safe).set_axis(_inert(table.columns.to_series()).tolist(), axis="columns")
+
+
+def _inert(column: pd.Series) -> pd.Series:
+    text = column.astype(TEXT)
+    runs = text.str.match(_FORMULA_START)
+    return text.mask(runs & ~text.str.fullmatch(SPELLINGS["."]), "'" + text) if runs.any() else text
+
+
+def _write_json(chunks: Iterator[pd.DataFrame], stream: IO[str]) -> None:
+    opening = "["
+    for chunk in chunks:
+        if len(chunk):
+            rows = chunk.astype(object).where(chunk.notna(), None).to_dict("records")
+            stream.write(opening + json.dumps(rows, ensure_ascii=False, default=str)[1:-1])
+            opening = ",\n"
+    stream.write("[]\n" if opening == "[" else "]\n")

@@ -1,0 +1,151 @@
+"""From the options of ``svmstat fit`` to a recipe, a model and a fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import svmstat as sv
+from svmstat.cli.inputs import Dataset, hold_out
+from svmstat.cli.options import ModelOptions, RecipeOptions, SplitOptions, pairs
+from svmstat.errors import ArgumentError, DataError, counted, quoted, warn
+from svmstat.models.specs import ARGUMENTS, ModelSpec
+from svmstat.preprocessing.recipes import Recipe
+from svmstat.tables.formula import backtick
+from svmstat.tables.schema import natural_mode
+from svmstat.workflows.fitted import FittedWorkflow
+
+if TYPE_CHECKING:
+    from svmstat.tuning.results import TuneResults
+
+_SETTINGS = ("cost", "rbf_sigma", "degree", "scale_factor")
+_FEW_CATEGORIES = 20
+
+
+@dataclass(frozen=True)
+class Analysis:
+    fit: FittedWorkflow
+    train: pd.DataFrame
+    test: pd.DataFrame | None
+    tuning: TuneResults | None = None
+
+
+def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: SplitOptions) -> Analysis:
+    spec = _model_spec(model)
+    data = _usable_rows(dataset, steps.missing)
+    training, testing = hold_out(data, dataset.outcome, split)
+    workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, data), spec)
+    tuning = None
+    if model.tune:
+        classifies = (spec.mode or natural_mode(training[dataset.outcome])) == "classification"
+        strata = dataset.outcome if classifies else None
+        tuning = sv.tune_grid(workflow, sv.vfold_cv(training, v=model.folds, strata=strata, seed=split.seed))
+        workflow = sv.finalize_workflow(workflow, tuning.select_best())
+    return Analysis(workflow.fit(training), training, testing, tuning)
+
+
+def _model_spec(options: ModelOptions) -> ModelSpec:
+    family = f"svm_{options.kernel}"
+    arguments: dict[str, Any] = {}
+    for name in (*_SETTINGS, "epsilon", "event"):
+        value = getattr(options, name)
+        if value is not None and name not in ARGUMENTS[family]:
+            option = "--" + name.replace("_", "-")
+            raise ArgumentError(
+                f"{option} means nothing to the {options.kernel} kernel. Set --kernel to suit."
+            )
+        if value is not None:
+            arguments[name] = value
+        elif options.tune and name in _SETTINGS and name in ARGUMENTS[family]:
+            arguments[name] = sv.tune()
+    spec = getattr(sv, family)(options.mode, class_weights=_class_weights(options.class_weights), **arguments)
+    if options.tune and not spec.tuned():
+        raise ArgumentError("--tune has nothing left to choose. Leave out --cost or --tune.")
+    return spec
+
+
+def _class_weights(text: str | None) -> str | dict[str, float] | None:
+    if text is None or text == "balanced":
+        return text
+    example = '"fraud=10,ok=1" or "balanced"'
+    weights = pairs("--class-weights", text.split(","), example)
+    try:
+        return {label: float(weight) for label, weight in weights.items()}
+    except ValueError as error:
+        raise ArgumentError(f'--class-weights cannot use "{text}". Write it like {example}.') from error
+
+
+def _usable_rows(dataset: Dataset, missing: str) -> pd.DataFrame:
+    data, outcome = dataset.data, dataset.outcome
+    if data.empty:
+        raise DataError("The file has a header but no data rows. Export it again.")
+    gaps = {name: count for name, count in _missing_counts(data).items() if count}
+    if empty := [name for name, count in gaps.items() if count == len(data)]:
+        raise DataError(f"There are no values in {quoted(empty)}. Leave such columns out of the formula.")
+    if gaps and missing == "error":
+        first = int(data[list(gaps)].isna().any(axis="columns").to_numpy().argmax()) + 1
+        raise DataError(
+            f"{counted(sum(gaps.values()), 'missing value')} in {quoted(gaps)}, from data row {first:,}. "
+            "Pass --missing drop to leave out those rows, or --missing impute to fill them in."
+        )
+    needed = [name for name in gaps if missing == "drop" or name == outcome]
+    if not needed:
+        return data
+    kept = data.dropna(subset=needed)
+    warn(f"Left out {counted(len(data) - len(kept), 'row')} of {len(data):,} with no {quoted(needed)}.")
+    return kept
+
+
+def _missing_counts(data: pd.DataFrame) -> dict[str, int]:
+    if _is_sparse(data):  # pandas is slow to scan thousands of sparse columns, and LIBSVM text has no gaps
+        return {}
+    return data.isna().sum().to_dict()
+
+
+def _is_sparse(data: pd.DataFrame) -> bool:
+    return any(isinstance(dtype, pd.SparseDtype) for dtype in data.dtypes)
+
+
+def _recipe(training: Dataset, options: RecipeOptions, every_row: pd.DataFrame) -> Recipe:
+    data, texts = training.data, training.texts
+    kinds = {
+        name: dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
+    }
+    if dates := [name for name, kind in kinds.items() if kind in "Mm"]:
+        raise DataError(f'{quoted(dates)} holds dates. Leave it out, as in "... - {backtick(dates[0])}".')
+    categories = [name for name, kind in kinds.items() if kind == "O"]
+    for name in categories:
+        _refuse_unrepeated(every_row[name])
+    recipe = sv.recipe(training.formula, data)
+    if constant := [name for name in categories if data[name].nunique() < 2]:
+        warn(f"Left out {quoted(constant)}, which has only one category.")
+        recipe = recipe.step_rm(*constant)
+        categories = [name for name in categories if name not in constant]
+    if options.missing == "impute":
+        # A saved model then fills in any predictor, not only those that had gaps in training.
+        if numeric := [name for name, kind in kinds.items() if kind in "iuf"]:
+            recipe = recipe.step_impute_median(sv.all_of(numeric))
+        if labelled := [*categories, *(name for name, kind in kinds.items() if kind == "b")]:
+            recipe = recipe.step_impute_mode(sv.all_of(labelled))
+    if options.normalize and set(kinds.values()) & set("iuf") and not _is_sparse(data):
+        recipe = recipe.step_normalize(sv.all_numeric_predictors())
+    if categories:
+        recipe = recipe.step_dummy(sv.all_of(categories))
+    if texts:
+        recipe = recipe.step_tokenize(*texts).step_tokenfilter(*texts, max_tokens=options.max_words)
+        recipe = recipe.step_tfidf(*texts)
+    return recipe
+
+
+def _refuse_unrepeated(column: pd.Series) -> None:
+    """An indicator for each id or sentence would memorize the rows and predict nothing."""
+    distinct = column.nunique()
+    if distinct > _FEW_CATEGORIES and 2 * distinct > column.count():
+        name = backtick(str(column.name))
+        raise DataError(
+            f'"{column.name}" has {distinct:,} different texts in {counted(len(column), "row")}, such as '
+            f'{quoted(column.dropna()[:1])}. Leave an id out, as in "... - {name}"; for free text pass '
+            f"--text {name}; for numbers pass --col-type {name}=number."
+        )
