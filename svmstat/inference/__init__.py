@@ -1,0 +1,1 @@
+"""How sure a fit is: intervals for weights and lines, stability and importance."""
