@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ Array: TypeAlias = NDArray[Any]
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The predictions of m models for n rows, none missing. Classes are coded 0 to k - 1."""
+    """The predictions of m models for n rows. Classes are coded 0 to k - 1. Metrics need complete rows."""
 
     truth: Array
     """(n,) class codes or numbers."""
@@ -38,6 +38,25 @@ class Batch:
         weights = None if self.weights is None else np.tile(self.weights, models)
         return np.bincount(cells.ravel(), weights, models * k * k).reshape(models, k, k).astype(float)
 
+    def complete_rows(self, na_rm: bool = True) -> Batch:
+        """Without the rows that lack a value (NaN, or the code -1). With `na_rm` off, one spoils them all."""
+        parts = {name: getattr(self, name) for name in ("predicted", "scores", "probabilities")}
+        parts = {name: values for name, values in parts.items() if values is not None}
+        keep = _known(self.truth)
+        for values in parts.values():
+            keep &= _known(values).all(axis=(0, 2) if values.ndim == 3 else 0)
+        if self.weights is not None:
+            keep &= _known(self.weights)
+        if not na_rm and not keep.all():
+            keep[:] = False
+        if self.weights is not None:
+            keep &= self.weights > 0
+        if keep.all():
+            return self
+        kept = {name: values[:, keep] for name, values in parts.items()}
+        weights = None if self.weights is None else self.weights[keep]
+        return replace(self, truth=self.truth[keep], weights=weights, **kept)
+
     def mean(self, values: Array) -> Array:
         """The weighted mean over rows, which are the last axis."""
         return np.average(values, axis=-1, weights=self.weights)
@@ -51,3 +70,7 @@ class Batch:
         if skip_undefined:
             weights = weights * np.isfinite(values)
         return (np.where(weights > 0, values, 0) * weights).sum(axis=-1) / weights.sum(axis=-1)
+
+
+def _known(values: Array) -> Array:
+    return ~np.isnan(values) if values.dtype.kind == "f" else values >= 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -84,7 +84,7 @@ def read(
         whole = Labelled(Batch(actual, predicted[None], None, None, len(classes), chosen, weights), classes)
     else:
         whole = _read_scores(kind, frame, observed, names, event, weights)
-    return Labelled(_complete_rows(whole.batch, na_rm), whole.classes)
+    return Labelled(whole.batch.complete_rows(na_rm), whole.classes)
 
 
 def named_column(frame: pd.DataFrame, argument: str, name: Any) -> pd.Series:
@@ -231,25 +231,3 @@ def _default_scores(kind: Kind, frame: pd.DataFrame, per_class: list[list[str]])
         f"This metric reads {' or '.join(quoted(names) for names in choices)}, which the data lacks. "
         f"{remedy}, or name the columns with estimate=."
     )
-
-
-def _complete_rows(batch: Batch, na_rm: bool) -> Batch:
-    def known(values: Array) -> Array:
-        return ~np.isnan(values) if values.dtype.kind == "f" else values >= 0
-
-    keep = known(batch.truth)
-    parts = {name: getattr(batch, name) for name in ("predicted", "scores", "probabilities")}
-    parts = {name: values for name, values in parts.items() if values is not None}
-    for values in parts.values():
-        keep &= known(values[0]) if values.ndim == 2 else known(values[0]).all(axis=1)
-    if batch.weights is not None:
-        keep &= known(batch.weights)
-    if not na_rm and not keep.all():
-        keep[:] = False
-    if batch.weights is not None:
-        keep &= batch.weights > 0
-    if keep.all():
-        return batch
-    kept = {name: values[:, keep] for name, values in parts.items()}
-    weights = None if batch.weights is None else batch.weights[keep]
-    return replace(batch, truth=batch.truth[keep], weights=weights, **kept)

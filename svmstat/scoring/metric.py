@@ -112,7 +112,8 @@ class Metric:
 
     def has_event(self, n_classes: int) -> bool:
         """Whether the value is about one class, the event."""
-        return bool(self.averages) and self.estimator_for(n_classes) == "binary"
+        either_way = "hand_till" in self.averages  # an ROC area is the same for both classes
+        return bool(self.averages) and not either_way and self.estimator_for(n_classes) == "binary"
 
     def compute(self, batch: Batch) -> Array:
         """One value for each model in a batch that has rows; NaN where the metric is undefined."""

@@ -1,0 +1,262 @@
+"""Compare workflows on the same resamples, or fitted workflows on the same test rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmstat.arrays import Floats
+from svmstat.errors import (
+    ArgumentError,
+    DataError,
+    SvmstatError,
+    check_number,
+    collect_warnings,
+    counted,
+    quoted,
+    warn,
+)
+from svmstat.models.specs import ModelSpec
+from svmstat.resampling.by_group import group_vfold_cv
+from svmstat.resampling.by_row import vfold_cv
+from svmstat.resampling.splits import Resamples, Split
+from svmstat.scoring.batch import Array
+from svmstat.scoring.inputs import read
+from svmstat.scoring.metric import Metric
+from svmstat.tables.frames import FrameLike, as_frame, column_of
+from svmstat.tuning import paired
+from svmstat.tuning.comparison import BASELINE, Comparison, tables
+from svmstat.tuning.open_arguments import finalize_workflow, parameters_of
+from svmstat.tuning.outcome import Outcome, chosen_metrics
+from svmstat.tuning.results import TuneResults
+from svmstat.tuning.search import fit_resamples, tune_grid
+from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.specification import Workflow
+
+_INNER_FOLDS, _INNER_SEED = 5, 1
+
+
+def compare(
+    models: Mapping[str, Workflow | TuneResults | FittedWorkflow],
+    data: Resamples | FrameLike,
+    *,
+    metric: str | Metric | None = None,
+    level: float = 0.95,
+    workers: int | None = None,
+) -> Comparison:
+    """Score several models on the same rows, and say whether the best is better by more than noise.
+
+    Parameters
+    ----------
+    models : dict
+        By name. On resamples: workflows. One with ``tune()`` marks, or a result of `tune_grid`, is tuned
+        afresh inside each resample, so that its score is not flattered. On a test set: fitted workflows.
+    data : Resamples or DataFrame
+        The resamples, or test rows that no model has seen.
+    metric : metric or its name, optional
+        Accuracy or RMSE by default. A test set takes only those, or MAE.
+    level : float
+        The confidence level.
+    workers : int, optional
+        As in `tune_grid`.
+
+    Examples
+    --------
+    >>> import svmstat as sv
+    >>> iris = sv.load_data("iris")
+    >>> flows = {"linear": sv.workflow("species ~ .", sv.svm_linear()), "rbf": sv.workflow("species ~ .", sv.svm_rbf())}
+    >>> sv.compare(flows, sv.vfold_cv(iris, seed=1)).winner is None
+    True
+    """
+    check_number("level", level, least=0.5, most=0.9999)
+    if not isinstance(models, Mapping) or not models:
+        raise ArgumentError('Give the models in a dict, by name: {"linear": first, "rbf": second}.')
+    named = {str(name): model for name, model in models.items()}
+    if BASELINE in named or len(named) < len(models):
+        raise ArgumentError(
+            f'Give each model a name of its own, other than "{BASELINE}", which compare adds.'
+        )
+    if isinstance(data, Resamples):
+        return _on_resamples(named, data, metric, level, workers)
+    if not all(isinstance(model, FittedWorkflow) for model in named.values()):
+        raise ArgumentError("A test set needs fitted workflows. Fit them first, or give vfold_cv(train).")
+    return _on_test_rows(named, data.testing() if isinstance(data, Split) else as_frame(data), metric, level)
+
+
+def _one_metric(metric: str | Metric | None, spec: ModelSpec) -> Metric:
+    first, *more = chosen_metrics(metric, spec)
+    if more and metric is not None:
+        raise ArgumentError("compare ranks by one metric. Give one, and call it again for another.")
+    return first
+
+
+def _check_alike(tasks: Mapping[str, str]) -> None:
+    if len(set(tasks.values())) > 1:
+        listed = "; ".join(f'"{name}": {task}' for name, task in tasks.items())
+        raise ArgumentError(f"The models do not predict the same thing ({listed}). Make them agree.")
+
+
+def _on_resamples(
+    models: dict[str, Any],
+    resamples: Resamples,
+    metric: str | Metric | None,
+    level: float,
+    workers: int | None,
+) -> Comparison:
+    if len(resamples) < 2:
+        raise ArgumentError(
+            "One resample gives no interval. Fit the workflows, and compare them on its rows."
+        )
+    flows = {name: _workflow_of(model) for name, model in models.items()}
+    tasks = {}
+    for name, flow in flows.items():
+        parameters_of(flow)
+        training = flow.bind(resamples.data)
+        outcome, measure = Outcome.of(training), _one_metric(metric, training.spec)
+        event = (
+            outcome.classes[outcome.event]
+            if outcome.classes and measure.has_event(len(outcome.classes))
+            else None
+        )
+        tasks[name] = f"{training.spec.mode} of {outcome.name}" + (
+            "" if event is None else f", event {event}"
+        )
+    _check_alike(tasks)
+    values = {name: _named_scores(name, model, resamples, measure, workers) for name, model in models.items()}
+    values[BASELINE] = np.full(len(resamples), np.nan)
+    held_out = 0
+    for place, partition in enumerate(resamples.partitions):
+        analysis, assessment = partition.rows()
+        held_out += len(assessment)
+        if len((batch := outcome.baseline(analysis, assessment)).truth):
+            values[BASELINE][place] = measure.compute(batch)[0]
+    ratio = held_out / (len(resamples) * len(resamples.data) - held_out)
+    usable = ~np.isnan([values[name] for name in models]).any(axis=0)
+    if usable.sum() < 2:
+        raise DataError(
+            f"Under two resamples give every model a {measure.name}. Use strata, or another metric."
+        )
+    if not usable.all():
+        warn(
+            f"Left out: {counted(int((~usable).sum()), 'resample')} in which some model has no {measure.name}."
+        )
+    scores, differences = tables(
+        {name: each[usable] for name, each in values.items()},
+        measure,
+        level,
+        lambda each, alpha: paired.resampled_mean(each, ratio, alpha),
+        lambda first, second, alpha: paired.resampled_mean(first - second, ratio, alpha),
+    )
+    long = pd.concat(
+        [
+            pd.DataFrame({"model": name, "id": resamples.ids, "estimate": each})
+            for name, each in values.items()
+        ],
+        ignore_index=True,
+    )
+    method = f"Paired t intervals on {counted(int(usable.sum()), 'resample')}, widened for their shared rows."
+    return Comparison(measure.name, measure.direction, level, method, scores, differences, long, event)
+
+
+def _workflow_of(model: Any) -> Workflow:
+    if (
+        isinstance(model, FittedWorkflow)
+        and model.model.calibration is not None
+        and not model.spec.is_baseline
+    ):
+        raise ArgumentError("A calibrated fit cannot be refitted on resamples. Compare it on a test set.")
+    if isinstance(model, FittedWorkflow):
+        return Workflow(model.recipe, model.spec)
+    return model.workflow if isinstance(model, TuneResults) else model
+
+
+def _named_scores(name: str, model: Any, resamples: Resamples, metric: Metric, workers: int | None) -> Floats:
+    """A model's score in each resample, with its name on any error or warning."""
+    flow = _workflow_of(model)
+    try:
+        with collect_warnings() as notes:
+            if parameters_of(flow):
+                grid = model.candidates if isinstance(model, TuneResults) else None
+                scores = np.array([_nested_score(flow, grid, split, metric, workers) for split in resamples])
+            else:
+                scores = fit_resamples(flow, resamples, metrics=metric, workers=workers).values.ravel()
+    except SvmstatError as error:
+        error.args = (f'"{name}": {error}',)
+        raise
+    for note in {type(note): note for note in reversed(notes)}.values():
+        warn(f'"{name}": {note}', type(note))
+    return scores
+
+
+def _nested_score(
+    flow: Workflow, grid: pd.DataFrame | None, split: Split, metric: Metric, workers: int | None
+) -> float:
+    """Choose the parameters on the analysis rows alone, then score that choice on the assessment rows."""
+    rows, asked = split.data.take(np.unique(split.training_rows)), split.origin.arguments
+    if "group" in asked:
+        folds = min(_INNER_FOLDS, max(rows[asked["group"]].nunique(), 2))
+        inner = group_vfold_cv(rows, asked["group"], folds, seed=_INNER_SEED)
+    else:
+        strata = {name: asked[name] for name in ("strata", "breaks", "pool")}
+        inner = vfold_cv(rows, _INNER_FOLDS, seed=_INNER_SEED, **strata)
+    best = tune_grid(flow, inner, grid, metrics=metric, workers=workers).show_best(n=1)
+    outer = Resamples(split.data, (split.partition,), (split.id,), split.origin)
+    return fit_resamples(finalize_workflow(flow, best), outer, metrics=metric).values.item()
+
+
+def _on_test_rows(
+    fits: dict[str, Any], test: pd.DataFrame, metric: str | Metric | None, level: float
+) -> Comparison:
+    _check_alike({name: f"{fit.mode} of {fit.outcome}" for name, fit in fits.items()})
+    first = next(iter(fits.values()))
+    measure = _one_metric(metric, first.spec)
+    if measure.name not in ("accuracy", "rmse", "mae"):
+        raise ArgumentError(
+            f"A test set is compared by accuracy, rmse or mae. For {measure.name}, use resamples."
+        )
+    truth = column_of(test.rename(columns=str), first.outcome)
+    if seen := [name for name, fit in fits.items() if fit.prepared.n_rows == len(test) and fit.saw(test)]:
+        raise DataError(
+            f"These are the rows that {quoted(seen)} trained on. Give test rows, or use vfold_cv()."
+        )
+    said = {name: fit.predict(test).iloc[:, 0].array for name, fit in fits.items()}
+    usable = ~np.any([pd.isna(column) for column in (truth.array, *said.values())], axis=0)
+    if usable.sum() < 2:
+        raise DataError("Under two test rows have an outcome and a prediction from every model. Give more.")
+    if not usable.all():
+        warn(
+            f"Left out: {counted(int((~usable).sum()), 'test row')} without an outcome or some model's prediction."
+        )
+    truth = truth[usable]
+    values = {name: _row_terms(measure, truth, column[usable]) for name, column in said.items()}
+    usual = truth.value_counts().index[0] if first.classes else truth.astype(float).mean()
+    values[BASELINE] = _row_terms(measure, truth, [usual] * len(truth))
+    if first.classes:
+        method = "Wilson intervals and McNemar's exact test"
+        scores, differences = tables(values, measure, level, paired.wilson, paired.mcnemar)
+    else:
+        method = "Paired t intervals"
+        scores, differences = tables(
+            values,
+            measure,
+            level,
+            paired.row_mean,
+            lambda one, other, alpha: paired.row_mean(one - other, alpha),
+        )
+    method += f" on {counted(len(truth), 'test row')}."
+    return Comparison(measure.name, measure.direction, level, method, scores, differences)
+
+
+def _row_terms(metric: Metric, truth: pd.Series, predicted: Any) -> Array:
+    """One term per row, whose mean is the metric."""
+    batch = read(
+        metric.kind, {"outcome": truth.array, "prediction": predicted}, "outcome", "prediction"
+    ).batch
+    assert batch.predicted is not None
+    if metric.kind == "class":
+        return batch.predicted[0] == batch.truth
+    errors = batch.predicted[0] - batch.truth
+    return paired.rmse_terms(errors) if metric.name == "rmse" else np.abs(errors)

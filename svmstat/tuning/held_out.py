@@ -1,0 +1,69 @@
+"""The table of predictions for assessment rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmstat.errors import LimitError
+from svmstat.resampling.splits import Resamples
+from svmstat.scoring.batch import Batch
+from svmstat.tables.levels import EVENT_ATTRIBUTE, label_text
+from svmstat.tuning.evaluation import Job, evaluate, report
+from svmstat.tuning.outcome import Outcome
+
+MOST_PREDICTIONS = 50_000_000
+
+
+def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
+    expected = len(job.partitions[0].rows()[1]) * len(job.partitions) * len(job.candidates)
+    if expected > MOST_PREDICTIONS:
+        raise LimitError(
+            f"That is about {expected:,} predictions, and the limit is {MOST_PREDICTIONS:,}. "
+            "Ask for one candidate's: collect_predictions(select_best())."
+        )
+    tasks, results = evaluate(replace(job, keep_predictions=True), None)
+    report([note for result in results for note in result.notes if note.failed], job)
+    outcome = job.outcome
+    parts = [
+        {
+            "id": np.full(len(candidates) * len(rows), task.resample),
+            "row": np.tile(rows, len(candidates)),
+            "candidate": np.repeat(candidates, len(rows)),
+            **_prediction_columns(outcome, batch),
+        }
+        for task, result in zip(tasks, results, strict=True)
+        for candidates, rows, batch in result.predictions
+    ]
+    joined: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    rows, truth = joined.pop("row"), outcome.values
+    settings = pd.DataFrame(job.candidates).take(joined.pop("candidate"))
+    labels = {"id": pd.Categorical.from_codes(joined.pop("id"), resamples.ids), "row": rows}
+    labels |= {name: column.array for name, column in settings.items()}
+    if outcome.classes:
+        truth = pd.Categorical.from_codes(truth, outcome.classes)
+        joined["pred_class"] = pd.Categorical.from_codes(joined["pred_class"], outcome.classes)
+    # The outcome keeps its name, even if that is "cost".
+    columns = {name + "_" * (name == outcome.name): values for name, values in (labels | joined).items()}
+    table = pd.DataFrame(columns, index=resamples.data.index[rows])
+    table.insert(len(labels), outcome.name, truth[rows])
+    if len(outcome.classes) == 2:
+        table.attrs[EVENT_ATTRIBUTE] = outcome.classes[outcome.event]
+    return table
+
+
+def _prediction_columns(outcome: Outcome, batch: Batch) -> dict[str, Any]:
+    assert batch.predicted is not None
+    if batch.scores is None:
+        return {"pred": batch.predicted.ravel(), "resid": (batch.truth - batch.predicted).ravel()}
+    texts = [label_text(label) for label in outcome.classes]
+    columns = {"pred_class": batch.predicted.ravel()}
+    names = ["decision"] if len(texts) == 2 else [f"decision_{text}" for text in texts]
+    columns |= {name: batch.scores[:, :, code].ravel() for code, name in enumerate(names)}
+    if batch.probabilities is not None:
+        names = [f"pred_{text}" + "_" * (text == "class") for text in texts]
+        columns |= {name: batch.probabilities[:, :, code].ravel() for code, name in enumerate(names)}
+    return columns

@@ -1,0 +1,128 @@
+"""Find the arguments that a workflow leaves open, and fill them in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from svmstat.errors import ArgumentError, counted, quoted, suggestion
+from svmstat.models.specs import ModelSpec
+from svmstat.parameters import Tune
+from svmstat.preprocessing.recipes import Recipe
+from svmstat.preprocessing.steps.base import Step
+from svmstat.workflows.specification import Workflow
+
+_MAIN_ARGUMENTS = ("cost", "rbf_sigma", "degree", "scale_factor")
+_RESULT_COLUMNS = ("id", "row", "metric", "estimate", "mean", "n", "std_err", "event", "type", "note")
+
+
+class Parameter(NamedTuple):
+    """An open argument: its name in grids, its own name, and its step's position (None for the model)."""
+
+    name: str
+    argument: str
+    step: int | None
+
+
+def model_of(workflow: Workflow) -> ModelSpec:
+    """The model of something that should be a complete, unfitted workflow."""
+    if not isinstance(workflow, Workflow):
+        raise ArgumentError(
+            f"A {type(workflow).__name__} is not an unfitted workflow. Make one: workflow(recipe, model)."
+        )
+    if workflow.spec is None:
+        raise ArgumentError("The workflow has no model. Call add_model().")
+    return workflow.spec
+
+
+def steps_of(workflow: Workflow) -> tuple[Step, ...]:
+    return workflow.preprocessor.steps if isinstance(workflow.preprocessor, Recipe) else ()
+
+
+def parameters_of(workflow: Workflow) -> list[Parameter]:
+    """The arguments marked ``tune()``: the steps' in order, then the model's."""
+    spec = model_of(workflow)
+    owners: list[tuple[int | None, Step | ModelSpec]] = [*enumerate(steps_of(workflow)), (None, spec)]
+    found = [
+        Parameter(mark.id or argument, argument, step)
+        for step, owner in owners
+        for argument, mark in owner.tuned().items()
+    ]
+    names = [parameter.name for parameter in found]
+    for name in names:
+        if names.count(name) > 1 or name in _RESULT_COLUMNS:
+            raise ArgumentError(
+                f'The name "{name}" is taken. Give that parameter its own: tune("my_{name}").'
+            )
+    return found
+
+
+def opened(workflow: Workflow, names: Iterable[str] | None) -> Workflow:
+    """A workflow without marks gets them: on the named model arguments, or on main ones left at default."""
+    if parameters_of(workflow):
+        return workflow
+    spec = model_of(workflow)
+    if names is None:
+        defaults = {item.name: item.default for item in fields(spec)}
+        names = [name for name in _MAIN_ARGUMENTS if getattr(spec, name) == defaults[name]]
+    return workflow.add_model(spec.set_args(**{name: Tune() for name in names if name in spec.arguments()}))
+
+
+def check_names(
+    parameters: list[Parameter], given: Iterable[Any], what: str, *, complete: bool = True
+) -> None:
+    """Refuse names that are not open and, if they must be `complete`, open names that are not there."""
+    names, listed = [parameter.name for parameter in parameters], list(given)
+    for name in listed:
+        if name not in names:
+            hint = f" {suggestion(name, names)}" if names else ""
+            raise ArgumentError(f'{what} has "{name}", but no argument is marked tune() by that name.{hint}')
+    if complete and (lacking := [name for name in names if name not in listed]):
+        raise ArgumentError(f"{what} has no value for {quoted(lacking)}. Add one, or remove the tune() mark.")
+
+
+def filled_steps(
+    steps: tuple[Step, ...], parameters: list[Parameter], values: Mapping[str, Any]
+) -> tuple[Step, ...]:
+    return tuple(
+        replace(step, **changes) if (changes := _changes(position, parameters, values)) else step
+        for position, step in enumerate(steps)
+    )
+
+
+def filled_model(spec: ModelSpec, parameters: list[Parameter], values: Mapping[str, Any]) -> ModelSpec:
+    return replace(spec, **_changes(None, parameters, values))
+
+
+def _changes(step: int | None, parameters: list[Parameter], values: Mapping[str, Any]) -> dict[str, Any]:
+    own = {parameter.argument: values[parameter.name] for parameter in parameters if parameter.step == step}
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in own.items()}
+
+
+def as_values(parameters: Mapping[str, Any] | pd.DataFrame | pd.Series) -> dict[str, Any]:
+    """One candidate's values, from a dict or from one row of a table of results."""
+    if isinstance(parameters, pd.DataFrame):
+        if len(parameters) != 1:
+            raise ArgumentError(f"parameters has {counted(len(parameters), 'row')}. Give one: select_best().")
+        parameters = parameters.to_dict("records")[0]
+    if not isinstance(parameters, Mapping | pd.Series):
+        raise ArgumentError(f"parameters is a {type(parameters).__name__}. Give a dict: select_best().")
+    return {name: value for name, value in parameters.items() if name not in _RESULT_COLUMNS}
+
+
+def finalize_workflow(workflow: Workflow, parameters: Mapping[str, Any] | pd.DataFrame) -> Workflow:
+    """The workflow with values in place of its ``tune()`` marks, as R's ``finalize_workflow`` gives it.
+
+    `parameters` is a dict, such as ``select_best()`` returns, or one row of ``show_best()``.
+    """
+    values = as_values(parameters)
+    workflow = opened(workflow, values)
+    marked = parameters_of(workflow)
+    check_names(marked, values, "parameters")
+    if isinstance(recipe := workflow.preprocessor, Recipe):
+        workflow = workflow.add_recipe(replace(recipe, steps=filled_steps(recipe.steps, marked, values)))
+    return workflow.add_model(filled_model(model_of(workflow), marked, values))

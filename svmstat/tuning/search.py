@@ -1,0 +1,150 @@
+"""Score a workflow, or a grid of its candidates, on resamples."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from svmstat.errors import ArgumentError, LimitError, check_number, quoted
+from svmstat.resampling.splits import Resamples
+from svmstat.scoring.catalogue import MetricsLike
+from svmstat.tables.frames import as_frame
+from svmstat.tuning.default_grid import default_grid
+from svmstat.tuning.evaluation import Job, evaluate, report
+from svmstat.tuning.grids import Ranges, as_ranges, check_candidates, crossed
+from svmstat.tuning.open_arguments import check_names, opened, parameters_of
+from svmstat.tuning.outcome import Outcome, chosen_metrics
+from svmstat.tuning.results import TuneResults, ranks
+from svmstat.workflows.specification import Workflow
+
+Grid: TypeAlias = int | Mapping[str, Any] | pd.DataFrame | None
+
+MOST_FITS = 10_000_000
+
+
+def tune_grid(
+    workflow: Workflow,
+    resamples: Resamples,
+    grid: Grid = None,
+    *,
+    metrics: MetricsLike | None = None,
+    param_info: Ranges | None = None,
+    workers: int | None = None,
+) -> TuneResults:
+    """Score every candidate on every resample, as R's ``tune_grid`` does.
+
+    Parameters
+    ----------
+    workflow : Workflow
+        With ``tune()`` on model or step arguments. If it has none, the model's arguments that the grid
+        names are tuned or, without a grid, its cost and kernel parameters.
+    resamples : Resamples
+        From `vfold_cv` or its kin.
+    grid : dict, DataFrame or int, optional
+        A dict of lists gives every combination, a table one candidate a row, and a number that many
+        space-filling candidates. By default, a path of costs for each of a few settings that suit the data.
+    metrics : metrics or their names, optional
+        By default accuracy and ROC AUC, or RMSE and R-squared. The first is the one that ranks.
+    param_info : ranges, optional
+        Ranges to use in place of the defaults, when `grid` is a number or absent.
+    workers : int, optional
+        By default every core, if the job is big enough to gain. The results do not depend on it.
+
+    Examples
+    --------
+    >>> import svmstat as sv
+    >>> iris = sv.load_data("iris")
+    >>> flow = sv.workflow("species ~ .", sv.svm_linear(cost=sv.tune()))
+    >>> tuned = sv.tune_grid(flow, sv.vfold_cv(iris, v=5, seed=1), {"cost": [0.001, 1]})
+    >>> tuned.select_best()
+    {'cost': 1.0}
+    """
+    _check_resamples(resamples)
+    given = [] if param_info is None else as_ranges(param_info)
+    table = size = None
+    if isinstance(grid, int | float | np.number):
+        check_number("grid", grid, least=1, whole=True)
+        size = int(grid)
+    elif grid is not None:
+        if not isinstance(grid, Mapping) and not hasattr(grid, "columns"):
+            raise ArgumentError(
+                f'grid is a {type(grid).__name__}. Name its parameter: grid={{"cost": [0.1, 1]}}.'
+            )
+        table = crossed(grid) if isinstance(grid, Mapping) else as_frame(grid, "grid")
+        if table.empty or given:
+            raise ArgumentError("grid must list at least one candidate, and then takes no param_info.")
+    workflow = opened(workflow, [one.name for one in given] or None if table is None else table.columns)
+    parameters = parameters_of(workflow)
+    check_names(parameters, [one.name for one in given], "param_info", complete=False)
+    training = workflow.bind(resamples.data)
+    if table is None:
+        first = resamples.partitions[0]
+        table = (
+            default_grid(training, parameters, given, first, size) if parameters else pd.DataFrame(index=[0])
+        )
+    check_names(parameters, table.columns, "grid")
+    candidates = _in_order(table[[parameter.name for parameter in parameters]])
+    if len(candidates) * len(resamples) > MOST_FITS:
+        raise LimitError(
+            f"{len(candidates):,} candidates on {len(resamples):,} resamples are over the limit of "
+            f"{MOST_FITS:,} fits. Use fewer of either."
+        )
+    settings = candidates.to_dict("records") if parameters else [{}]
+    measures = chosen_metrics(metrics, training.spec)
+    job = Job(training, Outcome.of(training), resamples.partitions, parameters, settings, measures)
+    return _run(workflow, resamples, candidates, job, workers)
+
+
+def fit_resamples(
+    workflow: Workflow,
+    resamples: Resamples,
+    *,
+    metrics: MetricsLike | None = None,
+    workers: int | None = None,
+) -> TuneResults:
+    """Fit the workflow on each resample's analysis rows and score it on the others, as in R.
+
+    The arguments are those of `tune_grid`.
+    """
+    _check_resamples(resamples)
+    if marked := parameters_of(workflow):
+        names = quoted(parameter.name for parameter in marked)
+        raise ArgumentError(f"{names} is marked tune(). Use tune_grid() or finalize_workflow().")
+    training = workflow.bind(resamples.data)
+    job = Job(
+        training, Outcome.of(training), resamples.partitions, [], [{}], chosen_metrics(metrics, training.spec)
+    )
+    return _run(workflow, resamples, pd.DataFrame(index=[0]), job, workers)
+
+
+def _check_resamples(resamples: Resamples) -> None:
+    if not isinstance(resamples, Resamples):
+        raise ArgumentError(
+            f"resamples is a {type(resamples).__name__}. Make them from the training rows: vfold_cv(train)."
+        )
+
+
+def _in_order(table: pd.DataFrame) -> pd.DataFrame:
+    """The distinct candidates in ascending order, as R numbers them, so that ties go to the smallest."""
+    check_candidates(len(table))
+    if table.empty:
+        return table
+    keys = np.column_stack([ranks(column) for _, column in table.items()])
+    return table.take(np.unique(keys, axis=0, return_index=True)[1]).reset_index(drop=True)
+
+
+def _run(
+    workflow: Workflow, resamples: Resamples, candidates: pd.DataFrame, job: Job, workers: int | None
+) -> TuneResults:
+    for metric in job.metrics:
+        metric.estimator_for(len(job.outcome.classes))  # refuses "binary" for many classes before any fit
+    values = np.empty((len(resamples), len(candidates), len(job.metrics.metrics)))
+    notes = []
+    for task, scored in zip(*evaluate(job, workers), strict=True):
+        values[task.resample, task.candidates] = scored.values
+        notes += scored.notes
+    report(notes, job)
+    return TuneResults(workflow, resamples, candidates, values, tuple(notes), job)
