@@ -165,7 +165,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", SvmstatWarning)
-        warnings.showwarning = lambda message, *_: tell("Warning", message)  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: tell("Warning", message)
         try:
             app(arguments, prog_name="svmstat")
         except (SvmstatError, OSError) as error:

@@ -17,7 +17,6 @@ from svmstat.tables.formula import backtick, parse_formula
 from svmstat.tables.names import NameMatcher, clean_name
 from svmstat.tables.schema import Schema
 
-_CELLS_A_CHUNK = 2_000_000
 _FILE_TYPES = {"double": "number", "integer": "number", "nominal": "text"}
 
 
@@ -77,8 +76,7 @@ class ModelColumns:
 
     def chunks(self, file: Path, reading: FileOptions) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """The model's columns and the kept ones, a piece at a time."""
-        rows = min(max(_CELLS_A_CHUNK // len(self._names), 2000), 100_000)
-        for chunk in sv.read_chunks(file, chunk_rows=rows, **self._arguments(reading)):
+        for chunk in sv.read_chunks(file, **self._arguments(reading)):
             yield self._renamed(chunk), chunk[self._kept]
 
     def _arguments(self, reading: FileOptions) -> dict[str, Any]:

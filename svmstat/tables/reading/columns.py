@@ -223,7 +223,7 @@ def _why_text(texts: pd.Series, count: int, words: int, gaps: np.ndarray, units:
     if words > count or (count == 0 and gaps.any()):
         return ""
     if count < _SURELY_NUMBERS * (count + words):
-        return f"{counted(words, 'cell')} of {count + words:,} hold words and the rest numbers"
+        return f"it has words in {counted(words, 'cell')} and numbers in {count:,}"
     if len(units) > 1:
         return f"its numbers have different units, {quoted(units.index)}"
     codes = texts[texts.str.fullmatch(numbers.CODE)]

@@ -22,11 +22,9 @@ from svmstat.tables.reading.grid import finish_chunks
 from svmstat.tables.reading.header import SAMPLE_ROWS, find_header
 from svmstat.tables.reading.numbers import are_plain_numbers, is_word
 from svmstat.tables.reading.options import ReadOptions
-from svmstat.tables.reading.source import COMPRESSORS, SAMPLE_SIZE, encoding_of, open_text
+from svmstat.tables.reading.source import COMPRESSORS, SAMPLE_SIZE, encoding_of, open_text, rows_at_once
 from svmstat.tables.reading.text import TEXT, has_line_break
 
-_CELLS_AT_ONCE = 2**20
-"""What pandas itself parses at a time; larger pieces fall out of the processor's cache."""
 _NO_DECIMAL_MARK = "\x01"
 
 
@@ -91,7 +89,7 @@ class _DelimitedFile:
         names = self.header.names
         unnamed = [at for at in range(self._width) if at not in names]
         everything = self._parse_at_once() if chunk_rows is None and self._pandas_can_open else None
-        size = chunk_rows or (_CELLS_AT_ONCE // self._width if everything is None else len(everything)) or 1
+        size = rows_at_once(self._width, chunk_rows) if everything is None else len(everything) or 1
         parsed = self._parse(size, dtype=dict.fromkeys(self._texts, TEXT), na_values=self._missing)
         # Only this second, lazy pass can tell a row of bare separators from a row of NAs.
         verbatim = self._parse(size, dtype=TEXT, na_values=[""])
@@ -172,7 +170,7 @@ class _DelimitedFile:
                 if extra := [cell for cell in extra if cell.strip()]:
                     raise FileError(
                         f"Line {line:,} has more cells than the header has names: {quoted(extra, 3)} is left "
-                        f"over. Quote any cell that holds {self._dialect.sep!r}, or name the column."
+                        f"over. Quote cells that hold {self._dialect.sep!r}, name the column, or pass sep=."
                     )
 
 

@@ -15,7 +15,7 @@ from svmstat.errors import FileError, quoted, suggestion, warn
 from svmstat.tables.reading.columns import ColumnTyper
 from svmstat.tables.reading.grid import table_from_records, table_from_sheet
 from svmstat.tables.reading.options import ReadOptions
-from svmstat.tables.reading.source import encoding_of, open_text
+from svmstat.tables.reading.source import encoding_of, open_text, rows_at_once
 from svmstat.tables.reading.text import TEXT
 
 
@@ -61,9 +61,9 @@ def read_parquet(path: Path, options: ReadOptions, chunk_rows: int | None) -> It
     with pq.ParquetFile(path) as file:
         typer = ColumnTyper(list(map(str, file.schema_arrow.empty_table().to_pandas().columns)), options)
         wanted = {"columns": typer.chosen, "use_pandas_metadata": True}
-        streaming = chunk_rows and file.metadata.num_rows
+        streaming, size = chunk_rows and file.metadata.num_rows, rows_at_once(len(typer.chosen), chunk_rows)
         count = 0
-        for batch in file.iter_batches(chunk_rows, **wanted) if streaming else [file.read(**wanted)]:
+        for batch in file.iter_batches(size, **wanted) if streaming else [file.read(**wanted)]:
             frame = batch.to_pandas().rename(columns=str)
             for field in batch.schema:
                 if field.name in frame and pa.types.is_decimal(field.type):

@@ -118,7 +118,10 @@ def find_header(rows: list[list[str]], lines: list[int], options: ReadOptions, s
         has_names = False
     else:
         has_names = options.header is None or options.header is True
-    if any(sum(map(bool, rows[at])) > 1 for at in above):
+    plain_title = body.is_surely_names(rows[top]) and all(
+        sum(map(bool, rows[at])) == 1 or rows[at][0].startswith("#") for at in above
+    )
+    if above and not plain_title:
         warn(f"Left out {counted(len(above), 'line')} above the table. To start elsewhere, pass skip=.")
 
     first_row = top + has_names
@@ -145,7 +148,7 @@ def _table_top(rows: list[list[str]], filled: list[int], body: _Body) -> int:
     """The first row of the table, below any title or export details."""
     top = next((at for at in filled if body.covered_by(rows[at])), filled[0])
     for at in filled[: min(_MOST_DETAIL_ROWS, (len(filled) + 1) // 2)]:
-        after_gap = at > top and not any(rows[at - 1])
+        after_gap = at > top and (not any(rows[at - 1]) or rows[at - 1][0].startswith("# "))
         if after_gap and body.covered_by(rows[at]) and body.is_surely_names(rows[at]):
             top = at
     for at in reversed([at for at in filled if at < top]):

@@ -36,7 +36,7 @@ def read_libsvm(path: Path, options: ReadOptions, chunk_rows: int | None) -> Ite
     for matrix, _ in blocks or _blocks(path, chunk_rows):
         first, width = min(first, matrix.indices.min(initial=1)), max(width, matrix.shape[1])
     # A feature that is zero on every line is written on none, so any that is asked for exists.
-    asked = [] if callable(options.columns) else [*(options.columns or ()), *(options.col_types or ())]
+    asked = [*(() if callable(options.columns) else options.columns or ()), *(options.col_types or ())]
     for index in (int(name[1:]) for name in asked if re.fullmatch("x[0-9]{1,9}", name)):
         first, width = min(first, index), max(width, index + 1)
     if width > MOST_FEATURES + 1:

@@ -13,11 +13,18 @@ from svmstat.errors import ArgumentError, FileError, warn
 
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 SAMPLE_SIZE = 2**19
+_CELLS_AT_ONCE = 2**20
 
 _SAVED_ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp932", "cp949", "gb18030", "big5", "cp874"),
     *(f"cp{page}" for page in range(1250, 1259)),
 )
+
+
+def rows_at_once(width: int, most: int | None) -> int:
+    """How many rows of a dense table to hold at a time: few enough for the cache, however wide it is."""
+    rows = max(_CELLS_AT_ONCE // max(width, 1), 1000)
+    return min(rows, most or rows)
 
 
 def open_bytes(path: Path) -> IO[bytes]:

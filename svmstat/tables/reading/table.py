@@ -125,7 +125,7 @@ def read_chunks(
     ----------
     path : str or path
     chunk_rows : int
-        The most rows in a chunk.
+        The most rows in a chunk. A wide table comes in smaller ones.
     **options
         Any argument of `read_table`.
 

@@ -62,7 +62,7 @@ def test_one_unit_is_dropped_with_a_warning(read, cells, values):
         (["5 kg", "300 g"], "different units"),
         (["02134", "90210"], "would lose digits"),
         (["12345678901234567891", "5"], "would lose digits"),
-        (["None", "1", "2"], "1 cell of 3 hold"),
+        (["None", "1", "2"], "words in 1 cell and numbers in 2"),
     ],
 )
 def test_numbers_that_stay_text_say_why(read, cells, reason):

@@ -45,7 +45,7 @@ SAME_TABLE = {
     "no last line end": CSV.rstrip(),
     "title": "Penguins 2024\n" + CSV,
     "padded title and gap": "Penguins,,\n,,\n" + CSV,
-    "comment lines": "# saved by a logger\n# version 2\n" + CSV,
+    "comment lines": "# saved by a logger\n# version 2, March, 2024\n" + CSV,
     "blank lines": "\n" + HEAD + "\n" + ROWS[0] + "   \n" + "".join(ROWS[1:]) + "\n\n",
     "rows of separators": HEAD + ROWS[0] + ",,\n" + "".join(ROWS[1:]) + ",,\n , ,\n",
     "empty columns": "".join(f",{line.replace(',', ',,', 1)},,\n" for line in CSV.splitlines()),
@@ -183,6 +183,13 @@ def test_unusual_headers_are_headers(read, content, names):
 @pytest.mark.parametrize("content", ['"","a","b"\n"p",1,2\n"q",3,4\n', '"a" "b"\n"p" 1 2\n"q" 3 4\n'])
 def test_row_names_become_the_index_and_never_a_predictor(read, content):
     assert read(content).to_dict("index") == {"p": {"a": 1, "b": 2}, "q": {"a": 3, "b": 4}}
+
+
+def test_a_lone_word_above_text_is_not_dropped_as_a_title_in_silence(read):
+    content = "review\nhello, world\nfine, thanks\ngood, bad\n"
+    with pytest.warns(sv.DataWarning, match="1 line above"):
+        read(content)
+    assert len(read(content, sep="\t")) == 3
 
 
 def test_repeated_and_absent_names_are_reported(read):
