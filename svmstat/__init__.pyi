@@ -10,8 +10,12 @@ from .errors import RNotFoundError as RNotFoundError
 from .errors import SvmstatError as SvmstatError
 from .errors import SvmstatWarning as SvmstatWarning
 from .errors import UnsupportedError as UnsupportedError
+from .export.model_file import load as load
+from .export.model_file import save as save
 from .geometry.boundary import Boundary as Boundary
 from .geometry.line import Line as Line
+from .inference.intervals import infer as infer
+from .inference.result import Inference as Inference
 from .models.families import linear_reg as linear_reg
 from .models.families import logistic_reg as logistic_reg
 from .models.families import svm_linear as svm_linear
@@ -114,9 +118,14 @@ from .tables.selectors import everything as everything
 from .tables.selectors import has_role as has_role
 from .tables.selectors import matches as matches
 from .tables.selectors import starts_with as starts_with
+from .tuning.comparison import Comparison as Comparison
+from .tuning.contest import compare as compare
+from .tuning.final_fit import LastFit as LastFit
+from .tuning.final_fit import last_fit as last_fit
 from .tuning.grids import grid_random as grid_random
 from .tuning.grids import grid_regular as grid_regular
 from .tuning.grids import grid_space_filling as grid_space_filling
+from .tuning.open_arguments import finalize_workflow as finalize_workflow
 from .tuning.ranges import Range as Range
 from .tuning.ranges import cost as cost
 from .tuning.ranges import degree as degree
@@ -128,6 +137,12 @@ from .tuning.ranges import scale_factor as scale_factor
 from .tuning.ranges import svm_margin as svm_margin
 from .tuning.ranges import threshold as threshold
 from .tuning.ranges import value_range as value_range
+from .tuning.results import TuneResults as TuneResults
+from .tuning.search import fit_resamples as fit_resamples
+from .tuning.search import tune_grid as tune_grid
+from .workflows.calibration import calibrate as calibrate
 from .workflows.fitted import FittedWorkflow as FittedWorkflow
 from .workflows.specification import Workflow as Workflow
 from .workflows.specification import workflow as workflow
+
+__version__: str

@@ -29,6 +29,8 @@ class Design:
         The classes that have rows, in level order; empty for regression.
     rows
         Each row's position in the training DataFrame.
+    outcome_unit
+        The size of one unit of `y` in the outcome's own units, where a step has scaled it.
     """
 
     terms: tuple[str, ...]
@@ -39,9 +41,10 @@ class Design:
     classes: tuple[Label, ...]
     weights: Floats | None
     rows: Integers
+    outcome_unit: float = 1.0
 
     @classmethod
-    def of(cls, table: Table) -> Design:
+    def of(cls, table: Table, outcome_unit: float = 1.0) -> Design:
         outcome, terms = table.named(OUTCOME), table.predictors
         if outcome is None:
             raise DataError(
@@ -60,7 +63,9 @@ class Design:
                 weights = weights[weights > 0]
         summary = _finite(table, terms, "impute them (step_impute_mean) or drop their rows (step_naomit)")
         y, classes = _outcome(table, outcome)
-        return cls(terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows)
+        return cls(
+            terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows, outcome_unit
+        )
 
 
 def _finite(table: Table, names: tuple[str, ...], remedy: str) -> Summary:

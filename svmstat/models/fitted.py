@@ -147,7 +147,7 @@ class FittedModel:
             return self.scores_from(self.scorer.decision(X))
 
     def scores_from(self, decision: Floats) -> Scores:
-        unknown = ~np.isfinite(decision).all(axis=1)
+        unknown = np.asarray(~np.isfinite(decision).all(axis=1))
         if unknown.any():
             decision = np.where(unknown[:, None], np.nan, decision)
         if not self.classes:

@@ -85,7 +85,8 @@ def _crammer_singer(posed: Posed, cost: float) -> list[Part]:
     solutions = crammer_singer(posed.X, design.y, factors, cost)
     if len(solutions) == 2:
         event, other = solutions[posed.event], solutions[1 - posed.event]
-        solutions = [replace(event, w=np.subtract(event.w, other.w), b=event.b - other.b)]  # type: ignore[arg-type]
+        difference = event.theta - other.theta
+        solutions = [replace(event, w=difference[:-1], b=difference[-1])]
     support = np.flatnonzero(solutions[0].beta)
     return [Part(replace(one, beta=np.full(len(support), np.nan)), support, support[:0]) for one in solutions]
 

@@ -17,6 +17,8 @@ from svmstat.models.specs import LOSSES, ModelSpec
 from svmstat.solvers.kernels import Kernel
 from svmstat.solvers.problem import Problem
 from svmstat.tables.levels import event_index, label_text
+from svmstat.tables.schema import Mode
+from svmstat.tables.summary import Summary
 
 MAX_CLASSES, MAX_PAIRWISE_CLASSES = 1000, 100
 _DEFAULT_MARGIN = 0.1
@@ -111,25 +113,28 @@ def _settled(spec: ModelSpec, design: Design) -> ModelSpec:
         )
     if spec.is_baseline:
         return spec
-    mode = "classification" if k else "regression"
-    loss = LOSSES["classification" if k else "regression", spec.squared]
-    return spec if (spec.mode, spec.loss) == (mode, loss) else replace(spec, mode=mode, loss=loss)  # type: ignore[arg-type]
+    mode: Mode = "classification" if k else "regression"
+    loss = LOSSES[mode, spec.squared]
+    return spec if (spec.mode, spec.loss) == (mode, loss) else replace(spec, mode=mode, loss=loss)
+
+
+def predictor_frame(spec: ModelSpec, summary: Summary, sparse: bool = False) -> tuple[Floats, Floats]:
+    """What is subtracted from each baked column, and divided into it, before the solver sees it."""
+    scale = np.where(spec.scaled & (summary.sd > 0), summary.sd, 1.0)
+    if spec.scaled and not sparse:
+        return summary.mean, scale
+    away_from_zero = (summary.low > 0) | (summary.high < 0)
+    return np.where(away_from_zero & (spec.family == "svm_linear" and spec.center), summary.mean, 0.0), scale
 
 
 def _solver_predictors(spec: ModelSpec, design: Design) -> tuple[Matrix, Floats, Floats]:
-    X, summary = design.X, design.summary
-    center, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
+    X = design.X
     if spec.is_kernel and is_sparse(X):
         cells = X.shape[0] * X.shape[1]
         must = spec.scaled and spec.family != "svm_rbf"  # distances, unlike dot products, need no centring
         if must or (X.nnz >= _DENSE_KERNEL_SHARE * cells and cells <= MAX_DENSIFIED_CELLS):
             X = densify(X, "Set scaled=False, keep fewer columns, or use svm_linear().")
-    if spec.scaled:
-        scale = np.where(summary.sd > 0, summary.sd, 1.0)
-    if spec.scaled and not is_sparse(X):
-        center = summary.mean
-    elif spec.family == "svm_linear" and spec.center:
-        center = np.where((summary.low > 0) | (summary.high < 0), summary.mean, 0.0)
+    center, scale = predictor_frame(spec, design.summary, is_sparse(X))
     return (rescale_columns(X, center, scale) if spec.scaled or center.any() else X), center, scale
 
 
@@ -159,7 +164,7 @@ def _outcome_frame(spec: ModelSpec, design: Design) -> tuple[float, float, float
     scale = sd if spec.scaled else 1.0
     shifts = spec.scaled or (spec.family == "svm_linear" and spec.center and (low > 0 or high < 0))
     if spec.epsilon is not None:
-        epsilon = float(spec.epsilon)
+        epsilon = spec.epsilon / design.outcome_unit
     elif spec.margin is not None:
         epsilon = spec.margin * scale
     else:

@@ -43,7 +43,7 @@ def solve(problem: Problem) -> Solution:
 
 def _independent_columns(A: np.ndarray) -> list[int]:
     """As R does, keep each column unless the earlier ones explain it; the others get weight 0."""
-    triangle = np.linalg.qr(A, mode="r")
+    triangle = np.asarray(np.linalg.qr(A, mode="r"))
     basis = np.empty((len(triangle), 0))
     kept = []
     for index, column in enumerate(triangle.T):

@@ -42,7 +42,7 @@ def _exponentiate(values: Any) -> None:
             values[j] = series * np.int32(np.float32(shifted).view(np.int32) << 23).view(np.float32)
     else:
         for j in range(len(values)):
-            y = np.float64(values[j])
+            y = float(values[j])
             y = -600.0 if y < -600.0 else y
             moved = y * _LOG2_E + 6755399441056767.0  # 1.5 * 2^52 + 1023
             s = y - (moved - 6755399441056767.0) * _LN_2
@@ -158,7 +158,7 @@ def optimize_pairs(
             moved[k] += np.float32(change * (rise[k] - fall[k]))
             wish = least[k] - moved[k] + lift
             best = max(best, _tagged(wish if wish > zero else zero, k))
-        i = best & _INDEX_MASK
+        i = int(best & _INDEX_MASK)
         row, own, highest = K[i], diagonal[i], least[i] - moved[i]
         best, widest = np.int32(0), np.int32(0)
         for k in range(size):
@@ -171,7 +171,7 @@ def optimize_pairs(
         if spread <= enough:
             return step, wishes
         lift = spread + spread - highest
-        j = best & _INDEX_MASK
+        j = int(best & _INDEX_MASK)
         # A step ends at a bound, or at zero, where a regression row changes sides of the tube.
         up_to = box[3, i] if beta[i] >= 0 else 0.0
         down_to = box[2, j] if beta[j] <= 0 else 0.0

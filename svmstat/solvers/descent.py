@@ -23,6 +23,7 @@ class Point(NamedTuple):
     beta: Floats
     remaining: float
     steps: int
+    next_step: Floats | None = None
 
 
 class _State(NamedTuple):
@@ -61,18 +62,25 @@ def minimize(
     while True:
         downhill = rows.transposed_times(state.forces[0]) + sum(state.forces[1:])
         diagonal = sum(map(Piecewise.curvature, penalties, state.stretches[1:])) + np.zeros_like(theta)
+        curved = loss.curved(state.stretches[0])
+        if not np.any(
+            curved
+        ):  # nothing bends a free intercept, so give it a long step for the line search to cut
+            diagonal[..., -1] += 1e-4 * loss.stiffness
         accuracy = min(0.1, max(remaining**0.5, tolerance / remaining / 2))
-        step = rows.solve(loss.curved(state.stretches[0]), loss.stiffness, diagonal, downhill, accuracy)
+        step = rows.solve(curved, loss.stiffness, diagonal, downhill, accuracy)
         gain = dot(downhill, step)
         size = float(np.abs(step).max())
+        # The step beside the largest weight, and beside the objective, which also sees columns of large values.
         previous, remaining = remaining, size and size / max(float(np.abs(theta).max()), size)
+        remaining = max(remaining, min(abs(gain) / (2 * energy), 1.0) ** 0.5 if energy > 0 else 0.0)
         on_step(remaining)
         # A step that neither shrinks nor lowers the objective is made of rounding errors.
         stalls += gain <= _ROUNDING * energy and remaining > previous / 2
         if gain <= _ROUNDING**2 * 1e4 * energy:
             remaining = min(remaining, tolerance)  # the optimum is at zero, so no relative size exists
-        if remaining <= tolerance or stalls >= 3 or steps == _MAX_STEPS:
-            return Point(theta, state.values[0], state.forces[0], remaining, steps)
+        if not remaining > tolerance or stalls >= 3 or steps == _MAX_STEPS:
+            return Point(theta, state.values[0], state.forces[0], remaining, steps, step)
         state, energy = _line_search(terms, state, [rows.times(step)] + [step] * len(penalties), energy, gain)
         theta = state.values[1]
         steps += 1

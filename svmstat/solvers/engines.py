@@ -26,7 +26,7 @@ class Engine(Protocol):
         """One solution for each cost. Costs come in ascending order, so each can start from the last."""
 
 
-def _engine(name: str) -> Engine:
+def engine(name: str) -> Engine:
     return cast(Engine, import_module(f"svmstat.solvers.{name}"))
 
 
@@ -39,15 +39,15 @@ def choose(problem: Problem, n_costs: int) -> str:
     cells = problem.X.nnz if is_sparse(problem.X) else problem.X.size
     smooth = problem.squared and not problem.l1
     suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and not smooth)
-    return "liblinear" if suits and _engine("liblinear").unsupported(problem) is None else "newton"
+    return "liblinear" if suits and engine("liblinear").unsupported(problem) is None else "newton"
 
 
-def solve(problem: Problem, costs: Sequence[float], engine: str, options: Options) -> Iterator[Solution]:
+def solve(problem: Problem, costs: Sequence[float], name: str, options: Options) -> Iterator[Solution]:
     """Solve the problem for each of the ascending costs."""
-    if engine == "auto":
-        engine = choose(problem, len(costs))
-    elif reason := _engine(engine).unsupported(problem):
+    if name == "auto":
+        name = choose(problem, len(costs))
+    elif reason := engine(name).unsupported(problem):
         raise UnsupportedError(
-            f'The engine "{engine}" cannot fit this model: {reason}. Use set_engine("auto").'
+            f'The engine "{name}" cannot fit this model: {reason}. Use set_engine("auto").'
         )
-    return _engine(engine).solve(problem, costs, options)
+    return engine(name).solve(problem, costs, options)

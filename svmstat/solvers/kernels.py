@@ -15,7 +15,7 @@ TILE_ROWS, TILE_COLUMNS = 128, 512  # 512 KB of float64, which stays in the seco
 
 @dataclass(frozen=True)
 class Kernel:
-    """kernlab's kernels: ``exp(-scale |u - v|^2)``, ``(scale u.v + offset)^degree`` and ``tanh(scale u.v + offset)``."""
+    """kernlab's kernels: exp(-scale |u - v|^2), (scale u.v + offset)^degree and tanh(scale u.v + offset)."""
 
     kind: Literal["rbf", "poly", "sigmoid"]
     scale: float

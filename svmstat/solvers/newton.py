@@ -15,6 +15,7 @@ import numpy as np
 from svmstat.arrays import Floats, is_sparse
 from svmstat.progress import progress
 from svmstat.solvers.descent import Point, minimize
+from svmstat.solvers.kernels import squared_norms
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, IterativeRows, Rows, rows_of
@@ -22,6 +23,7 @@ from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, IterativeRows, Rows, rows_o
 PROMISED = 1e-7
 _AIM = 1e-9
 _MAX_ROUNDS = 60
+_COST_STEP = 30
 _SMALL_SPARSE_CELLS = 2_000_000
 _SAMPLE_RUN = 16  # adjacent rows share cache lines, so a sample of runs is cheap to gather
 
@@ -81,16 +83,22 @@ def squared_loss(problem: Problem, cost: float) -> Piecewise:
 
 
 def _first_guess(problem: Problem, cost: float) -> Floats:
-    """Zero, or for tall data the answer on a sample of the rows, which leaves few rows on the wrong piece."""
+    """A rough answer to an easier problem, which leaves few rows on the wrong piece of their loss."""
     n, p = problem.X.shape
-    theta = np.zeros(p + 1)
     size = max(n // 16, 40 * p, 1000)
-    if problem.squared and not problem.l1 and not is_sparse(problem.X) and size <= n // 4:
+    easier = replace(problem, squared=True)
+    if problem.l1:
+        return np.zeros(p + 1)
+    if size <= n // 4 and not is_sparse(problem.X):
         starts = np.linspace(0, n - _SAMPLE_RUN, size // _SAMPLE_RUN).astype(np.intp)
-        sample = problem.take((starts[:, None] + np.arange(_SAMPLE_RUN)).ravel())
-        (rough,) = solve(sample, [cost * n / len(sample.y)], Options(tolerance=1e-2))
-        theta[:-1], theta[-1] = rough.w, rough.b
-    return theta
+        easier = easier.take((starts[:, None] + np.arange(_SAMPLE_RUN)).ravel())
+        cost *= n / len(easier.y)
+    elif n < 5 * p and cost * squared_norms(problem.X[:100]).mean() > _COST_STEP:
+        cost /= _COST_STEP  # wide data are nearly separable, and then a high cost needs many short steps
+    else:
+        return np.zeros(p + 1)
+    (rough,) = solve(easier, [cost], Options(tolerance=1e-2))
+    return rough.theta
 
 
 def _squared(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
@@ -108,6 +116,7 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
     for _ in range(_MAX_ROUNDS):
         loss = Piecewise(low + width * share, high + width * share, cost / width, problem.weights, width)
         inner = 1e-3 * aim if violation < 1e-3 else min(1e-2 * violation, 1e-3)
+        inner = min(inner, 1e-3 * width / problem.unit)
         point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step, point.scores)
         steps += point.steps
         previous, share = share, np.clip(loss.stretch(point.scores) / width, -1, 1)
@@ -118,6 +127,9 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
             break
         if violation > before / 20 or violation > 1e-4:
             width = max(width / 4, 1e-10 * problem.unit)
+    if point.next_step is not None:  # too small to change theta, it still matters to the dual weights
+        share = np.where(loss.curved(share * loss.cap), share - rows.times(point.next_step) / loss.cap, share)
+    share = np.clip(share, np.where(np.isfinite(high), -1, 0), np.where(np.isfinite(low), 1, 0))
     theta, beta = point.theta.copy(), share * problem.row_costs(cost)
     if problem.free_intercept:
         theta[-1] += central_shift(problem, point.scores)
@@ -148,8 +160,9 @@ def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_
     for _ in range(_MAX_ROUNDS):
         centre = width * share
         corner = Piecewise(centre, centre, penalized / width, None, width)
+        inner = max(min(1e-4 * violation, 1e-4) / max(cost, 1.0), 1e-15)
         nearby = Piecewise(point.theta, point.theta, anchor)  # without it the Hessian could be singular
-        point = minimize(rows, loss, [corner, nearby], point.theta, 1e-3 * aim, on_step)
+        point = minimize(rows, loss, [corner, nearby], point.theta, inner, on_step)
         steps += point.steps
         share = np.clip(corner.stretch(point.theta) / width, -1, 1) * penalized
         theta = np.where((np.abs(share) < 1) & (penalized > 0), 0.0, point.theta)

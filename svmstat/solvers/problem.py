@@ -83,3 +83,7 @@ class Solution:
     optimality: float
     converged: bool
     iterations: int
+
+    @property
+    def theta(self) -> Floats:
+        return np.append(np.asarray(self.w), self.b)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -118,7 +119,7 @@ class DirectRows(_Tiles):
             return gram
 
         groups = slices(len(rows), max(-(-len(rows) // 8), _TILE_CELLS // p, 2 * p)) or [slice(0, 0)]
-        return sum(spread(of_group, groups, len(rows) * p * 4))
+        return reduce(np.add, spread(of_group, groups, len(rows) * p * 4))
 
 
 class IterativeRows(_Tiles):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from svmstat.arrays import Floats
@@ -19,7 +21,7 @@ def fingerprint(table: Table) -> Floats:
     summary = table.summary(numeric)
     values = {name: _as_numbers(table, name) for name in (*special, *nominal, *numeric[:_PAIRED_COLUMNS])}
     outcome = values[special[0]] if special else np.ones(len(table))
-    marks = [[len(table)], summary.observed, summary.sd, np.abs(summary.mean) + summary.sd]
+    marks: list[Any] = [[len(table)], summary.observed, summary.sd, np.abs(summary.mean) + summary.sd]
     with np.errstate(invalid="ignore", over="ignore"):
         marks += [[np.einsum("i,i", column, outcome), column.sum()] for column in values.values()]
     return np.nan_to_num(np.concatenate(marks), posinf=0, neginf=0)

@@ -18,7 +18,7 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, LinearScorer, Scores
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.back_transform import back_transform, clipping_ranges, outcome_scale
-from svmstat.preprocessing.prepared import PreparedRecipe, prepare
+from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.fingerprint import fingerprint, same_fingerprint
 from svmstat.tables.frames import FrameLike, as_frame
@@ -28,6 +28,7 @@ from svmstat.threads import slices
 from svmstat.workflows import predictions
 from svmstat.workflows.predictions import PredictionType
 from svmstat.workflows.support import support_frame
+from svmstat.workflows.training import Training
 
 _BATCH_ROWS = 1 << 17
 
@@ -111,12 +112,11 @@ class FittedWorkflow(Shown):
 
     def _scores(self, X: Matrix) -> Scores:
         scores = self.model.scores(X)
-        unscored = np.isnan(scores.decision[:, 0])
-        if unscored.any() and np.isinf(X[unscored].data if is_sparse(X) else X[unscored]).any():
-            columns = np.unique((abs(X[unscored]) == np.inf).nonzero()[1])
-            raise DataError(
-                f"{quoted(self.model.terms[at] for at in columns)} holds infinity. Correct those cells or make them missing."
-            )
+        # A kernel can turn infinity into an ordinary number; weights cannot.
+        suspect = not self.is_linear or np.isnan(scores.decision[:, 0]).any()
+        if suspect and np.isinf(X.data if is_sparse(X) else X).any():
+            names = [self.model.terms[at] for at in np.unique((abs(X) == np.inf).nonzero()[1])]
+            raise DataError(f"{quoted(names)} holds infinity. Correct those cells or make them missing.")
         return scores
 
     def predict(self, new_data: FrameLike, type: PredictionType | None = None) -> pd.DataFrame:
@@ -257,7 +257,7 @@ class FittedWorkflow(Shown):
         """The arrays that the model was fitted to, rebuilt from the training data."""
         schema = self.prepared.schema
         with collect_warnings():  # they were given when the model was fitted
-            return Design.of(prepare(self.recipe.steps, schema, schema.read(training))[1])
+            return Training(self.recipe, self.spec, schema, schema.read(training)).prepare()[1]
 
     def extract_recipe(self) -> PreparedRecipe:
         """The trained recipe."""

@@ -3,38 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import pandas as pd
 
 from svmstat.display import Shown
 from svmstat.errors import ArgumentError, DataError, collect_warnings, missing_column, quoted, warn
-from svmstat.models.design import Design
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
-from svmstat.preprocessing.prepared import PreparedRecipe, prepare
 from svmstat.preprocessing.recipes import Recipe, recipe
-from svmstat.tables.blocks import Nominal
 from svmstat.tables.fingerprint import fingerprint
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import Label
-from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, Schema, natural_mode, not_numeric, stray_text
+from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
 from svmstat.tables.selectors import all_nominal_predictors
-from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.workflows.fitted import FittedWorkflow
-
-
-class Training(NamedTuple):
-    """A workflow bound to data: its final recipe, its model with the mode settled, and the raw table."""
-
-    recipe: Recipe
-    spec: ModelSpec
-    schema: Schema
-    table: Table
-
-    def prepare(self) -> tuple[PreparedRecipe, Design]:
-        prepared, baked = prepare(self.recipe.steps, self.schema, self.table)
-        return prepared, Design.of(baked)
+from svmstat.workflows.training import Training
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,7 +88,8 @@ class Workflow(Shown):
                 if stray_text(table.nominal(name)):
                     raise not_numeric(name, table.block(name))
             steps = steps.step_dummy(all_nominal_predictors())
-        if self.spec.mode is None and isinstance(outcome := table.block(str(schema.outcome)), Nominal):
+        if self.spec.mode is None and spec.mode == "classification":
+            outcome = table.nominal(str(schema.outcome))
             if len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
                 raise not_numeric(outcome.name, outcome)
         return Training(steps, spec, schema, table)

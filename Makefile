@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BENCH_VENV := .venv-bench
+
+.PHONY: demo test lint reports bench parity r
+
+demo: r
+	$(BIN)/svmstat demo
+
+test: r
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reports: r
+	for example in examples/*.py; do $(BIN)/python $$example || exit 1; done
+
+parity: r
+	$(BIN)/python benchmarks/parity_sweep.py
+
+# The OpenBLAS settings pin an older, slower kernel on some machines.
+bench: r $(BENCH_VENV)/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks --peer-python $(BENCH_VENV)/bin/python $(ARGS)
+
+# Returns at once when a usable R is there. Without R the demo still runs, and the live R tests are
+# skipped (or fail, under CI=true).
+r: $(VENV)/installed
+	-$(BIN)/svmstat r install
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# liblinear-multicore has the same import name as liblinear-official, so the peers live apart.
+$(BENCH_VENV)/installed: benchmarks/peer-requirements.txt
+	$(PYTHON) -m venv $(BENCH_VENV)
+	$(BENCH_VENV)/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,29 @@
+"""A workflow bound to checked data: where every fit, fold and resample starts."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from svmstat.models.design import Design
+from svmstat.models.specs import ModelSpec
+from svmstat.preprocessing.back_transform import outcome_scale
+from svmstat.preprocessing.prepared import PreparedRecipe, prepare
+from svmstat.preprocessing.recipes import Recipe
+from svmstat.tables.schema import Schema
+from svmstat.tables.table import Table
+
+
+class Training(NamedTuple):
+    """A workflow bound to data: its final recipe, its model with the mode settled, and the raw table."""
+
+    recipe: Recipe
+    spec: ModelSpec
+    schema: Schema
+    table: Table
+
+    def prepare(self) -> tuple[PreparedRecipe, Design]:
+        prepared, baked = prepare(self.recipe.steps, self.schema, self.table)
+        scaled = self.spec.mode == "regression" and any(
+            self.schema.outcome in step.columns for step in prepared.steps
+        )
+        return prepared, Design.of(baked, abs(outcome_scale(prepared)[1]) if scaled else 1.0)

@@ -1,0 +1,146 @@
+"""Awkward input gets the right answer, and bad input a message that names the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import svmstat as sv
+
+D = pd.DataFrame({"x1": [1.0, 2, 3, 4, 5, 6], "x2": [2.0, 1, 4, 3, 6, 5], "y": [0, 0, 1, 0, 1, 1]})
+
+
+def fit(data=D, spec=None, formula="y ~ ."):
+    return sv.workflow(sv.recipe(formula, data), spec or sv.svm_linear()).fit(data)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (D.assign(x1=[1, np.nan, 3, 4, 5, 6]), '"x1" has 1 missing value.*step_impute_mean.*step_naomit'),
+        (D.assign(x2=[1, np.inf, 3, 4, 5, 6]), '"x2" holds infinity'),
+        (D.assign(x2=[1, 1e200, 3, 4, 5, 6]), '"x2" holds a value of size 1e\\+200'),
+        (D.assign(x1=["1", "2", "oops", "4", "5", "6"]), '"x1" is mostly numbers but holds the text "oops"'),
+        (D.assign(x1=list("abcabc")), '"x1" holds text.*step_dummy'),
+        (D.assign(x1=pd.date_range("2020", periods=6)), '"x1" has the type datetime'),
+        (D.assign(y="a"), 'one class, "a"'),
+        (D.assign(y=[0, 1, None, 0, 1, 1]), '"y" has 1 missing value'),
+        (D.assign(y=[1, 2, 3, 1, 2, 3]), "mode="),
+        (D.iloc[:0], "no rows"),
+        (D.set_axis(["x1", "x1", "y"], axis=1), 'duplicate column names: "x1"'),
+        (D.to_numpy(), "ndarray, not a table"),
+    ],
+)
+def test_bad_training_data(data, message):
+    with pytest.raises(sv.SvmstatError, match=message):
+        fit(data)
+
+
+def test_a_stray_word_does_not_turn_numbers_into_categories():
+    with pytest.raises(sv.DataError, match='"oops"'):
+        sv.workflow("y ~ .", sv.svm_linear()).fit(D.assign(x1=["1", "2", "oops", "4", "5", "6"]))
+    amounts = pd.DataFrame({"x": range(20), "y": [*map(str, range(19)), "n/a"]})
+    with pytest.raises(sv.DataError, match='"n/a"'):
+        fit(amounts)
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        (D.rename(columns={"x2": "X2"}), 'no column "x2". Did you mean "X2"'),
+        (D.assign(x1=["1", "2", "three", "4", "5", "6"]), r'"x1".*"three" \(first in row 2\)'),
+        (D.assign(x1=np.inf), '"x1" holds infinity'),
+    ],
+)
+@pytest.mark.parametrize("spec", [sv.svm_linear(), sv.svm_rbf(), sv.svm_sigmoid()])
+def test_bad_new_data(spec, new, message):
+    with pytest.raises(sv.DataError, match=message):
+        fit(D, spec).predict(new)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: sv.svm_linear(cost=0), "cost=0 .*greater than 0"),
+        (lambda: sv.svm_linear(cost=np.nan), "cost=nan"),
+        (lambda: sv.svm_linear(cost="1"), "cost='1'"),
+        (lambda: sv.svm_linear(margin=1, epsilon=1), "one or neither"),
+        (lambda: sv.svm_linear(loss="hinge", penalty="l1"), "squared_hinge"),
+        (lambda: sv.svm_linear(class_weights={0: -1}), "class_weights"),
+        (lambda: sv.svm_poly(degree=2.5), "whole number"),
+        (lambda: sv.svm_rbf(rbf_sigma="auto"), "rbf_sigma"),
+        (lambda: sv.svm_linear().set_engine("libnear"), "liblinear"),
+        (lambda: fit(D, sv.svm_rbf().set_engine("newton")), "linear models only"),
+        (lambda: fit(D, sv.svm_linear(class_weights={2: 1})), '"2", which is not a class'),
+        (lambda: fit(D, sv.svm_linear(cost=sv.tune())), "tune_grid"),
+        (lambda: fit(D, sv.svm_rbf()).boundary(), "plot_boundary"),
+        (lambda: fit(D).predict(D, type="prob"), "calibrate"),
+        (
+            lambda: fit(D, sv.svm_rbf("regression", epsilon=3), "x1 ~ x2"),
+            r'tube \(half-width 3\).*"x1", 1 to 6',
+        ),
+        (lambda: sv.workflow("y ~ .").fit(D), "add_model"),
+    ],
+)
+def test_bad_arguments(make, message):
+    with pytest.raises(sv.SvmstatError, match=message):
+        make()
+
+
+@pytest.mark.parametrize("spec", [sv.svm_linear(), sv.svm_rbf(), sv.svm_poly(degree=2), sv.logistic_reg()])
+@pytest.mark.filterwarnings("ignore::svmstat.ConvergenceWarning")
+def test_one_prediction_for_each_row(spec):
+    new = pd.DataFrame({"x1": [1, None, 6], "x2": [1, 3, 6]}, index=["a", "a", "c"])
+    predicted = fit(D, spec).predict(new)["pred_class"]
+    assert predicted.index.equals(new.index)
+    assert predicted.isna().tolist() == [False, True, False]
+    assert predicted.dropna().tolist() == [0, 1]
+    assert len(fit(D, spec).augment(new.iloc[:0])) == 0
+
+
+def test_many_rows_are_predicted_in_batches_with_the_same_answer():
+    model, many = fit(), pd.concat([D] * 25_000)
+    np.testing.assert_allclose(model.augment(many)["decision"], np.tile(model.augment(D)["decision"], 25_000))
+
+
+@pytest.mark.parametrize("labels", [(0.2, 0.7), (False, True), ("no", "Yes"), (-1, 1)])
+def test_labels_come_back_as_they_went_in(labels):
+    data = pd.DataFrame({"x": [100, 101, 102, 103], "y": [labels[0]] * 2 + [labels[1]] * 2})
+    assert fit(data).predict(data)["pred_class"].tolist() == data["y"].tolist()
+
+
+def test_the_event_sets_the_sign_and_not_the_predictions():
+    usual, flipped = fit().augment(D), fit(D, sv.svm_linear(event=0)).augment(D)
+    np.testing.assert_allclose(flipped["decision"], -usual["decision"])
+    assert flipped["pred_class"].equals(usual["pred_class"])
+    np.testing.assert_allclose(fit(D.iloc[::-1]).tidy()["estimate"], fit().tidy()["estimate"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("step", ["step_normalize", "step_range", "step_scale"])
+def test_a_constant_column_gets_weight_zero_and_a_warning(step):
+    data = D.assign(flat=0.1)
+    with pytest.warns(sv.DataWarning, match='"flat"'):
+        model = sv.workflow(
+            getattr(sv.recipe("y ~ .", data), step)(sv.all_predictors()), sv.svm_linear()
+        ).fit(data)
+    assert model.boundary().weights["flat"] == 0
+    assert np.isfinite(model.augment(data.assign(flat=7))["decision"]).all()
+
+
+def test_augment_never_overwrites_a_column():
+    loans = D.rename(columns={"y": "decision"})
+    model = fit(loans, formula="decision ~ .")
+    with pytest.raises(sv.DataError, match="prefix="):
+        model.augment(loans)
+    assert model.augment(loans, prefix="svm_")["decision"].equals(loans["decision"])
+
+
+@pytest.mark.parametrize("rows", [6, 30_000])
+def test_the_callers_data_are_never_changed(rows):
+    data = D.sample(rows, replace=rows > 6, random_state=1)
+    before = data.copy()
+    model = sv.workflow(sv.recipe("y ~ .", data).step_range("x1").step_center("x2"), sv.svm_linear()).fit(
+        data
+    )
+    model.augment(data)
+    pd.testing.assert_frame_equal(data, before)
+    assert data.attrs == {}
