@@ -75,7 +75,7 @@ def load(path: str | os.PathLike[str]) -> FittedWorkflow:
     except (Damage, OverflowError) as damage:
         remedy = "Restore the file or save the fit again."
         if (writer := document.get("svmstat", __version__)) != __version__:
-            remedy += f" It was written by svmstat {str(writer)[:20]} and this is {__version__}; if that is newer, upgrade."
+            remedy += f" It was written by svmstat {str(writer)[:20]}; if that is a later release, upgrade."
         raise FileError(f'"{path}" is damaged: {damage}. {remedy}') from None
     return fit
 
@@ -96,7 +96,7 @@ def _document(path: str | os.PathLike[str]) -> dict[str, Any]:
         _check_size(path, source.stat().st_size)
         with source.open("rb") as file:
             head = file.read(_HEAD_BYTES)
-            text = head + file.read(MAX_FILE_BYTES) if b"{" in head[:16] + head.lstrip()[:1] else head
+            text = head + file.read() if b"{" in head[:16] + head.lstrip()[:1] else head
     except OSError as error:
         raise FileError(f'Cannot read "{path}": {error.strerror}. Give a file written by save().') from None
     try:
@@ -104,7 +104,7 @@ def _document(path: str | os.PathLike[str]) -> dict[str, Any]:
     except ValueError as error:
         if FORMAT.encode() in head or not text.strip():
             raise FileError(
-                f'"{path}" is cut short or is no longer valid JSON ({error}). Restore it or save the fit again.'
+                f'"{path}" is cut short or is no longer valid JSON ({error}). Restore it or save it again.'
             ) from None
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
