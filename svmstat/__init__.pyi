@@ -30,6 +30,9 @@ from .preprocessing.recipes import recipe as recipe
 from .r.environment import RStatus as RStatus
 from .r.environment import install_r as install_r
 from .r.environment import r_status as r_status
+from .r.parity import check_parity as check_parity
+from .r.results import Parity as Parity
+from .r.translate import to_r as to_r
 from .resampling.by_group import group_initial_split as group_initial_split
 from .resampling.by_group import group_vfold_cv as group_vfold_cv
 from .resampling.by_row import bootstraps as bootstraps

@@ -18,6 +18,7 @@ from svmstat.solvers.liblinear_api import Data, train
 from svmstat.solvers.problem import Options, Problem, Solution
 
 _PRIMAL_TOLERANCE, _DUAL_TOLERANCE = 1e-9, 1e-3
+_CRAMMER_SINGER_WORK = 5_000_000_000  # values visited; its own cap of 100,000 passes could take hours
 _SAFE_MAGNITUDE = 1e30  # beyond this LIBLINEAR's conjugate gradients overflow
 
 
@@ -71,17 +72,17 @@ def _class_weights(problem: Problem) -> list[tuple[int, float]] | None:
 def crammer_singer(X: Matrix, codes: Integers, class_weights: Floats, cost: float) -> list[Solution]:
     """One joint problem for all classes (solver 4), checked by its relative duality gap."""
     messages: list[bytes] = []
-    small = X.shape[0] * X.shape[1] <= 200_000
+    data = Data(X)
+    most_passes = max(_CRAMMER_SINGER_WORK // (data.nodes.size * len(class_weights)), 300)
+
+    def listen(message: bytes) -> None:
+        messages.append(message)
+        if message == b"." and 10 * len(messages) > most_passes:  # a dot comes after every tenth pass
+            data.abandon()
+
+    tolerance = 1e-9 if data.nodes.size <= 200_000 else 1e-4
     weights = list(enumerate(class_weights.tolist()))
-    theta = train(
-        Data(X),
-        codes.astype(float),
-        4,
-        cost,
-        1e-9 if small else 1e-4,
-        class_weights=weights,
-        on_message=messages.append,
-    )
+    theta = train(data, codes.astype(float), 4, cost, tolerance, class_weights=weights, on_message=listen)
     log = b"".join(messages).decode()
     own = np.eye(len(theta), dtype=bool)[codes]
     scores = X @ theta[:, :-1].T + theta[:, -1]
@@ -91,4 +92,7 @@ def crammer_singer(X: Matrix, codes: Integers, class_weights: Floats, cost: floa
     gap = max(abs(primal - dual) - 5e-7, 0.0) / primal  # the library prints six decimals
     supporting = (shortfall > -1e-6).astype(float)
     passes = int(re.findall(r"#iter = (\d+)", log)[-1])
-    return [Solution(row[:-1], row[-1], supporting, "liblinear", gap, gap <= 1e-4, passes) for row in theta]
+    return [
+        Solution(row[:-1], row[-1], supporting, "liblinear", gap, gap <= 1e-4, passes if position == 0 else 0)
+        for position, row in enumerate(theta)
+    ]

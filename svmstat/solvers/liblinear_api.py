@@ -104,6 +104,10 @@ class Data:
             spread(fill, slices(n, (1 << 15) // p), X.size)
         self.pointers = (self.nodes.ctypes.data + starts[:-1] * _NODE.itemsize).astype(np.uintp)
 
+    def abandon(self) -> None:
+        """End a running solve. The library cannot be told to stop, but it finds nothing to do with NaN."""
+        self.nodes["value"].fill(np.nan)
+
 
 def train(
     data: Data,
@@ -157,5 +161,4 @@ def train(
     if data.nodes.size <= _INSTANT_CELLS and solver != 4:
         return run()
     with progress("Fitting with LIBLINEAR", unit="ticks") as bar:
-        # The library cannot be told to stop, but with all its data zeroed it converges at once.
-        return interruptible(run, bar.advance, lambda: data.nodes["value"].fill(0))
+        return interruptible(run, bar.advance, data.abandon)

@@ -134,3 +134,11 @@ def test_a_fit_that_cannot_converge_ends_and_says_so():
 def test_separated_classes_are_reported_for_logistic_regression():
     with pytest.warns(sv.ConvergenceWarning, match="separated"):
         sv.workflow("species ~ .", sv.logistic_reg()).fit(IRIS[:100])
+
+
+def test_crammer_singer_stops_at_its_budget_with_a_usable_answer(monkeypatch):
+    monkeypatch.setattr("svmstat.solvers.liblinear._CRAMMER_SINGER_WORK", 1)
+    with pytest.warns(sv.ConvergenceWarning):
+        fit = sv.workflow("species ~ .", sv.svm_linear(cost=1e3, multiclass="crammer_singer")).fit(IRIS)
+    assert fit.glance().loc[0, "iterations"] < 320
+    assert (fit.predict(IRIS)["pred_class"] == IRIS["species"]).mean() > 0.9
