@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from svmstat.arrays import Floats, Matrix
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.prepared import PreparedRecipe
+from svmstat.preprocessing.transforms.select import Fill
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 
@@ -55,7 +57,21 @@ class OriginalForm:
                 if at.steps == steps
             }
             blocks.append(Numeric(tuple(own), self.prepared.apply(raw, steps).matrix(list(own.values()))))
-        return Table.of(blocks, len(frame), {}).matrix(self.form.names)
+        return self._imputation.apply(Table.of(blocks, len(frame), {})).matrix(self.form.names)
+
+    @cached_property
+    def _imputation(self) -> Fill:
+        """What later steps put in the gaps of each term, in the term's own units."""
+        fills: dict[str, float] = {}
+        for steps, step in enumerate(self.prepared.steps):
+            filled = step.transform.filled()
+            for term, place in zip(self.form.names, self.places, strict=True) if filled else ():
+                if place.steps <= steps and place.column in filled and term not in fills:
+                    value = np.array([filled[place.column]])
+                    for between in reversed(self.prepared.steps[place.steps : steps]):
+                        value = between.transform.invert(place.column, value)
+                    fills[term] = value[0]
+        return Fill(tuple(fills), np.array(list(fills.values())))
 
 
 def lineage(prepared: PreparedRecipe, place: Place) -> Lineage:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from svmstat.arrays import Floats
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, DataError, SvmstatError, counted, quoted, suggestion
+from svmstat.errors import ArgumentError, DataError, SvmstatError, check_choice, counted, quoted, suggestion
 from svmstat.preprocessing.steps.base import Learned, Step
 from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.project import Project
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.schema import Schema
@@ -76,8 +77,14 @@ class PreparedRecipe(Shown):
             raise DataError("This recipe does not keep its training rows. Give data: bake(new_data).")
         return self.retained[0].to_frame(self.retained[1])
 
-    def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
-        """What one step learned, by its `number` (from 1) or `id`; with neither, the list of steps."""
+    def tidy(
+        self, number: int | None = None, *, id: str | None = None, type: Literal["coef", "variance"] = "coef"
+    ) -> pd.DataFrame:
+        """What one step learned, by its `number` (from 1) or `id`; with neither, the list of steps.
+
+        Each ``step_*`` method names its columns. `type` is for `step_pca`: its loadings or its variances.
+        """
+        check_choice("type", type, ["coef", "variance"])
         ids = [step.step.id or f"{step.step.name}_{index}" for index, step in enumerate(self.steps, 1)]
         if id is not None:
             if id not in ids:
@@ -88,7 +95,12 @@ class PreparedRecipe(Shown):
             return pd.DataFrame({"number": range(1, len(ids) + 1), "type": types, "id": ids})
         if number not in range(1, len(ids) + 1):
             raise ArgumentError(f"There is no step {number!r}: the recipe has {len(ids)}, numbered from 1.")
-        return pd.DataFrame(self.steps[number - 1].statistics)
+        step = self.steps[number - 1]
+        if type == "coef":
+            return pd.DataFrame(step.statistics)
+        if not isinstance(step.transform, Project):
+            raise ArgumentError(f'Step {number} has no components. type="variance" is for step_pca().')
+        return pd.DataFrame(step.transform.variance_table())
 
     def invert(self, column: str, values: Floats, steps: int | None = None) -> Floats:
         """A column's values back in its own units, from how they stand after the steps, or the first few."""
@@ -109,7 +121,7 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
     if len(table) == 0:
         raise DataError("The training data have no rows. Check the filter or split that made them.")
     n_rows, means = len(table), _means(table, schema.predictors)
-    prepared = []
+    prepared: list[PreparedStep] = []
     for number, step in enumerate(steps, 1):
         with _blaming(step, number):
             if tuned := step.tuned():
@@ -119,14 +131,17 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
             columns = step.choose(table)
             learned = step.learn(table, columns) if columns else Learned(Transform(), {"terms": ()})
             baked = learned.transform.apply(table if learned.rows is None else table.take(learned.rows))
-            if schema.outcome in columns and not set(baked.predictors) <= set(table.predictors):
+            others = [name for name in columns if name in schema.roles]
+            if others and not set(baked.predictors) <= set(table.predictors):
                 raise DataError(
-                    f'It would make predictors from the outcome "{schema.outcome}". Select predictors only.'
+                    f'It would make predictors from the {schema.roles[others[0]]} "{others[0]}". '
+                    "Select predictors only."
                 )
             if len(baked) == 0:
                 raise DataError(
                     "It leaves no training rows. Impute the missing values, or select fewer columns."
                 )
+        prepared = [replace(item, transform=item.transform.followed_by(baked)) for item in prepared]
         outputs = _means(baked, learned.transform.nonlinear_outputs)
         prepared.append(PreparedStep(step, columns, learned.transform, dict(learned.statistics), outputs))
         table = baked

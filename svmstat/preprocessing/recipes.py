@@ -11,7 +11,14 @@ from svmstat.display import Shown
 from svmstat.errors import ArgumentError, DataError, quoted
 from svmstat.preprocessing.prepared import PreparedRecipe, prepare
 from svmstat.preprocessing.steps.base import Step
+from svmstat.preprocessing.steps.categories import CategorySteps
+from svmstat.preprocessing.steps.features import FeatureSteps
+from svmstat.preprocessing.steps.filters import FilterSteps
+from svmstat.preprocessing.steps.imputing import ImputingSteps
+from svmstat.preprocessing.steps.powers import PowerSteps
+from svmstat.preprocessing.steps.rows import RowSteps
 from svmstat.preprocessing.steps.scaling import ScalingSteps
+from svmstat.preprocessing.steps.text import TextSteps
 from svmstat.tables.formula import parse_formula
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.schema import Mode, Schema, natural_mode
@@ -20,7 +27,17 @@ from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR
 
 
 @dataclass(frozen=True, repr=False)
-class Recipe(ScalingSteps, Shown):
+class Recipe(
+    ScalingSteps,
+    CategorySteps,
+    ImputingSteps,
+    FilterSteps,
+    PowerSteps,
+    FeatureSteps,
+    RowSteps,
+    TextSteps,
+    Shown,
+):
     """An untrained recipe. Every method returns a new one.
 
     Attributes
@@ -47,6 +64,10 @@ class Recipe(ScalingSteps, Shown):
         return tuple(name for name in self.columns if name not in self.roles)
 
     def add_step(self, step: Step) -> Self:
+        if not step.selectors:
+            raise ArgumentError(
+                f"step_{step.name}() selects no columns. Give names, or a selector such as all_predictors()."
+            )
         if step.id is not None and any(step.id == other.id for other in self.steps):
             raise ArgumentError(f'Two steps have id="{step.id}". Give each its own.')
         return replace(self, steps=(*self.steps, step))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from svmstat.arrays import Integers
-from svmstat.errors import DataError
+from svmstat.errors import ArgumentError, DataError
 from svmstat.parameters import Tune
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.schema import not_numeric
 from svmstat.tables.selectors import Selector, select
 from svmstat.tables.table import Table
+
+NOMINAL = frozenset({"nominal"})
 
 
 class Learned(NamedTuple):
@@ -37,6 +41,14 @@ class Step:
     id: str | None = None
 
     def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if isinstance(value, np.generic):  # a value from a tuning grid
+                object.__setattr__(self, item.name, value := value.item())
+            wanted = {"bool": bool, "str": str}.get(str(item.type))
+            if wanted and not isinstance(value, wanted | Tune):
+                kind = "True or False" if wanted is bool else "text"
+                raise ArgumentError(f"{item.name}={value!r} cannot be used. Give {kind}.")
         if not self.tuned():
             self.check_options()
 
@@ -84,6 +96,20 @@ class StepAdder:
 
     def add_step(self, step: Step) -> Self:
         raise NotImplementedError
+
+
+def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    """``PC1`` to ``PC9``, or ``PC01`` to ``PC10``, as recipes names columns."""
+    return tuple(f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1))
+
+
+def as_tuple(values: Any) -> Any:
+    """A frozen copy of an option that lists values. None and a ``tune()`` marker stay as they are."""
+    if values is None or isinstance(values, Tune):
+        return values
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return (values,)
+    return tuple(sorted(values, key=str) if isinstance(values, set | frozenset) else values)
 
 
 def untuned(value: Any) -> Any:

@@ -8,24 +8,13 @@ from typing import Self
 import numpy as np
 
 from svmstat.arrays import Floats
-from svmstat.errors import DataError, check_number, quoted, warn
+from svmstat.errors import check_number, quoted, warn
 from svmstat.parameters import Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, untuned
+from svmstat.preprocessing.steps.checks import finite_summary
 from svmstat.preprocessing.transforms.rescale import Rescale
 from svmstat.tables.selectors import Selection, as_selectors
-from svmstat.tables.summary import Summary
 from svmstat.tables.table import Table
-
-
-def finite_summary(table: Table, columns: tuple[str, ...]) -> Summary:
-    """The columns' statistics, refusing a column that has none."""
-    summary = table.summary(columns)
-    if not np.isfinite(summary.high - summary.low).all():
-        position = int(np.argmin(np.isfinite(summary.high - summary.low)))
-        if summary.observed[position] == 0:
-            raise DataError(f'"{columns[position]}" has only missing values. Leave the column out.')
-        raise DataError(f'"{columns[position]}" holds infinity. Correct those cells or make them missing.')
-    return summary
 
 
 def _usable(spread: Floats, columns: tuple[str, ...]) -> Floats:

@@ -48,3 +48,11 @@ class Transform:
     def clipped(self) -> dict[str, tuple[float, float]]:
         """The output columns that are clipped, each with its range."""
         return {}
+
+    def filled(self) -> dict[str, float]:
+        """The numeric columns whose missing values are filled, each with its value."""
+        return {}
+
+    def followed_by(self, table: Table) -> Transform:
+        """The transform to keep, given the training table as a later step has left it."""
+        return self

@@ -1,0 +1,189 @@
+"""Steps for categories: indicator columns, and levels for rare, missing and unseen values."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from svmstat.errors import DataError, LimitError, check_number, quoted
+from svmstat.parameters import Tune
+from svmstat.preprocessing.limits import check_terms
+from svmstat.preprocessing.orthogonal import orthonormal_basis
+from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, numbered, untuned
+from svmstat.preprocessing.transforms.levels import Coding, Encode, LevelRule, Relevel
+from svmstat.tables.blocks import Nominal
+from svmstat.tables.levels import label_text
+from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.table import Table
+
+_MOST_ORDERED_LEVELS = 95  # R's own limit for polynomial contrasts
+_RESERVED_IN_R = re.compile(
+    "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_(integer|real|character|complex)_)?"
+)
+
+
+def level_counts(column: Nominal) -> dict[str, int]:
+    """The text of each level, in order, with its number of rows."""
+    count = dict(zip(column.labels, column.counts.tolist(), strict=True))
+    return {label_text(level): count[level] for level in column.levels()}
+
+
+def syntactic(level: str) -> str:
+    """R's ``make.names``."""
+    name = level if re.match(r"[^\W\d_]|\.(?!\d)", level) else "X" + level
+    name = re.sub(r"[^\w.]", ".", name)
+    return name + "." if _RESERVED_IN_R.fullmatch(name) else name
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Dummy(Step):
+    name = "dummy"
+    accepts = NOMINAL
+    one_hot: bool = False
+    keep_original_cols: bool = False
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        blocks = [table.nominal(name) for name in columns]
+        sizes = [
+            len(block.labels) if block.declared else int(np.count_nonzero(block.counts)) for block in blocks
+        ]
+        check_terms(
+            sum(sizes) - (0 if self.one_hot else len(sizes)),
+            f'"{columns[int(np.argmax(sizes))]}" has {max(sizes):,} levels. Pool them with step_other(), use '
+            "step_tokenize() for free text, or leave the column out.",
+        )
+        parts = tuple(map(self._coding, blocks))
+        statistics = {
+            "terms": tuple(part.column for part in parts for _ in part.columns),
+            "columns": tuple(level for part in parts for level in part.levels[-len(part.columns) :]),
+        }
+        return Learned(Encode(parts, self.keep_original_cols), statistics)
+
+    def _coding(self, column: Nominal) -> Coding:
+        levels = tuple(level_counts(column))
+        coded = levels if self.one_hot else levels[1:]
+        if not coded:
+            has = f"the one level {quoted(levels)}" if levels else "only missing values"
+            raise DataError(f'"{column.name}" has {has}. Leave it out, or put step_zv() first.')
+        if not column.ordered:
+            texts = [syntactic(level) for level in coded]
+            uses = Counter(texts)  # R stops where two levels, such as A+ and A-, get one name
+            texts = [text if uses[text] == 1 else level for text, level in zip(texts, coded, strict=True)]
+            return Coding(
+                column=column.name, levels=levels, columns=tuple(f"{column.name}_{t}" for t in texts)
+            )
+        contrasts = None
+        if not self.one_hot:
+            if len(levels) > _MOST_ORDERED_LEVELS:
+                raise LimitError(
+                    f'The ordered column "{column.name}" has {len(levels):,} levels; the limit for polynomial '
+                    f"contrasts is {_MOST_ORDERED_LEVELS}. Set one_hot=True."
+                )
+            contrasts = orthonormal_basis(np.arange(float(len(levels))), len(coded)).values
+        names = numbered(f"{column.name}_", len(coded))
+        return Coding(column=column.name, levels=levels, columns=names, contrasts=contrasts)
+
+
+def _with_level(column: Nominal, levels: tuple[str, ...], new: str, argument: str) -> tuple[str, ...]:
+    if new in levels:
+        raise DataError(f'"{column.name}" already has the level "{new}". Give {argument}= another name.')
+    return (*levels, new)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Novel(Step):
+    name = "novel"
+    accepts = NOMINAL
+    new_level: str = "new"
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        rules = []
+        for column in map(table.nominal, columns):
+            levels = _with_level(column, tuple(level_counts(column)), self.new_level, "new_level")
+            rules.append(self._rule(column, levels))
+        return Learned(Relevel(tuple(rules)), {"terms": columns, "value": (self.new_level,) * len(columns)})
+
+    def _rule(self, column: Nominal, levels: tuple[str, ...]) -> LevelRule:
+        return LevelRule(column.name, levels, column.ordered, unseen=self.new_level)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Unknown(Novel):
+    name = "unknown"
+    new_level: str = "unknown"
+
+    def _rule(self, column: Nominal, levels: tuple[str, ...]) -> LevelRule:
+        return LevelRule(column.name, levels, column.ordered, missing=self.new_level)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Other(Step):
+    name = "other"
+    accepts = NOMINAL
+    threshold: float = 0.05
+    other: str = "other"
+
+    def check_options(self) -> None:
+        check_number("threshold", self.threshold, least=0)
+        check_number("threshold", self.threshold, whole=self.threshold >= 1)
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        rules, terms, retained = [], [], []
+        for column in map(table.nominal, columns):
+            counts = level_counts(column)
+            total = max(sum(counts.values()), 1) if self.threshold < 1 else 1
+            kept = tuple(level for level, count in counts.items() if count / total >= self.threshold)
+            if len(kept) < len(counts):
+                kept = kept or (max(counts, key=counts.__getitem__),)
+                rules.append(
+                    LevelRule(column.name, _with_level(column, kept, self.other, "other"), unseen=self.other)
+                )
+            terms += [column.name] * len(kept)
+            retained += kept
+        return Learned(Relevel(tuple(rules)), {"terms": tuple(terms), "retained": tuple(retained)})
+
+
+class CategorySteps(StepAdder):
+    def step_dummy(
+        self,
+        *columns: Selection,
+        one_hot: bool | Tune = False,
+        keep_original_cols: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Turn categories into indicator columns named ``column_level``, leaving out the first level.
+
+        `one_hot` keeps every level. An ordered category gets polynomial contrasts, as in R. A missing or
+        unseen level gives missing values. ``tidy()`` gives ``terms`` and ``columns`` (the levels).
+        """
+        return self.add_step(
+            Dummy(
+                selectors=as_selectors(columns),
+                one_hot=untuned(one_hot),
+                keep_original_cols=keep_original_cols,
+                id=id,
+            )
+        )
+
+    def step_novel(self, *columns: Selection, new_level: str = "new", id: str | None = None) -> Self:
+        """Give values that training did not see the level `new_level`. ``tidy()`` gives ``terms`` and ``value``."""
+        return self.add_step(Novel(selectors=as_selectors(columns), new_level=new_level, id=id))
+
+    def step_unknown(self, *columns: Selection, new_level: str = "unknown", id: str | None = None) -> Self:
+        """Give missing values the level `new_level`. ``tidy()`` gives ``terms`` and ``value``."""
+        return self.add_step(Unknown(selectors=as_selectors(columns), new_level=new_level, id=id))
+
+    def step_other(
+        self, *columns: Selection, threshold: float | Tune = 0.05, other: str = "other", id: str | None = None
+    ) -> Self:
+        """Pool the levels that have less than `threshold` of the rows: a share, or from 1 a count.
+
+        If any are pooled, unseen levels join them. ``tidy()`` gives ``terms`` and ``retained``.
+        """
+        return self.add_step(
+            Other(selectors=as_selectors(columns), threshold=untuned(threshold), other=other, id=id)
+        )

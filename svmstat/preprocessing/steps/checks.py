@@ -1,0 +1,52 @@
+"""Read training columns for a step, refusing those that it cannot learn from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmstat.arrays import Floats, is_sparse
+from svmstat.errors import DataError, counted
+from svmstat.tables.summary import Summary
+from svmstat.tables.table import Table
+
+
+def finite_summary(table: Table, columns: tuple[str, ...]) -> Summary:
+    """The columns' statistics, refusing a column that has none."""
+    summary = table.summary(columns)
+    finite = np.isfinite(summary.low) & np.isfinite(summary.high)
+    if not finite.all():
+        position = int(np.argmin(finite))
+        if summary.observed[position] == 0:
+            raise DataError(f'"{columns[position]}" has only missing values. Leave the column out.')
+        raise DataError(f'"{columns[position]}" holds infinity. Correct those cells or make them missing.')
+    return summary
+
+
+def check_complete(table: Table, columns: tuple[str, ...]) -> None:
+    missing = len(table) - finite_summary(table, columns).observed
+    if missing.any():
+        position = int(np.argmax(missing > 0))
+        raise DataError(
+            f'"{columns[position]}" has {counted(int(missing[position]), "missing value")}. Put '
+            "step_impute_mean() or step_naomit() first."
+        )
+
+
+def observed_values(table: Table, columns: tuple[str, ...]) -> Iterator[Floats]:
+    """The values that are not missing, one column at a time and in no particular order."""
+    for piece in table.pieces(columns):
+        matrix = piece.values.tocsc() if is_sparse(piece.values) else piece.values
+        for position in range(matrix.shape[1]):
+            if is_sparse(matrix):
+                stored = matrix.data[matrix.indptr[position] : matrix.indptr[position + 1]]
+                values = np.concatenate([stored, np.zeros(len(table) - len(stored))])
+            else:
+                values = matrix[:, position]
+            yield values[~np.isnan(values)]
+
+
+def has_distinct(values: Floats, count: int) -> bool:
+    """Whether there are at least `count` distinct values. The first rows usually settle it."""
+    return len(np.unique(values[:1000])) >= count or len(np.unique(values)) >= count

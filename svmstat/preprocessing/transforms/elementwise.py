@@ -1,0 +1,122 @@
+"""The transform behind logs, roots and power transformations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from svmstat.arrays import Floats, densify, is_sparse
+from svmstat.errors import quoted, warn
+from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.tables.blocks import Numeric
+from svmstat.tables.table import Table
+
+Function = Literal["log", "signed_log", "sqrt", "box_cox", "yeo_johnson"]
+
+NEAR_ZERO = 0.001
+"""recipes takes a power this close to zero to mean the log."""
+_KEEP_SPARSE = "step_log(offset=1) and step_sqrt() keep sparse counts sparse."
+
+
+def box_cox_of_log(logs: Floats, power: Any) -> Floats:
+    is_log = np.abs(power) < NEAR_ZERO
+    return np.where(is_log, logs, np.expm1(power * logs) / np.where(is_log, 1.0, power))
+
+
+def yeo_johnson(values: Floats, power: Any) -> Floats:
+    return np.sign(values) * box_cox_of_log(np.log1p(np.abs(values)), np.where(values < 0, 2 - power, power))
+
+
+def _log_of_inverse(values: Floats, power: Any) -> Floats:
+    is_log = np.abs(power) < NEAR_ZERO
+    return np.where(is_log, values, np.log1p(np.maximum(power * values, -1)) / np.where(is_log, 1.0, power))
+
+
+@dataclass(frozen=True, eq=False)
+class Elementwise(Transform):
+    """One function of each value. `parameters` holds each column's base or power.
+
+    A value outside the function's domain becomes missing, with a warning.
+    """
+
+    columns: tuple[str, ...]
+    function: Function
+    parameters: Floats
+    offset: float = 0.0
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.columns)}
+
+    def outside(self, values: Floats) -> np.ndarray:
+        """Which values the function is not defined for."""
+        if self.function in ("log", "box_cox"):
+            return values <= -self.offset
+        return values < (0 if self.function == "sqrt" else -np.inf)
+
+    def _of(self, values: Floats, parameters: Any) -> Floats:
+        with np.errstate(all="ignore"):
+            if self.function == "sqrt":
+                return np.sqrt(values)
+            if self.function == "yeo_johnson":
+                return yeo_johnson(values, parameters)
+            if self.function == "box_cox":
+                return box_cox_of_log(np.log(values), parameters)
+            if self.function == "signed_log":
+                return np.sign(values) * np.log(np.maximum(np.abs(values), 1)) / np.log(parameters)
+            return np.log(values + self.offset) / np.log(parameters)
+
+    def apply(self, table: Table) -> Table:
+        matrix = table.matrix(self.columns)
+        if is_sparse(matrix) and self._of(np.zeros(len(self.columns)), self.parameters).any():
+            matrix = densify(matrix, _KEEP_SPARSE)
+        sparse = is_sparse(matrix)
+        values = matrix.data if sparse else matrix
+        result = self._of(values, self.parameters[matrix.indices] if sparse else self.parameters)
+        if (outside := self.outside(values)).any():
+            result[outside] = np.nan
+            places = np.unique(matrix.indices[outside] if sparse else outside.nonzero()[1])
+            warn(
+                f"{quoted(self.columns[place] for place in places)}: values such as {values[outside][0]:g} "
+                f"have no {self.function.replace('_', '-')}, so they count as missing."
+            )
+        if sparse:
+            result = type(matrix)((result, matrix.indices, matrix.indptr), shape=matrix.shape)
+        return table.replace(Numeric(self.columns, result))
+
+    @property
+    def nonlinear_outputs(self) -> tuple[str, ...]:
+        return self.columns
+
+    def origin(self, column: str) -> Origin | None:
+        if column not in self._position:
+            return None
+        name, parameter = str(self.function), self.parameters[self._position[column]]
+        after = f" {'+' if self.offset > 0 else '-'} {abs(self.offset):.7g}" if self.offset else ""
+        if name in ("box_cox", "yeo_johnson"):
+            after = f", {parameter:.7g}"
+        elif name != "sqrt" and parameter in (2, 10):
+            name += f"{parameter:g}"
+        elif name != "sqrt" and parameter != np.e:
+            after += f", {parameter:.7g}"
+        return Origin((column,), lambda inputs: f"{name}({inputs[0]}{after})")
+
+    def invert(self, column: str, values: Floats) -> Floats:
+        """A value that the function never reaches goes to the nearest end of the domain."""
+        if column not in self._position:
+            return values
+        parameter = self.parameters[self._position[column]]
+        with np.errstate(all="ignore"):
+            if self.function == "sqrt":
+                return np.maximum(values, 0) ** 2
+            if self.function == "yeo_johnson":
+                power = np.where(values < 0, 2 - parameter, parameter)
+                return np.sign(values) * np.expm1(_log_of_inverse(np.abs(values), power))
+            if self.function == "box_cox":
+                return np.exp(_log_of_inverse(values, parameter))
+            if self.function == "signed_log":
+                return np.sign(values) * parameter ** np.abs(values)
+            return parameter**values - self.offset

@@ -1,0 +1,84 @@
+"""What the transforms share that turn each of some columns into a block of new ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from svmstat.arrays import Matrix
+from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.tables.blocks import Numeric
+from svmstat.tables.table import Table
+
+_MOST_MISSING_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Expansion:
+    """The new columns made from one `column`.
+
+    Where whole rows of missing values would make a sparse block dense, only the `witness` column gets
+    them. That is enough for a missing prediction, so long as no later step removes it.
+    """
+
+    column: str
+    witness: int = 0
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def values(self, table: Table) -> Matrix:
+        raise NotImplementedError
+
+    def label(self, position: int, source: str) -> str:
+        """The term of the boundary for one new column, given the label of the column that it came from."""
+        return self.names[position]
+
+    def with_missing_rows(self, matrix: Matrix, missing: np.ndarray) -> Matrix:
+        if not missing.any():
+            return matrix
+        rows, width = np.flatnonzero(missing), matrix.shape[1]
+        columns = np.arange(width) if len(rows) * width <= _MOST_MISSING_CELLS else np.array([self.witness])
+        cells = (np.repeat(rows, len(columns)), np.tile(columns, len(rows)))
+        return matrix + type(matrix)((np.full(len(cells[0]), np.nan), cells), shape=matrix.shape)
+
+    def witnessed_in(self, table: Table) -> Self:
+        if self.names[self.witness] in table:
+            return self
+        return replace(
+            self, witness=next((at for at, name in enumerate(self.names) if name in table), self.witness)
+        )
+
+
+class Expand(Transform):
+    """Append the columns of each part, and remove the columns that they come from unless those are kept."""
+
+    parts: tuple[Any, ...]
+    keep_original_cols: bool
+
+    def apply(self, table: Table) -> Table:
+        blocks = [Numeric(part.names, part.values(table)) for part in self.parts]
+        table = table.append(*blocks)
+        return table if self.keep_original_cols else table.drop(part.column for part in self.parts)
+
+    @cached_property
+    def nonlinear_outputs(self) -> tuple[str, ...]:
+        return tuple(name for part in self.parts for name in part.names)
+
+    @cached_property
+    def _owner(self) -> dict[str, tuple[Expansion, int]]:
+        return {name: (part, at) for part in self.parts for at, name in enumerate(part.names)}
+
+    def origin(self, column: str) -> Origin | None:
+        if column not in self._owner:
+            return None
+        part, position = self._owner[column]
+        return Origin((part.column,), lambda inputs: part.label(position, inputs[0]))
+
+    def followed_by(self, table: Table) -> Transform:
+        parts = tuple(part.witnessed_in(table) for part in self.parts)
+        return self if parts == self.parts else replace(self, parts=parts)  # type: ignore[call-arg]

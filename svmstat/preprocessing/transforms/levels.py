@@ -1,0 +1,121 @@
+"""The transforms of categories: changing their levels, and turning them into numbers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, Matrix
+from svmstat.errors import quoted, warn
+from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.expansion import Expand, Expansion
+from svmstat.tables.blocks import Nominal
+from svmstat.tables.levels import label_text
+from svmstat.tables.table import Table
+
+SPARSE_FROM = 32
+"""From this many indicator columns, a category's block is sparse."""
+_MISSING, _UNSEEN = -1, -2
+
+
+def _positions(column: Nominal, position: dict[str, int]) -> Integers:
+    return np.array([position.get(label_text(label), _UNSEEN) for label in column.labels] + [_MISSING])[
+        column.codes
+    ]
+
+
+def _unseen_as_missing(column: Nominal, codes: Integers) -> None:
+    unseen = codes == _UNSEEN
+    if unseen.any():
+        labels = [column.labels[code] for code in np.unique(column.codes[unseen]).tolist()]
+        warn(
+            f'"{column.name}" has levels that the training rows did not have: {quoted(labels)}. They count as '
+            "missing. To predict such rows, put step_novel() before the other steps on this column."
+        )
+        codes[unseen] = _MISSING
+
+
+@dataclass(frozen=True, eq=False)
+class LevelRule:
+    """A column's new `levels`, and the level that `missing` values and `unseen` ones go to.
+
+    With no level to go to, an unseen value becomes missing if the rule is `closed`, and otherwise stays.
+    """
+
+    column: str
+    levels: tuple[str, ...]
+    ordered: bool = False
+    missing: str | None = None
+    unseen: str | None = None
+    closed: bool = True
+
+    def apply(self, column: Nominal) -> Nominal:
+        own = {label_text(label): label for label in column.labels}  # a class keeps its own type
+        levels = self.levels
+        if not self.closed:
+            present = (label_text(column.labels[code]) for code in np.flatnonzero(column.counts).tolist())
+            levels = tuple(dict.fromkeys((*levels, *present)))
+        position = {level: index for index, level in enumerate(levels)}
+        codes = _positions(column, position)
+        if self.missing is not None:
+            codes[codes == _MISSING] = position[self.missing]
+        if self.unseen is None:
+            _unseen_as_missing(column, codes)
+        else:
+            codes[codes == _UNSEEN] = position[self.unseen]
+        return Nominal(
+            self.column, codes, tuple(own.get(level, level) for level in levels), True, self.ordered
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Relevel(Transform):
+    """Apply a rule to each of some categories."""
+
+    rules: tuple[LevelRule, ...]
+
+    def apply(self, table: Table) -> Table:
+        return table.replace(*(rule.apply(table.nominal(rule.column)) for rule in self.rules))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Coding(Expansion):
+    """A category as numbers: a row of `contrasts` for each level, or else indicators of the last levels."""
+
+    levels: tuple[str, ...]
+    columns: tuple[str, ...]
+    contrasts: Floats | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.columns
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {level: index for index, level in enumerate(self.levels)}
+
+    def values(self, table: Table) -> Matrix:
+        column, width = table.nominal(self.column), len(self.columns)
+        codes = _positions(column, self._position)
+        _unseen_as_missing(column, codes)
+        skipped = len(self.levels) - width
+        if self.contrasts is not None or width < SPARSE_FROM:
+            rows = np.eye(len(self.levels))[:, skipped:] if self.contrasts is None else self.contrasts
+            return np.c_[rows.T, np.full(width, np.nan)].take(codes, axis=1).T
+        from scipy import sparse
+
+        marked = codes >= skipped
+        offsets = np.concatenate([[0], np.cumsum(marked)]).astype(np.int32)
+        indices = (codes[marked] - skipped).astype(np.int32)
+        matrix = sparse.csr_array((np.ones(len(indices)), indices, offsets), shape=(len(codes), width))
+        return self.with_missing_rows(matrix, codes == _MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class Encode(Expand):
+    """Turn categories into columns of numbers."""
+
+    parts: tuple[Coding, ...]
+    keep_original_cols: bool = False

@@ -1,0 +1,114 @@
+"""The transforms that multiply columns: by each other, and by themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.preprocessing.transforms.expansion import Expand, Expansion
+from svmstat.tables.blocks import Numeric
+from svmstat.tables.table import Table
+from svmstat.threads import slices
+
+_TILE_CELLS = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Transform):
+    """For each of `names`, the product of its `factors`."""
+
+    names: tuple[str, ...]
+    factors: tuple[tuple[str, ...], ...]
+    keep_original_cols: bool = True
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for factors in self.factors for name in factors))
+
+    @cached_property
+    def _factors(self) -> dict[str, tuple[str, ...]]:
+        return dict(zip(self.names, self.factors, strict=True))
+
+    def apply(self, table: Table) -> Table:
+        matrix = table.matrix(self.columns)
+        position = {name: index for index, name in enumerate(self.columns)}
+        places = [[position[name] for name in factors] for factors in self.factors]
+        values = (_sparse_products if is_sparse(matrix) else _dense_products)(matrix, places)
+        table = table.append(Numeric(self.names, values))
+        return table if self.keep_original_cols else table.drop(self.columns)
+
+    @property
+    def nonlinear_outputs(self) -> tuple[str, ...]:
+        return self.names
+
+    def origin(self, column: str) -> Origin | None:
+        return Origin(self._factors[column], ":".join) if column in self._factors else None
+
+
+def _dense_products(matrix: Floats, places: list[list[int]]) -> Floats:
+    matrix, result = np.asfortranarray(matrix), np.empty((len(matrix), len(places)), order="F")
+    with np.errstate(invalid="ignore", over="ignore"):
+        for target, (first, second, *rest) in zip(result.T, places, strict=True):
+            np.multiply(matrix[:, first], matrix[:, second], out=target)
+            for place in rest:
+                target *= matrix[:, place]
+    return result
+
+
+def _sparse_products(matrix: Matrix, places: list[list[int]]) -> Matrix:
+    """A tile of products at a time, since one full column may be a factor of thousands."""
+    from scipy import sparse
+
+    padded = sparse.hstack([matrix, sparse.csr_array(np.ones((matrix.shape[0], 1)))], format="csc")
+    most = max(map(len, places))
+    factors = np.array([own + [matrix.shape[1]] * (most - len(own)) for own in places])
+    tiles = []
+    for tile in slices(len(places), _TILE_CELLS // max(matrix.shape[0], 1)):
+        product = padded[:, factors[tile, 0]]
+        for place in range(1, most):
+            product = product.multiply(padded[:, factors[tile, place]])
+        tiles.append(product)
+    return sparse.hstack(tiles, format="csr")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Powers(Expansion):
+    """Polynomials of one column: raw powers, or those that the recurrence of a `Basis` gives."""
+
+    degree: int
+    shifts: Floats | None = None
+    norms: Floats | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"{self.column}_poly_{power}" for power in range(1, self.degree + 1))
+
+    def values(self, table: Table) -> Floats:
+        x = table.vector(self.column)
+        result = np.empty((self.degree + 1, len(x)))
+        result[0] = 1 if self.norms is None else 1 / self.norms[0]
+        with np.errstate(invalid="ignore", over="ignore"):
+            for power in range(self.degree):
+                if self.shifts is None or self.norms is None:
+                    result[power + 1] = x * result[power]
+                    continue
+                earlier = self.norms[power] * result[power - 1] if power else 0
+                result[power + 1] = ((x - self.shifts[power]) * result[power] - earlier) / self.norms[
+                    power + 1
+                ]
+        return result[1:].T
+
+    def label(self, position: int, source: str) -> str:
+        return f"{source}^{position + 1}" if self.norms is None else f"poly({source}, {position + 1})"
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial(Expand):
+    """Turn columns into polynomials of themselves."""
+
+    parts: tuple[Powers, ...]
+    keep_original_cols: bool = False

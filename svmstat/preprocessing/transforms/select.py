@@ -1,0 +1,57 @@
+"""The transforms that remove columns and fill gaps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmstat.arrays import Floats, is_sparse
+from svmstat.preprocessing.transforms.base import Transform
+from svmstat.tables.blocks import Numeric
+from svmstat.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Drop(Transform):
+    """Remove `columns`."""
+
+    columns: tuple[str, ...]
+
+    def apply(self, table: Table) -> Table:
+        return table.drop(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Fill(Transform):
+    """Put each column's value where it has a missing number."""
+
+    columns: tuple[str, ...]
+    values: Floats
+
+    def apply(self, table: Table) -> Table:
+        blocks = []
+        for names, places in _by_block(table, self.columns):
+            values, fills = table.matrix(names), self.values[places]
+            gaps = np.isnan(values.data if is_sparse(values) else values)
+            if not gaps.any():
+                continue
+            if is_sparse(values):
+                values = values.copy()
+                values.data[gaps] = fills[values.indices[gaps]]
+            else:
+                values = np.where(gaps, fills, values)
+            block: Numeric = table.block(names[0])
+            blocks.append(replace(block, names=names, values=values, known_summary=None))
+        return table.replace(*blocks)
+
+    def filled(self) -> dict[str, float]:
+        return dict(zip(self.columns, self.values.tolist(), strict=True))
+
+
+def _by_block(table: Table, columns: tuple[str, ...]) -> list[tuple[tuple[str, ...], list[int]]]:
+    """The columns of each block with their places, so that each keeps its kind and its storage."""
+    places: dict[Numeric, list[int]] = {}
+    for piece in table.pieces(columns):
+        places.setdefault(piece.block, []).extend(range(piece.place.start, piece.place.stop))
+    return [(tuple(columns[place] for place in own), own) for own in places.values()]

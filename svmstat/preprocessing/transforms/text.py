@@ -1,0 +1,162 @@
+"""The transforms that take text to tokens, and tokens to sparse counts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from svmstat.arrays import Floats, Integers, Matrix, densify
+from svmstat.preprocessing.limits import MAX_WORDS, check_terms
+from svmstat.preprocessing.tokenizer import tokenize
+from svmstat.preprocessing.tokens import Tokens, as_words, gather_runs, running_total, sorted_distinct
+from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.expansion import Expand, Expansion
+from svmstat.tables.table import Table
+
+WeightScheme = Literal["binary", "raw count", "term frequency", "log normalization", "double normalization"]
+Norm = Literal["l1", "l2", "none"]
+
+
+def positions_in(words: Any, known: Any) -> Integers:
+    """Each word's position among the known words, or -1."""
+    import pyarrow.compute as pc
+
+    return pc.index_in(words, value_set=known).fill_null(-1).to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class Split(Transform):
+    """Cut text columns into lower-case words."""
+
+    columns: tuple[str, ...]
+
+    def apply(self, table: Table) -> Table:
+        return table.replace(*(tokenize(table.nominal(name)) for name in self.columns))
+
+
+@dataclass(frozen=True, eq=False)
+class FilterWords(Transform):
+    """For each column, `keep` only its `words`, or else remove them."""
+
+    words: dict[str, tuple[str, ...]]
+    keep: bool
+
+    def apply(self, table: Table) -> Table:
+        blocks = []
+        for name, words in self.words.items():
+            tokens = table.block(name)
+            blocks.append(tokens.only((positions_in(tokens.words, as_words(words)) >= 0) == self.keep))
+        return table.replace(*blocks)
+
+
+@dataclass(frozen=True, eq=False)
+class JoinWords(Transform):
+    """Replace tokens by every run of `fewest` to `most` of them, the shortest runs first."""
+
+    columns: tuple[str, ...]
+    fewest: int
+    most: int
+    delimiter: str
+
+    def apply(self, table: Table) -> Table:
+        return table.replace(*(self._joined(table.block(name)) for name in self.columns))
+
+    def _joined(self, tokens: Tokens) -> Tokens:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        lengths, size = np.diff(tokens.offsets), max(len(tokens.words), 1)
+        starts = np.arange(len(tokens.ids), dtype=tokens.offsets.dtype)
+        room = np.repeat(tokens.offsets[1:], lengths) - starts
+        ids, words, delimiter = tokens.ids, tokens.words, as_words([self.delimiter])[0]
+        all_ids, all_words, all_lengths, known = [], [], [], 0
+        for length in range(1, self.most + 1):
+            if length > 1:  # a run is a shorter run and one more word
+                fits = room >= length
+                starts, room = starts[fits], room[fits]
+                ids, pairs = pd.factorize(ids[fits].astype(np.int64) * size + tokens.ids[starts + length - 1])
+                remedy = "Lower num_tokens, or put step_tokenfilter() first."
+                check_terms(known + len(pairs), remedy, MAX_WORDS)
+                heads, tails = words.take(pairs // size), tokens.words.take(pairs % size)
+                words = pc.binary_join_element_wise(heads, tails, delimiter)
+            if length >= self.fewest:
+                all_ids.append(ids.astype(np.int32) + np.int32(known))
+                all_words.append(words)
+                all_lengths.append(np.maximum(lengths - (length - 1), 0))
+                known += len(words)
+        words, rank = sorted_distinct(pa.concat_arrays(all_words))
+        kinds = len(all_lengths)
+        by_row = np.arange(kinds * len(lengths)).reshape(kinds, len(lengths)).T.ravel()
+        flat, offsets = gather_runs(
+            np.concatenate(all_ids), running_total(np.concatenate(all_lengths)), by_row
+        )
+        return Tokens(tokens.name, rank[flat], offsets[::kinds], words, tokens.missing)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WordCounts(Expansion):
+    """A column for each of `words`: its count, weighted by `scheme`, then by `norm`, `sublinear` and `idf`."""
+
+    prefix: str
+    words: tuple[str, ...]
+    scheme: WeightScheme = "raw count"
+    weight: float = 0.5
+    norm: Norm = "none"
+    sublinear: bool = False
+    idf: Floats | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        start = f"{self.prefix}_{self.column}_"
+        return tuple([start + word for word in self.words])
+
+    @cached_property
+    def _known(self) -> Any:
+        return as_words(self.words)
+
+    def _counts(self, tokens: Tokens) -> Matrix:
+        counts = tokens.counts
+        values, offsets = counts.data, counts.indptr
+        columns = positions_in(tokens.words, self._known)[counts.indices]
+        if not (known := columns >= 0).all():
+            values, columns, offsets = values[known], columns[known], running_total(known)[offsets]
+        result = type(counts)(
+            (values.astype(float), columns, offsets), shape=(counts.shape[0], len(self.words))
+        )
+        result.sort_indices()
+        return result
+
+    def values(self, table: Table) -> Matrix:
+        tokens = table.block(self.column)
+        matrix = self._counts(tokens)
+        if self.scheme == "double normalization":
+            dense = densify(matrix, 'weight_scheme="term frequency" keeps the counts sparse.')
+            dense *= self.weight / np.maximum(dense.max(axis=1, keepdims=True), 1)
+            dense += np.where(tokens.missing, np.nan, self.weight)[:, None]
+            return dense
+        if self.scheme == "binary":
+            matrix.data[:] = 1
+        elif self.scheme == "log normalization":
+            np.log1p(matrix.data, out=matrix.data)
+        norm = "l1" if self.scheme == "term frequency" else self.norm
+        if norm != "none" and matrix.nnz:
+            from sklearn.preprocessing import normalize
+
+            matrix = normalize(matrix, norm=norm, copy=False)
+        if self.sublinear:
+            matrix.data = 1 + np.log(matrix.data)
+        if self.idf is not None:
+            matrix.data *= self.idf[matrix.indices]
+        return self.with_missing_rows(matrix, tokens.missing)
+
+
+@dataclass(frozen=True, eq=False)
+class Count(Expand):
+    """Turn tokens into a sparse column for each word."""
+
+    parts: tuple[WordCounts, ...]
+    keep_original_cols: bool = False
