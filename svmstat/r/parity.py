@@ -1,0 +1,109 @@
+"""Check a fit, a split or a tuning result against live R."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pandas as pd
+
+from svmstat.errors import ArgumentError, UnsupportedError, check_number, collect_warnings
+from svmstat.r.client import DEFAULT_TIMEOUT
+from svmstat.r.default_run import default_notes
+from svmstat.r.environment import r_status, shared_session
+from svmstat.r.model_parity import PREDICTIONS, model_rows
+from svmstat.r.model_text import r_engine
+from svmstat.r.recipe_parity import recipe_rows
+from svmstat.r.refit import Refit
+from svmstat.r.resampling_parity import Drawn, metric_rows, split_rows, tuning_rows
+from svmstat.r.results import Parity, Row
+from svmstat.resampling.splits import Split
+from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.table import CASE_WEIGHTS
+from svmstat.tuning.final_fit import LastFit
+from svmstat.tuning.results import TuneResults
+from svmstat.workflows.fitted import FittedWorkflow
+
+_RESULT_STAGES = ("weights", "decision values", PREDICTIONS)
+
+
+def check_parity(
+    subject: FittedWorkflow | LastFit | TuneResults | Drawn,
+    data: FrameLike | Split | None = None,
+    *,
+    new_data: FrameLike | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Parity:
+    """Repeat the work in live R, from the raw data, and compare it stage by stage.
+
+    For a fit, R runs the script that `to_r` writes. The stages are each step's statistics, the baked data,
+    the weights, the line, the decision values, the predictions and the metrics. R is started on first use
+    and kept; without one this raises `RNotFoundError`.
+
+    Parameters
+    ----------
+    subject
+        A fitted workflow, a split, a set of resamples, or the result of `tune_grid`, `fit_resamples` or
+        `last_fit`.
+    data : DataFrame or Split, optional
+        For a fit: its training data, by default those that it holds. Other data fail the check. A split
+        supplies the training and the new data, and its rows are checked too.
+    new_data : DataFrame, optional
+        Rows to predict on both sides, after the training rows.
+    timeout : float
+        The seconds that R may take over any one request.
+
+    Returns
+    -------
+    Parity
+        With ``passed``, ``verdict``, ``table()`` and ``script``. A stage that R cannot run is "not checked".
+    """
+    check_number("timeout", timeout, above=0)
+    if not isinstance(subject, FittedWorkflow | LastFit | TuneResults | Drawn):
+        raise ArgumentError(
+            f"A {type(subject).__name__} cannot be checked. Give a fitted workflow, a split or tuning results."
+        )
+    if not isinstance(subject, FittedWorkflow) and (data is not None or new_data is not None):
+        raise ArgumentError(f"A {type(subject).__name__} holds its own data. Leave out data and new_data.")
+    shared_session()
+    with collect_warnings():  # fitting and predicting give them; the check need not repeat them
+        if isinstance(subject, FittedWorkflow):
+            result = _check_fit(subject, data, new_data, timeout)
+        elif isinstance(subject, LastFit):
+            result = _check_fit(subject.fit, None, subject.split.testing(), timeout)
+            result = replace(result, rows=(*split_rows(subject.split, timeout), *result.rows))
+        elif isinstance(subject, TuneResults):
+            rows = tuple(tuning_rows(subject, timeout))
+            result = Parity(rows, all(row.verdict != "not checked" for row in rows if row.stage != "split"))
+        else:
+            rows = tuple(split_rows(subject, timeout))
+            result = Parity(rows, rows[0].verdict != "not checked")
+    return replace(result, versions=dict(r_status().versions))
+
+
+def _check_fit(
+    fit: FittedWorkflow, data: FrameLike | Split | None, new_data: FrameLike | None, timeout: float
+) -> Parity:
+    split = data if isinstance(data, Split) else None
+    rows = split_rows(split, timeout) if split else []
+    train = split.training() if split else fit.training_data() if data is None else as_frame(data)
+    sizes = (fit.prepared.n_rows, len(train), float(abs(fit.prepared.n_rows - len(train))), 0.0)
+    if not fit.saw(train):
+        note = "These are not the data that the model was fitted to. Give the training rows, unchanged."
+        return Parity((*rows, Row("data", "training rows", *sizes, "failed", note)), False)
+    rows.append(Row("data", "training rows", *sizes, "passed"))
+    read = fit.prepared.schema.read
+    training = predicted = read(train)
+    if split or new_data is not None:
+        extra = split.testing() if split and new_data is None else as_frame(new_data, "new_data")
+        read(extra)  # names a missing column, which joining the rows would hide
+        predicted = read(pd.concat([train, extra], ignore_index=True))
+    refit = Refit(fit, training, predicted, timeout)
+    try:
+        r_engine(fit.spec, weighted=training.named(CASE_WEIGHTS) is not None)
+    except UnsupportedError as error:
+        return Parity(
+            (*rows, *recipe_rows(refit, with_model=False), Row("model", "", note=str(error))), False
+        )
+    rows += [*recipe_rows(refit, with_model=True), *model_rows(refit), *metric_rows(refit)]
+    conclusive = all(row.verdict != "not checked" for row in rows if row.stage in _RESULT_STAGES)
+    return Parity(tuple(rows), conclusive, default_notes(refit, split), refit.script.text)

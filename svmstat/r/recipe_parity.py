@@ -1,0 +1,108 @@
+"""Compare what each step learned, and the baked data, with R's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmstat.preprocessing.prepared import PreparedStep
+from svmstat.r.recipe_text import RecipeText
+from svmstat.r.refit import Refit, r_frame
+from svmstat.r.results import Row, compare, different_names, same
+from svmstat.r.translate import recipe_script
+from svmstat.tables.blocks import NUMBER_KINDS
+from svmstat.tables.levels import label_text
+from svmstat.tables.table import Table
+
+# Looser than rounding, because the power transforms' searches agree to about 1e-9.
+RECIPE_LIMIT = 1e-8
+
+
+def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
+    """The rows of every step. `with_model` reads the last run's results from the fitted workflow."""
+    steps = refit.fit.prepared.steps
+    for run in refit.runs():
+        is_last = run.stop == len(steps)
+        if is_last and with_model:
+            yield from _run_rows(refit.script.recipe, run, refit.reply["statistics"])
+            yield from _model_input_rows(refit)
+        elif run:
+            source = refit.trained_through(run.start)
+            recipe = RecipeText.of(source, steps[run.start : run.stop], refit.fit.classes)
+            reply = refit.ask("prepare", script=recipe_script(recipe).text, train=r_frame(source, recipe))
+            yield from _run_rows(recipe, run, reply["statistics"])
+            stage = "baked data" if is_last else f"data after step {run.stop}"
+            yield from _table_rows(stage, refit.trained_through(run.stop), reply["baked"])
+        if not is_last:
+            name = steps[run.stop].step.name
+            note = f"R's recipes has no step_{name}, so R carries on from svmstat's data after it."
+            yield Row(f"step {run.stop + 1}: {name}", "", note=note)
+
+
+def _run_rows(recipe: RecipeText, run: range, statistics: list[pd.DataFrame]) -> Iterator[Row]:
+    for position, step, numbers in zip(run, recipe.steps, recipe.numbers, strict=True):
+        theirs = pd.concat([statistics[number - 1] for number in numbers])
+        yield from _step_rows(f"step {position + 1}: {step.step.name}", step, theirs)
+
+
+def _step_rows(stage: str, step: PreparedStep, theirs: pd.DataFrame) -> list[Row]:
+    ours = pd.DataFrame(step.statistics)
+    shared = [name for name in ours if name in theirs]
+    numeric = [name for name in shared if ours[name].dtype.kind in "fiu"]
+    mine, other = (_by_key(table, shared, numeric) for table in (ours, theirs))
+    if differing := different_names(stage, list(mine), list(other)):
+        return differing
+    if not numeric or not mine:
+        return [same(stage, "entries", len(mine), len(other))]
+    names = [key if len(numeric) == 1 else f"{key} {name}" for key in mine for name in numeric]
+    values = np.ravel(list(mine.values()))
+    limits = RECIPE_LIMIT * np.fmax(1, np.abs(values))
+    return compare(stage, names, values, np.ravel([other[key] for key in mine]), limits)
+
+
+def _by_key(table: pd.DataFrame, shared: list[str], numeric: list[str]) -> dict[str, Any]:
+    """The numbers in each row of a step's ``tidy()``, under the text in that row."""
+    labels = table[[name for name in shared if name not in numeric]].to_numpy().tolist()
+    keys = (" ".join(map(label_text, row)) for row in labels)
+    return dict(zip(keys, table[numeric].to_numpy(dtype=float), strict=True))
+
+
+def _model_input_rows(refit: Refit) -> list[Row]:
+    fit, theirs = refit.fit, refit.reply["baked"]
+    center, scale, outcome_center, outcome_scale = refit.shifts
+    names, ours = list(fit.model.terms), (refit.baked.dense(fit.model.terms) - center) / scale
+    if not fit.classes:
+        names.append(fit.outcome)
+        ours = np.c_[ours, (refit.baked.vector(fit.outcome) - outcome_center) / outcome_scale]
+    # The script removes columns of zeros, which LiblineaR mishandles.
+    varies = np.ptp(ours, axis=0) > 0
+    kept = [index for index, name in enumerate(names) if name in theirs or varies[index]]
+    names = [names[index] for index in kept]
+    rows = different_names("baked data", [*names, fit.outcome], theirs.columns)
+    return rows or _number_rows("baked data", names, ours[:, kept], theirs)
+
+
+def _table_rows(stage: str, table: Table, theirs: pd.DataFrame) -> list[Row]:
+    expected = [name for name in table.predictors if table.kind(name) != "tokens"]
+    if rows := different_names(stage, expected, [name for name in theirs if name not in table.roles]):
+        return rows
+    numeric = [name for name in theirs if table.kind(name) in NUMBER_KINDS]
+    rows = _number_rows(stage, numeric, table.dense(numeric), theirs) if numeric else []
+    for name in expected:
+        if table.kind(name) == "nominal" and len(table) == len(theirs):
+            block = table.nominal(name)
+            ours = block.codes_in(theirs[name].cat.categories.tolist())
+            rows.append(
+                same(stage, f"{name}: equal rows", len(ours), int(sum(ours == theirs[name].cat.codes)))
+            )
+    return rows
+
+
+def _number_rows(stage: str, names: list[str], ours: np.ndarray, theirs: pd.DataFrame) -> list[Row]:
+    limits = RECIPE_LIMIT * np.fmax.reduce(np.abs(np.nan_to_num(ours, posinf=0, neginf=0)), axis=0)
+    limits[np.ptp(ours, axis=0) == 0] += RECIPE_LIMIT  # a centred constant is nothing but rounding
+    values = theirs[names].to_numpy(dtype=float)
+    return compare(stage, lambda row, column: f"{names[column]}, row {row + 1}", ours, values, limits)

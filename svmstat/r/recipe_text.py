@@ -1,0 +1,194 @@
+"""Write a recipe's columns and steps as R source."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from svmstat.errors import UnsupportedError, quoted
+from svmstat.preprocessing.prepared import PreparedStep
+from svmstat.preprocessing.steps.base import Step
+from svmstat.r.syntax import Code, call, is_plain, literal, pipeline, symbol
+from svmstat.tables.levels import Label, label_text
+from svmstat.tables.selectors import Selector
+from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
+
+_SELECTING = frozenset({"zv", "nzv", "corr", "rm", "naomit"})
+_CHANGING = frozenset(
+    {
+        "normalize",
+        "center",
+        "scale",
+        "range",
+        "log",
+        "sqrt",
+        "BoxCox",
+        "YeoJohnson",
+        "poly",
+        "interact",
+        "pca",
+    }
+    | {"dummy", "novel", "unknown", "other", "impute_mean", "impute_median", "impute_mode"}
+)
+_FORBIDDEN_NAME = re.compile(r"|\.|\.\.(\.|y|\d+)")
+_OPERATORS = {"and": "&", "or": "|", "without": "& !"}
+_LONGEST_FORMULA = 8
+
+
+def r_has(step: Step) -> bool:
+    """Whether the recipes package has this step. Text and sampling steps belong to other packages."""
+    return step.name in _SELECTING | _CHANGING
+
+
+@dataclass
+class RecipeText:
+    """A recipe as R calls, built up step by step.
+
+    Attributes
+    ----------
+    source
+        The columns as they are before the first step.
+    columns
+        Those that R needs. An id that no step uses is left out.
+    numbers
+        For each of svmstat's steps, the numbers of the R steps that do its work.
+    undo
+        The steps that change the outcome, each with its R number.
+    """
+
+    source: Table
+    columns: tuple[str, ...]
+    classes: tuple[Label, ...]
+    steps: Sequence[PreparedStep]
+    calls: list[Code] = field(default_factory=list)
+    numbers: list[list[int]] = field(default_factory=list)
+    undo: list[tuple[Step, int]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, source: Table, steps: Sequence[PreparedStep], classes: tuple[Label, ...]) -> RecipeText:
+        used = {name for step in steps for name in step.columns}
+        columns = tuple(
+            name
+            for name in source.names
+            if source.kind(name) != "tokens"
+            and (name in used or source.role(name) in ("predictor", OUTCOME, CASE_WEIGHTS))
+        )
+        if forbidden := [name for name in columns if _FORBIDDEN_NAME.fullmatch(name)]:
+            raise UnsupportedError(
+                f"R cannot use the column name {quoted(forbidden)}. Call clean_names() first."
+            )
+        text = cls(source, columns, classes, steps)
+        for step in steps:
+            first = len(text.calls)
+            text._translate(step)
+            text.numbers.append(list(range(first + 1, len(text.calls) + 1)))
+        return text
+
+    @property
+    def outcome(self) -> str:
+        return str(self.source.named(OUTCOME))
+
+    def add(self, step: Step, *selection: Any, **options: Any) -> None:
+        defaults = {item.name: item.default for item in fields(step)}
+        given = {name: value for name, value in step.options().items() if value != defaults[name]}
+        self.calls.append(call(f"step_{step.name}", *selection, **given | options))
+
+    def add_on_outcome(self, step: Step) -> None:
+        """R skips such a step for new data, which have no outcome."""
+        self.add(step, _name(self.outcome), skip=True)
+        self.undo.append((step, len(self.calls)))
+
+    def _translate(self, prepared: PreparedStep) -> None:
+        step, columns = prepared.step, prepared.columns
+        if step.name in _SELECTING or self.outcome not in columns:
+            portable = all(map(self._is_portable, step.selectors))
+            self.add(step, *(map(_selector, step.selectors) if portable else map(_name, columns)))
+            return
+        if self.classes:
+            raise UnsupportedError(
+                f'step_{step.name} changes the classes of "{self.outcome}", which R cannot do inside a '
+                "workflow. Change them in the data."
+            )
+        if others := [name for name in columns if name != self.outcome]:
+            self.add(step, *map(_name, others))
+        self.add_on_outcome(step)
+
+    def _is_portable(self, selector: Selector) -> bool:
+        """Whether R would choose the same columns. If not, the script names them."""
+        if selector.kind == "matches":  # the two languages' regular expressions differ
+            return False
+        kinds = {self.source.kind(name) for name in self.source.names}
+        if selector.kind != "name" and (
+            kinds & {"logical", "tokens"} or self.source.roles.keys() - {self.outcome}
+        ):
+            return selector.kind.endswith("predictors") and not kinds & {"logical", "tokens"}
+        return all(map(self._is_portable, selector.parts))
+
+    def definition(self, steps: int, row_weights: str | None) -> Code:
+        """The recipe with its first few R steps."""
+        inputs = [name for name in self.columns if name != self.outcome]
+        terms = inputs if row_weights in (None, *inputs) else [*inputs, str(row_weights)]
+        right = " + ".join(map(symbol, terms)) if 0 < len(terms) <= _LONGEST_FORMULA else "."
+        start = [Code(f"recipe({symbol(self.outcome)} ~ {right}, data = train)")]
+        for name in inputs:
+            if self.source.role(name) not in ("predictor", CASE_WEIGHTS):
+                start.append(call("update_role", _name(name), new_role=self.source.role(name)))
+        return pipeline([*start, *self.calls[:steps]])
+
+    def csv_types(self) -> dict[str, str]:
+        types = {"double": "numeric", "integer": "numeric", "logical": "logical"}
+        found = {name: types.get(self.source.kind(name), "character") for name in self.columns}
+        if self.classes and not isinstance(self.classes[0], str):
+            found[self.outcome] = "logical" if isinstance(self.classes[0], bool) else "numeric"
+        return found
+
+    def missing_marks(self) -> list[str]:
+        nominal = [name for name in self.columns if self.source.kind(name) == "nominal"]
+        labels = {label for name in nominal for label in self.source.nominal(name).labels}
+        return [""] if "NA" in labels.union(self.classes) else ["", "NA"]
+
+    def conversions(self) -> list[tuple[Code, Code]]:
+        """For each input that R must see as another type: the column of ``data``, and its new value."""
+        imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
+        found = []
+        for name in self.columns:
+            column, kind = Code(f"data${symbol(name)}"), self.source.kind(name)
+            if name == self.outcome:
+                continue
+            if kind == "nominal":
+                block = self.source.nominal(name)
+                levels = call("union", block.levels(), column)
+                found.append((column, call("ordered" if block.ordered else "factor", column, levels=levels)))
+            elif kind == "integer" and name in imputed:  # R rounds what it fills an integer column with
+                found.append((column, call("as.integer", column)))
+            elif kind == "logical":
+                found.append((column, call("as.numeric", column)))
+        return found
+
+    def outcome_factor(self) -> Code:
+        texts = [label_text(label) for label in self.classes]
+        # R's own text for a label may differ: 1e+05, TRUE.
+        same = all(type(one) is str or (type(one) is int and abs(one) < 10**5) for one in self.classes)
+        column = Code(f"train${symbol(self.outcome)}")
+        return call("factor", column, levels=self.classes, **{} if same else {"labels": texts})
+
+
+def _name(name: str) -> Code:
+    return Code(name) if is_plain(name) else literal(name)
+
+
+def _selector(selector: Selector) -> Code:
+    if selector.kind == "name":
+        return _name(str(selector.text))
+    if selector.kind in _OPERATORS:
+        parts = [_operand(part) for part in selector.parts]
+        return Code(f"({f' {_OPERATORS[selector.kind]} '.join(parts)})" if parts else "c()")
+    if selector.parts:
+        return Code(("!" if selector.kind == "not" else "-") + _operand(selector.parts[0]))
+    return call(selector.kind, *([] if selector.text is None else [selector.text]))
+
+
+def _operand(selector: Selector) -> str:
+    return f"(!{_operand(selector.parts[0])})" if selector.kind in ("not", "minus") else _selector(selector)

@@ -1,0 +1,194 @@
+"""Run a fit's script in R, and decide how closely R's answer can be expected to agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmstat.arrays import Floats, Integers
+from svmstat.errors import LimitError, collect_warnings
+from svmstat.preprocessing.prepared import prepare
+from svmstat.r.environment import shared_session
+from svmstat.r.model_text import KERNLAB_TOLERANCE
+from svmstat.r.recipe_text import RecipeText, r_has
+from svmstat.r.translate import Script, fit_script
+from svmstat.solvers.duality import DEFAULT_TOLERANCE
+from svmstat.tables.table import Table
+from svmstat.workflows.fitted import FittedWorkflow
+
+LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
+MOST_CELLS = 50_000_000
+# A decision value's error can be this many times the violation of the optimality conditions.
+_ERROR_PER_VIOLATION = 50
+_OBJECTIVE_ROUNDING = 1e-13
+
+
+def r_frame(table: Table, recipe: RecipeText) -> pd.DataFrame:
+    """The recipe's columns as R would read them from a file: numbers, and text with no level order."""
+    check_size(len(table), len(recipe.columns))
+    columns: dict[str, Any] = {}
+    for name in recipe.columns:
+        if name not in table:
+            columns[name] = np.full(len(table), np.nan)
+        elif (kind := table.kind(name)) == "nominal":
+            block = table.nominal(name)
+            columns[name] = pd.array([*block.labels, None]).take(block.codes)
+        else:
+            columns[name] = table.block(name).values if kind == "other" else table.vector(name)
+    return pd.DataFrame(columns)
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MOST_CELLS:
+        raise LimitError(
+            f"R would need a dense table of {rows:,} by {columns:,}, and the limit is {MOST_CELLS:,} cells. "
+            "Check a fit on fewer rows or columns."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """A fit beside its refit in R. R starts after the last step that it lacks, from svmstat's data there."""
+
+    fit: FittedWorkflow
+    training: Table
+    new: Table
+    timeout: float
+
+    def ask(self, function: str, **arguments: Any) -> Any:
+        return shared_session().call("parity.R", function, timeout=self.timeout, **arguments)
+
+    def runs(self) -> Iterator[range]:
+        """The runs of steps that R has, between those it lacks. The last ends at the model."""
+        start = 0
+        for position, step in enumerate(self.fit.recipe.steps):
+            if not r_has(step):
+                yield range(start, position)
+                start = position + 1
+        yield range(start, len(self.fit.recipe.steps))
+
+    def trained_through(self, steps: int) -> Table:
+        """The training rows after the first few steps, baked with what the fit in hand learned."""
+        prepared = self.fit.prepared
+        with collect_warnings():  # they were given when the model was fitted
+            rows = prepare(self.fit.recipe.steps[:steps], prepared.schema, self.training)[1].rows
+            return prepared.apply(self.training.take(rows), steps)
+
+    @cached_property
+    def first_step(self) -> int:
+        return list(self.runs())[-1].start
+
+    @cached_property
+    def source(self) -> Table:
+        return self.trained_through(self.first_step)
+
+    @cached_property
+    def baked(self) -> Table:
+        return self.trained_through(len(self.fit.recipe.steps))
+
+    @cached_property
+    def new_rows(self) -> Any:
+        """The model's inputs for the rows to predict."""
+        return self.fit.prepared.apply(self.new).matrix(self.fit.model.terms)
+
+    @cached_property
+    def script(self) -> Script:
+        check_size(max(len(self.baked), len(self.new)), len(self.fit.model.terms))
+        return fit_script(self.fit, self.source, self.first_step)
+
+    @cached_property
+    def frames(self) -> dict[str, pd.DataFrame]:
+        recipe, new = self.script.recipe, self.fit.prepared.apply(self.new, self.first_step)
+        return {"train": r_frame(self.source, recipe), "new_data": r_frame(new, recipe)}
+
+    @cached_property
+    def reply(self) -> dict[str, Any]:
+        ours = {"terms": self.fit.model.terms, "weights": self.weights} if self.fit.is_linear else None
+        return self.ask("refit", script=self.script.text, ours=ours, **self.frames)
+
+    @cached_property
+    def shifts(self) -> tuple[Floats, Floats, float, float]:
+        """What the script's added steps subtract from and divide into the predictors, and the outcome."""
+        model = self.fit.model
+        if self.script.engine == "kernlab" and model.spec.scaled:  # kernlab does that inside
+            constant = ~(self.baked.summary(model.terms).sd > 0)
+            return np.where(constant, model.center, 0.0), np.ones(len(model.terms)), 0.0, 1.0
+        return model.center, model.scale, model.outcome_center, model.outcome_scale
+
+    @cached_property
+    def weights(self) -> Floats:
+        """svmstat's weights and bias, on the columns that R's engine is given."""
+        form, (center, scale, outcome_center, outcome_scale) = self.fit.linear_form(), self.shifts
+        bias = form.intercepts + form.weights @ center - outcome_center
+        return np.c_[form.weights * scale, bias] / outcome_scale
+
+    @cached_property
+    def decision(self) -> Floats:
+        """R's decision values. In regression they are in the baked outcome's units."""
+        return self.reply["decision"] * self.shifts[3] + self.shifts[2]
+
+    @cached_property
+    def codes(self) -> Integers:
+        """The position of the class that R predicts for each row, or -1."""
+        return np.asarray(self.reply["predictions"].codes, dtype=np.intp)
+
+    @cached_property
+    def unit(self) -> float:
+        """The size against which scores are judged: the margin, or the outcome's standard deviation."""
+        return 1.0 if self.fit.classes else float(self.baked.summary([self.fit.outcome]).sd[0])
+
+    @cached_property
+    def tolerance(self) -> float:
+        """The relative gap allowed to the fit in hand."""
+        if self.script.engine != "kernlab":
+            return LINEAR_LIMIT
+        model = self.fit.model
+        reached = min(model.report.optimality, model.spec.tolerance or DEFAULT_TOLERANCE)
+        return max(TIGHT_LIMIT, _ERROR_PER_VIOLATION * reached)
+
+    def limits(self, tolerance: float) -> Floats:
+        """The gap allowed to each decision value."""
+        centre = 0.0 if self.fit.classes else self.baked.summary([self.fit.outcome]).mean[0]
+        return tolerance * np.fmax(self.unit, np.abs(self.decision - centre))
+
+    def excuse(self, decision: Floats, tolerance: float | None = None) -> str:
+        """Why R, and not svmstat, is to blame if these decision values are too far from R's; else empty."""
+        model, reply = self.fit.model, self.reply
+        if self.script.engine == "LiblineaR":
+            ours, theirs = reply["objectives"]["svmstat"], reply["objectives"]["r"]
+            if ours <= theirs * (1 + _OBJECTIVE_ROUNDING):
+                return (
+                    "LiblineaR stopped short of the optimum, or the optimum is not unique: by R's own "
+                    f"arithmetic its objective is {theirs:.12g} and svmstat's is {ours:.12g}."
+                )
+        elif self.script.engine == "kernlab" and model.report.converged:
+            violation = reply["violation"]
+            gap = np.nanmax(np.abs(decision - self.decision) / self.limits(1.0), initial=0)
+            explained = (tolerance or self.tolerance) + _ERROR_PER_VIOLATION * violation
+            if violation > KERNLAB_TOLERANCE and gap <= explained:
+                return (
+                    f"kernlab's answer misses its own optimality conditions by {violation:.2g}, "
+                    "because it keeps kernel values in single precision."
+                )
+            kernel = getattr(model.scorer, "kernel", None)
+            if kernel is not None and not kernel.convex:
+                return (
+                    "This kernel's problem is not convex, so two solvers can stop at different local optima."
+                )
+        elif self.script.engine == "glm" and not model.report.converged:
+            return "The classes are separated, so logistic regression has no optimum to agree on."
+        return ""
+
+    def pushed(self, towards: Integers, direction: float = 1.0) -> Floats:
+        """R's decision values, each moved by its limit towards (or away from) a class for each row."""
+        classes = self.fit.classes
+        signs = np.empty_like(self.decision)
+        for column, (positive, negative) in enumerate(self.fit.model.contrasts):
+            against = True if negative is None else towards == classes.index(negative)
+            signs[:, column] = np.where(towards == classes.index(positive), 1, np.where(against, -1, 0))
+        return self.decision + direction * signs * self.limits(self.tolerance)

@@ -1,0 +1,91 @@
+"""Write Python values as R source. All users' text passes through here, so that it stays text."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from svmstat.errors import UnsupportedError
+
+_WIDTH = 96
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9._]*")
+_RESERVED = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_\w+_)?")
+
+
+class Code(str):
+    """Text that is already R source."""
+
+
+def literal(value: Any) -> Code:
+    """A scalar, a vector from a sequence, or a named vector from a mapping."""
+    if isinstance(value, Code):
+        return value
+    if value is None:
+        return Code("NULL")
+    if isinstance(value, str):
+        return _quoted(value, '"')
+    if isinstance(value, bool | np.bool_):
+        return Code("TRUE" if value else "FALSE")
+    if isinstance(value, Integral):
+        return Code(int(value))
+    if isinstance(value, Real):
+        number = float(value)
+        if math.isfinite(number):
+            return Code(repr(number).removesuffix(".0"))
+        return Code("NA" if math.isnan(number) else "Inf" if number > 0 else "-Inf")
+    if isinstance(value, Mapping):
+        return call("c", *(Code(f"{symbol(name)} = {literal(item)}") for name, item in value.items()))
+    return call("c", *value)
+
+
+def is_plain(name: str) -> bool:
+    """Whether R reads the name without quotes, in any locale."""
+    return bool(_PLAIN_NAME.fullmatch(name)) and not _RESERVED.fullmatch(name)
+
+
+def symbol(name: str) -> Code:
+    return Code(name) if is_plain(name) else _quoted(name, "`")
+
+
+def call(function: str, /, *arguments: Any, **named: Any) -> Code:
+    """A call, broken over lines if it is long."""
+    parts = [*map(literal, arguments), *(f"{name} = {literal(value)}" for name, value in named.items())]
+    if sum(len(part) + 2 for part in parts) + len(function) <= _WIDTH:
+        return Code(f"{function}({', '.join(parts)})")
+    body = ",\n".join(_packed(parts)).replace("\n", "\n  ")
+    return Code(f"{function}(\n  {body}\n)")
+
+
+def pipeline(calls: Sequence[str]) -> Code:
+    first, *rest = calls
+    return Code(" |>\n  ".join([first, *(later.replace("\n", "\n  ") for later in rest)]))
+
+
+def _packed(parts: Sequence[str]) -> list[str]:
+    lines = [parts[0]]
+    for part in parts[1:]:
+        if len(lines[-1]) + len(part) + 2 <= _WIDTH and "\n" not in lines[-1] + part:
+            lines[-1] += f", {part}"
+        else:
+            lines.append(part)
+    return lines
+
+
+def _quoted(text: str, mark: str) -> Code:
+    if "\0" in text:
+        raise UnsupportedError("R cannot hold text with a NUL character (\\0). Remove it from the data.")
+
+    def escaped(character: str) -> str:
+        if character in ("\\", mark):
+            return f"\\{character}"
+        if character.isprintable():
+            return character
+        # Bytes, since R allows no \u escape inside backticks.
+        return "".join(f"\\x{byte:02x}" for byte in character.encode(errors="surrogatepass"))
+
+    return Code(mark + "".join(map(escaped, text)) + mark)

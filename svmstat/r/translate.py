@@ -1,0 +1,185 @@
+"""Write a fit as a tidymodels script. The parity check runs this same text."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from svmstat._resources import bundled
+from svmstat.errors import ArgumentError, UnsupportedError
+from svmstat.files import atomic_path
+from svmstat.preprocessing.steps.scaling import Center, Normalize
+from svmstat.r import model_text
+from svmstat.r.model_text import Engine
+from svmstat.r.recipe_text import RecipeText, r_has
+from svmstat.r.syntax import Code, literal, pipeline, symbol
+from svmstat.tables.frames import FrameLike
+from svmstat.tables.levels import label_text
+from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.workflows.fitted import FittedWorkflow
+
+_MOST_PROBED_TERMS = 1000
+_FAR_FROM_ZERO = Code(r"step_center(all_predictors() & where(\(x) min(x) > 0 || max(x) < 0))")
+_ALL_ZERO = Code(r"step_rm(all_predictors() & where(\(x) all(x == 0)))")
+_CONSTANT = Code(r"step_center(all_predictors() & where(\(x) var(x) == 0))")
+
+
+@dataclass(frozen=True)
+class Script:
+    """An R script, and what is needed to read its results.
+
+    Attributes
+    ----------
+    engine
+        None if the script only prepares a recipe.
+    """
+
+    text: str
+    recipe: RecipeText
+    engine: Engine | None = None
+
+
+def to_r(
+    fit: FittedWorkflow, data: FrameLike | None = None, *, path: str | os.PathLike[str] | None = None
+) -> str:
+    """Write a tidymodels script that reproduces the fit from the training data.
+
+    The script makes each of svmstat's choices where R's default differs. Save the data with
+    ``train.to_csv("train.csv", index=False)`` and run ``Rscript model.R train.csv``. Writing needs no R.
+
+    Parameters
+    ----------
+    fit : FittedWorkflow
+    data : DataFrame, optional
+        The training data. Needed only for a fit that was loaded from a file and has categorical predictors.
+    path : path, optional
+        A file to write the script to.
+
+    Examples
+    --------
+    >>> import svmstat as sv
+    >>> fit = sv.workflow("species ~ .", sv.svm_linear(cost=2)).fit(sv.load_data("iris"))
+    >>> 'set_engine("LiblineaR", type = 2, cost = 2' in sv.to_r(fit)
+    True
+    """
+    if not isinstance(fit, FittedWorkflow):
+        raise ArgumentError(f"to_r() takes a fitted workflow, not a {type(fit).__name__}. Call fit() first.")
+    for step in fit.recipe.steps:
+        if not r_has(step):
+            raise UnsupportedError(
+                f"step_{step.name} has no exact counterpart in R's recipes, so no script can reproduce this "
+                "fit. Bake the data in Python and fit the model to those, or use check_parity()."
+            )
+    schema = fit.prepared.schema
+    if data is None and "nominal" not in (kind for name, kind in schema.kinds.items() if name != fit.outcome):
+        source = Table.of([schema.blank(name, 0) for name in schema.kinds], 0, schema.roles)
+    else:
+        source = schema.read(fit.training_data(data))
+    text = fit_script(fit, source).text
+    if path is not None:
+        with atomic_path(path) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+    return text
+
+
+def recipe_script(recipe: RecipeText) -> Script:
+    """A script that goes as far as the recipe."""
+    return Script(_render(recipe, len(recipe.calls), engine=None), recipe)
+
+
+def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Script:
+    """The script for a fit, from the columns as they stand before `first_step`."""
+    model, spec = fit.model, fit.spec
+    engine = model_text.r_engine(spec, weighted=source.named(CASE_WEIGHTS) is not None)
+    recipe = RecipeText.of(source, fit.prepared.steps[first_step:], model.classes)
+    own_steps, constant = len(recipe.calls), bool(model_text.maybe_constant(model).any())
+    reasons = _add_solver_steps(recipe, fit, engine, constant)
+    width = spec.rbf_sigma if spec.family == "svm_rbf" else spec.scale_factor
+    text = _render(
+        recipe,
+        own_steps,
+        **_results(fit, first_step),
+        engine=engine,
+        model=model_text.specification(spec, engine, some_constant=constant),
+        solver_steps=pipeline(["rec", *recipe.calls[own_steps:]]),
+        reasons=reasons,
+        width_rule="sigest" if width is None else "scale" if width == "scale" else None,
+        default_margin=model_text.DEFAULT_MARGIN,
+        class_weights=None if model.class_weights is None else model.class_weights.tolist(),
+    )
+    return Script(text, recipe, engine)
+
+
+def default_script(fit: FittedWorkflow, source: Table) -> str | None:
+    """The workflow carried over as it stands, without svmstat's choices, if parsnip can express it."""
+    engine = model_text.r_engine(fit.spec, weighted=False)
+    model = model_text.plain_specification(fit.spec, engine)
+    if model is None:
+        return None
+    recipe = RecipeText.of(source, fit.prepared.steps, fit.classes)
+    return _render(
+        recipe, len(recipe.calls), **_results(fit, 0), engine=engine, model=model, as_it_stands=True
+    )
+
+
+def _results(fit: FittedWorkflow, first_step: int) -> dict[str, Any]:
+    """What the template needs to turn R's fit into svmstat's kind of results."""
+    boundary = fit.boundary() if fit.is_linear and first_step == 0 else None
+    affine = (
+        boundary is not None
+        and boundary.terms == fit.predictors
+        and len(boundary.terms) <= _MOST_PROBED_TERMS
+        and boundary.outcome == fit.outcome
+    )
+    return {
+        "spec": fit.spec,
+        "event": None if fit.event is None else label_text(fit.event),
+        "event_is_first": fit.model.event == 0,
+        "calibration": None if fit.spec.is_baseline else fit.model.calibration,
+        "boundary": boundary if affine else None,
+    }
+
+
+def _add_solver_steps(recipe: RecipeText, fit: FittedWorkflow, engine: Engine, constant: bool) -> set[str]:
+    """Add the steps that svmstat takes inside the model and R does not; return the reasons for them."""
+    model, reasons = fit.model, set()
+    if model.spec.scaled and engine == "kernlab":
+        if constant:
+            recipe.calls.append(_CONSTANT)
+        return {"constant"} if constant else set()
+    if model.spec.scaled:
+        reasons.add("scaled")
+        recipe.calls.append(Code("step_normalize(all_predictors())"))
+        if not model.classes:
+            recipe.add_on_outcome(Normalize(selectors=()))
+    elif model.center.any() or model.outcome_center:
+        reasons.add("centred")
+        if model.center.any():
+            recipe.calls.append(_FAR_FROM_ZERO)
+        if model.outcome_center:
+            recipe.add_on_outcome(Center(selectors=()))
+    if engine == "LiblineaR" and model_text.maybe_constant(model)[-1]:
+        reasons.add("zero")
+        recipe.calls.append(_ALL_ZERO)
+    return reasons
+
+
+def _render(recipe: RecipeText, steps: int, **values: Any) -> str:
+    row_weights = recipe.source.named(CASE_WEIGHTS)
+    if values["engine"] == "glm" and values.get("class_weights"):
+        row_weights = row_weights or ".weight"
+    given = {"as_it_stands": False, "class_weights": None, **values}
+    return _template().render(recipe=recipe, steps=steps, row_weights=row_weights, **given)
+
+
+@cache
+def _template() -> Any:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
+    )
+    environment.filters |= {"r": literal, "symbol": symbol}
+    return environment.from_string(bundled("r_scripts", "workflow.R.jinja").read_text(encoding="utf-8"))
