@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -14,28 +14,40 @@ from svmstat.cli.options import FileOptions, SplitOptions
 from svmstat.errors import RError, UnsupportedError, warn
 from svmstat.workflows.fitted import FittedWorkflow
 
-_WORDS = {Status.OK: "passed", Status.PARITY_FAILED: "failed", Status.PARITY_NOT_CHECKED: "not checked"}
+if TYPE_CHECKING:
+    from svmstat.r.results import Parity
+    from svmstat.resampling.splits import Split
+
+_STATUSES = {"passed": Status.OK, "failed": Status.PARITY_FAILED, "not checked": Status.PARITY_NOT_CHECKED}
 
 
 class Verdict(NamedTuple):
-    status: Status
-    result: Any
+    """The result of a check, or the reason that it could not run."""
+
+    result: Parity | None
     reason: str | None = None
+
+    @property
+    def word(self) -> str:
+        return "not checked" if self.result is None else self.result.verdict
+
+    @property
+    def status(self) -> Status:
+        return _STATUSES[self.word]
 
     def record(self) -> dict[str, Any]:
         table = None if self.result is None else self.result.table()
-        return {"verdict": _WORDS[self.status], "reason": self.reason, "table": table}
+        return {"verdict": self.word, "reason": self.reason, "table": table}
 
     def __str__(self) -> str:
         return f"Not checked against R. {self.reason}" if self.result is None else repr(self.result)
 
 
-def check_against_r(fit: FittedWorkflow, training: pd.DataFrame) -> Verdict:
+def check_against_r(fit: FittedWorkflow, training: pd.DataFrame | Split) -> Verdict:
     try:
-        result = sv.check_parity(fit, training)
+        return Verdict(sv.check_parity(fit, training))
     except (RError, UnsupportedError) as error:
-        return Verdict(Status.PARITY_NOT_CHECKED, None, str(error))
-    return Verdict(Status.OK if result.passed else Status.PARITY_FAILED, result)
+        return Verdict(None, str(error))
 
 
 def run_parity(

@@ -22,7 +22,7 @@ def run_demo(folder: Path) -> Status:
     say("Wisconsin breast-cancer biopsies. Class 1 is malignant and 0 is benign.")
     say(analysis.fit, Performance.of(analysis))
 
-    verdict = check_against_r(analysis.fit, train)
+    verdict = check_against_r(analysis.fit, split)
     say(verdict)
 
     plot, report = folder / "boundary.png", folder / "report.html"

@@ -1,0 +1,88 @@
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import svmstat as sv
+from svmstat.tables.reading import source
+
+
+@pytest.fixture
+def model(svmstat):
+    """A model whose class is "high" where x is above 5."""
+    Path("train.csv").write_text("x,y\n1,low\n2,low\n8,high\n9,high\n")
+    svmstat('fit train.csv "y ~ x" --save m.json')
+
+
+def test_a_model_saved_from_python_scores_a_file_with_other_names_and_order(svmstat, monkeypatch):
+    monkeypatch.setattr(source, "_CELLS_AT_ONCE", 1)
+    data = sv.load_data("landsat").set_axis(["Green", "Red", "Near IR", "class"], axis="columns")
+    fit = sv.workflow("class ~ .", sv.svm_linear()).fit(data.iloc[::10])
+    sv.save(fit, "m.json")
+    sv.clean_names(data).iloc[:, ::-1].to_csv("new.csv", sep=";", index=False)
+    svmstat("predict m.json new.csv --scores -o out.csv")
+    expected = fit.augment(data).iloc[:, 4:].astype({"pred_class": str})
+    assert_frame_equal(pd.read_csv("out.csv"), expected)
+
+
+def test_every_row_gets_a_line_and_unscored_rows_are_counted(svmstat, model):
+    Path("new.csv").write_text("id,x\n007,1\n008,NA\n1.50,9\n")
+    run = svmstat("predict m.json new.csv --keep ID")
+    assert run.out == "id,pred_class\n007,low\n008,\n1.50,high\n"
+    assert "1 row of 3" in run.err
+    assert "data row 2" in run.err
+    assert len(pd.read_csv(io.StringIO(svmstat("predict m.json new.csv").out))) == 3
+    records = json.loads(svmstat("predict m.json new.csv --json").out)
+    assert records == [{"pred_class": "low"}, {"pred_class": None}, {"pred_class": "high"}]
+
+
+def test_categories_that_look_like_numbers_in_the_new_file_still_match(svmstat):
+    Path("train.csv").write_text("ward,y\n" + "01,no\nA,no\nB,no\n1.50,yes\n" * 3)
+    svmstat('fit train.csv "y ~ ward" --save m.json')
+    Path("new.csv").write_text("ward\n1.50\n01\n")
+    assert svmstat("predict m.json new.csv").out.split() == ["pred_class", "yes", "no"]
+
+
+def test_text_that_a_spreadsheet_would_run_is_made_inert(svmstat):
+    Path("t.csv").write_text("=id,x,y\n@a,1,=1+1\n-5,2,=1+1\n+b,8,-\n-1+2,9,-\n")
+    svmstat('fit t.csv "y ~ x" --save m.json')
+    command = "predict m.json t.csv --keep =id"
+    assert svmstat(command).out.split() == ["'=id,pred_class", "'@a,'=1+1", "-5,'=1+1", "'+b,-", "'-1+2,-"]
+    assert "'" not in svmstat(f"{command} --raw-text").out + svmstat(f"{command} --json").out
+
+
+def test_a_late_error_leaves_the_old_output_whole(svmstat, model, monkeypatch):
+    monkeypatch.setattr(source, "_CELLS_AT_ONCE", 1)
+    Path("new.csv").write_text("x\n" + "1\n" * 9000 + "oops\n")
+    Path("out.csv").write_text("old")
+    assert 'row 9,001 has "oops"' in svmstat("predict m.json new.csv -o out.csv", status=1).err
+    assert Path("out.csv").read_text() == "old"
+    assert not list(Path().glob(".out*"))
+
+
+@pytest.mark.parametrize("output", ["m.json", "train.csv", "link.csv"])
+def test_an_input_is_never_the_output(svmstat, model, output):
+    Path("link.csv").symlink_to("train.csv")
+    assert "also an input" in svmstat(f"predict m.json train.csv -o {output}", status=1).err
+
+
+def test_one_column_cannot_stand_in_for_two_predictors(svmstat):
+    Path("t.csv").write_text("n,N,y\n1,5,no\n9,7,yes\n")
+    svmstat('fit t.csv "y ~ ." --save m.json')
+    Path("new.csv").write_text("N,z\n1,2\n")
+    assert 'no column "n"' in svmstat("predict m.json new.csv", status=1).err
+
+
+def test_the_outputs_name_sets_its_format(svmstat, model):
+    svmstat("predict m.json train.csv --keep y -o out.tsv")
+    assert Path("out.tsv").read_text().startswith("y\tpred_class\nlow\tlow\n")
+    assert ".csv" in svmstat("predict m.json train.csv -o out.xlsx", status=1).err
+
+
+def test_a_file_with_no_rows_gives_an_empty_result(svmstat, model):
+    Path("new.csv").write_text("x\n")
+    assert svmstat("predict m.json new.csv").out == "pred_class\n"
+    assert json.loads(svmstat("predict m.json new.csv --json").out) == []
