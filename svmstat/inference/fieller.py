@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.arrays import Floats
+from svmstat.inference.spread import Spread
 
 _BAND_POINTS = 201
 
@@ -23,7 +24,7 @@ class Roots(NamedTuple):
     bounded: bool
 
 
-def plausible(a: Any, b: float, a_root: Floats, b_root: Floats, critical: float) -> Roots:
+def plausible(a: Any, b: float, a_root: Floats, b_root: Floats, critical: Any) -> Roots:
     """Solve ``(a + t b)^2 <= critical^2 var(a + t b)``, for one `a` or many.
 
     A root's first axis holds deviations whose products sum to covariances.
@@ -42,19 +43,26 @@ def plausible(a: Any, b: float, a_root: Floats, b_root: Floats, critical: float)
     return Roots(middle - reach, middle + reach, square > 0)
 
 
-def band_polygons(line: Floats, root: Floats, critical: float, limits: Floats) -> pd.DataFrame:
+def band_polygons(line: Floats, spread: Spread, conf_level: float, limits: Floats) -> pd.DataFrame:
     """The points within `limits` (x's, then y's) where ``line @ (x, y, 1)`` cannot be told from zero."""
     rise = np.abs(line[:2]) * (limits[:, 1] - limits[:, 0])
     along, across = (0, 1) if rise[0] <= rise[1] else (1, 0)  # a steep band is cut horizontally
-    places = np.linspace(*limits[along], _BAND_POINTS)
-    a, a_root = line[along] * places + line[2], np.outer(root[:, along], places) + root[:, 2:]
-    roots = plausible(a, line[across], a_root, root[:, across], critical)
+    places = np.linspace(limits[along, 0], limits[along, 1], _BAND_POINTS)
+    on_line = np.ones((3, len(places)))
+    a, root = line[along] * places + line[2], spread.root
+    on_line[along], on_line[across] = places, np.clip(-a / line[across], *limits[across])
+    critical = np.median(spread.map(lambda deviations: deviations @ on_line).critical(conf_level))
+    roots = plausible(
+        a, line[across], np.outer(root[:, along], places) + root[:, 2:], root[:, across], critical
+    )
     low, high = np.clip([roots.low, roots.high], *limits[across])
     bottom, top = (np.full(len(places), edge) for edge in limits[across])
     if roots.bounded:
         strips = [(low, high)]
+    elif (low < high).any():
+        strips = [(bottom, low), (high, top)]
     else:
-        strips = [(bottom, low), (high, top)] if (low < high).any() else [(bottom, top)]
+        strips = [(bottom, top)]
     points = np.empty((len(strips), 2 * len(places), 2))
     points[..., along] = np.r_[places, places[::-1]]
     points[..., across] = [np.r_[lower, upper[::-1]] for lower, upper in strips]

@@ -2,31 +2,205 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal
 
-from svmstat.errors import UnsupportedError
+import numpy as np
+
+from svmstat.errors import LimitError, UnsupportedError, check_choice, counted, quoted, warn
+from svmstat.inference.bootstrap import bootstrap
+from svmstat.inference.refits import Refitter, check_times
 from svmstat.inference.result import Inference, checked_level
-from svmstat.inference.sandwich import sandwich
+from svmstat.inference.sandwich import FOLLOWED_STEPS, sandwich
+from svmstat.inference.spread import Spread, residual_df
+from svmstat.inference.stacked import can_stack
+from svmstat.models.design import Design
+from svmstat.models.fitted import contrast_sides
+from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
+from svmstat.workflows.calibration import check_fitted, rebind
 from svmstat.workflows.fitted import FittedWorkflow
 
+Method = Literal["auto", "sandwich", "bootstrap"]
 
-def expected_seconds(fit: FittedWorkflow) -> float:
-    """A rough guess at how long `infer` takes."""
-    width = (len(fit.model.terms) + 1) * max(len(fit.model.contrasts), 1)
-    return 0.2 + fit.model.n_rows * width * (3e-8 + 3e-10 * width) + 5e-10 * width**3
+MOST_SANDWICH_WEIGHTS = 4_000
+MOST_BOOTSTRAP_WEIGHTS = 50_000_000
+_FEW_ROWS = 20  # below this many on a side of the boundary, benchmarks/coverage.py finds intervals too short
+_ROWS_PER_WEIGHT = 5
 
 
 def infer(
     fit: FittedWorkflow,
     data: FrameLike | None = None,
     *,
-    method: Literal["auto", "sandwich"] = "auto",
+    method: Method = "auto",
     conf_level: float = 0.95,
+    times: int = 1000,
+    seed: Seed = 1,
+    workers: int | None = None,
 ) -> Inference:
-    """Standard errors and confidence intervals for a linear fit's weights, slope and intercept."""
-    boundary, spec = fit.boundary(), fit.model.spec
-    if not (spec.is_baseline or (spec.squared and spec.penalty == "l2")):
-        raise UnsupportedError("The sandwich needs a smooth loss.")
-    spread = sandwich(fit, fit.design(fit.training_data(data)))
-    return Inference(boundary, "sandwich", spread, checked_level(conf_level), spec.call(), fit.model.n_rows)
+    """Standard errors and confidence intervals for a linear fit's weights, slope and intercept.
+
+    They are intervals for the boundary that this workflow would find in the whole population, with the same
+    penalty for each row. R has no counterpart for an SVM; for the baselines it is ``sandwich::vcovHC``.
+
+    Parameters
+    ----------
+    data : DataFrame, optional
+        The training rows, which a fit that was loaded from a file no longer holds.
+    method : {"auto", "sandwich", "bootstrap"}
+        The sandwich needs no refit, but a smooth loss. The bootstrap repeats the whole recipe and fit.
+        "auto" takes the sandwich wherever it allows for everything that the workflow learns.
+    times, seed
+        The bootstrap's resamples: those of ``bootstraps(data, times, seed=seed)``.
+    workers : int, optional
+        How many refits run at once. The result does not depend on it.
+
+    Returns
+    -------
+    Inference
+        With ``tidy()``, ``line()``, ``band()``, ``decision()`` and ``summary()``.
+
+    Examples
+    --------
+    >>> import svmstat as sv
+    >>> fit = sv.workflow("sepal_length ~ petal_width", sv.svm_linear()).fit(sv.load_data("iris"))
+    >>> sv.infer(fit).line()[["term", "estimate", "conf_low", "conf_high"]].round(2)
+            term  estimate  conf_low  conf_high
+    0      slope      0.89      0.77       1.01
+    1  intercept      4.78      4.65       4.92
+    """
+    check_fitted(fit, "infer")
+    check_choice("method", method, ["auto", "sandwich", "bootstrap"])
+    check_times(times)
+    level, boundary = checked_level(conf_level), fit.boundary()
+    chosen = _choose(fit, method, times)
+    training, frame = rebind(fit, data, "infer")
+    design = fit.design(frame)
+    notes, resampled = _cautions(fit, design), None
+    if chosen == "sandwich":
+        spread = sandwich(fit, design)
+        if steps := _unfollowed_steps(fit):
+            notes.append(
+                f"The sandwich ignores what {quoted(steps)} learned or drew, so the intervals may be too narrow. "
+                'method="bootstrap" allows for it.'
+            )
+    else:
+        resampled, thresholds, remarks = bootstrap(
+            Refitter.of(fit, training), boundary, frame, times, seed, workers
+        )
+        root = np.dstack([resampled, np.broadcast_to(thresholds[:, None], resampled.shape[:2])])
+        root -= root.mean(axis=0)
+        root /= math.sqrt(len(root) - 1)
+        df = min(len(root) - 1, residual_df(fit.prepared.n_rows, len(design.terms) + 1))
+        spread, notes = Spread(root, root[:0], df), notes + remarks
+    for note in notes:
+        warn(note)
+    return Inference(
+        boundary, chosen, spread, level, fit.spec.call(), fit.model.n_rows, tuple(notes), resampled
+    )
+
+
+def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
+    """A rough guess, from sizes alone, at how long ``infer(fit, times=times)`` takes; inf if it would refuse."""
+    try:
+        method = _choose(fit, "auto", times) if fit.is_linear else None
+    except LimitError:
+        method = None
+    if method is None:
+        return math.inf
+    n, weights, terms = fit.prepared.n_rows, _weight_count(fit), len(fit.model.terms) + 1
+    recipe = 1e-3 * (1 + len(fit.prepared.steps)) + n * (3e-8 * len(fit.predictors))
+    if any(step.step.name == "tokenize" for step in fit.prepared.steps):
+        recipe += 2e-5 * n
+    if method == "sandwich":
+        rows = n + 2 * min(n, 2000)
+        return 0.2 + recipe + rows * (1e-7 + weights * (3e-8 + 1e-10 * weights)) + 1e-10 * weights * terms**2
+    solve = n * weights * (5e-8 + 3e-10 * min(terms, n, 2000))
+    if can_stack(fit):
+        return 0.2 + times * 2 * solve
+    smooth = fit.model.spec.is_baseline or _not_smooth(fit) is None
+    return 0.2 + times * (recipe + (1 if smooth else 10) * (solve + 1e-3 * weights / terms))
+
+
+def _choose(fit: FittedWorkflow, method: Method, times: int) -> Literal["sandwich", "bootstrap"]:
+    weights = _weight_count(fit)
+    obstacle = _not_smooth(fit)
+    if len(fit.classes) == 2 and fit.model.calibration is not None and fit.boundary().threshold:
+        obstacle = obstacle or "a threshold that calibrate() has not moved"
+    if method == "sandwich" and obstacle:
+        raise UnsupportedError(f'The sandwich needs {obstacle}. Use method="bootstrap".')
+    if method == "sandwich" and weights > MOST_SANDWICH_WEIGHTS:
+        raise LimitError(
+            f"The fit has {weights:,} weights, and the sandwich's limit is {MOST_SANDWICH_WEIGHTS:,}. "
+            'Use method="bootstrap".'
+        )
+    suits = not (obstacle or weights > MOST_SANDWICH_WEIGHTS or _unfollowed_steps(fit))
+    if method == "sandwich" or (method == "auto" and suits):
+        return "sandwich"
+    if weights * times > MOST_BOOTSTRAP_WEIGHTS:
+        raise LimitError(
+            f"{times:,} resamples of {weights:,} weights are past the limit of {MOST_BOOTSTRAP_WEIGHTS:,} numbers. "
+            "Lower times, keep fewer terms, or use term_stability()."
+        )
+    return "bootstrap"
+
+
+def _weight_count(fit: FittedWorkflow) -> int:
+    return (len(fit.model.terms) + 1) * max(len(fit.model.contrasts), 1)
+
+
+def _not_smooth(fit: FittedWorkflow) -> str | None:
+    spec = fit.model.spec
+    return (
+        None
+        if spec.is_baseline or (spec.squared and spec.penalty == "l2")
+        else 'a squared loss and penalty="l2"'
+    )
+
+
+def _unfollowed_steps(fit: FittedWorkflow) -> list[str]:
+    names = (step.step.name for step in fit.prepared.steps if step.columns)
+    return list(dict.fromkeys(f"step_{name}" for name in names if name not in FOLLOWED_STEPS))
+
+
+def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:
+    """Intervals rest on the rows that shape the fit: for an SVM, those on or past their margin."""
+    model, notes = fit.model, []
+    decision, slack = model.scorer.decision(design.X), 1e-6
+    if fit.classes:
+        sides = []
+        for scores, (positive, negative) in zip(
+            decision.T, contrast_sides(model.spec, len(fit.classes), model.event), strict=True
+        ):
+            other = design.y != positive if negative is None else design.y == negative
+            margin = np.inf if model.spec.is_baseline else 1 + slack
+            masks = ((design.y == positive) & (scores < margin), other & (-scores < margin))
+            sides.append([_distinct(design, mask) for mask in masks])
+        fewest, total = int(np.min(sides)), int(np.sum(sides, axis=1).min())
+        where = "on one side of the boundary"
+    else:
+        fewest = total = _distinct(
+            design, np.abs(design.y - decision[:, 0]) >= (model.epsilon or 0) * (1 - slack)
+        )
+        where = "in all"
+    if fewest < _FEW_ROWS:
+        notes.append(
+            f"The fit rests on only {counted(fewest, 'row')} {where}. With fewer than {_FEW_ROWS}, intervals "
+            "cover less often than they claim. Treat them as rough, or give more rows."
+        )
+    elif total < _ROWS_PER_WEIGHT * len(model.terms):
+        notes.append(
+            f"Only {total:,} rows shape {len(model.terms):,} weights. The intervals show how the weights would "
+            "vary in samples of this size, but may miss those of the whole population."
+        )
+    if model.spec.penalty == "l1":
+        notes.append('penalty="l1" holds weak weights at exactly 0, so intervals near 0 are unreliable.')
+    if not model.report.converged:
+        notes.append("The fit did not converge, so its intervals mean little.")
+    return notes
+
+
+def _distinct(design: Design, mask: np.ndarray) -> int:
+    """Upsampled copies of a row count once."""
+    return int(np.count_nonzero(np.bincount(design.rows[mask])))

@@ -4,45 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats
+from svmstat.arrays import Floats, Matrix
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, UnsupportedError, check_number, counted
+from svmstat.errors import ArgumentError, LimitError, UnsupportedError, check_number, counted
 from svmstat.geometry.boundary import Boundary, ContrastChoice
 from svmstat.geometry.line import Line
-from svmstat.inference.fieller import Roots, band_polygons, plausible
+from svmstat.inference.fieller import band_polygons, plausible
+from svmstat.inference.spread import Spread
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import label_text
 from svmstat.threads import slices
 
-_TILE_CELLS = 1 << 22
-
-
-class Spread(NamedTuple):
-    """How the weights vary from sample to sample.
-
-    Attributes
-    ----------
-    root
-        (m, contrasts, terms + 1) deviations, with the bias last, whose products sum to the covariances.
-        Any linear function of the weights has the same function of these as its deviations.
-    threshold_root
-        (m,) the same for a threshold that calibration moved.
-    df
-        The degrees of freedom of Student's t.
-    replicates
-        A bootstrap's refitted weights, shaped like `root`.
-    """
-
-    root: Floats
-    threshold_root: Floats
-    df: float
-    replicates: Floats | None = None
+_TILE_CELLS = 1 << 20
+_MOST_COVARIANCE_TERMS = 10_000
+_COLUMNS = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +46,8 @@ class Inference(Shown):
         The estimates.
     method
         "sandwich" or "bootstrap".
+    spread
+        For each contrast: of its weights, its bias and its threshold.
     conf_level
         The level that the methods use unless they are given another.
     notes
@@ -78,6 +61,7 @@ class Inference(Shown):
     model: str
     n_rows: int
     notes: tuple[str, ...] = ()
+    resampled: Floats | None = None
 
     def tidy(self, *, conf_level: float | None = None) -> pd.DataFrame:
         """The weights and "Bias", with ``class`` first if there are more than two classes.
@@ -86,10 +70,10 @@ class Inference(Shown):
         -------
         DataFrame
             ``term``, ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
+            A weight that cannot be other than 0, such as a constant column's, has no standard error.
         """
         table = self.boundary.tidy()
-        error = np.sqrt(np.einsum("mkj,mkj->kj", self.spread.root, self.spread.root)).ravel()
-        return table.assign(**self._columns(table["estimate"].to_numpy(), error, conf_level))
+        return table.assign(**_columns(table["estimate"].to_numpy(), self._by_term, self._level(conf_level)))
 
     def line(
         self,
@@ -99,23 +83,34 @@ class Inference(Shown):
         at: Mapping[str, Any] | None = None,
         contrast: ContrastChoice = None,
         conf_level: float | None = None,
+        gaps: bool = False,
     ) -> pd.DataFrame:
         """The columns of `tidy` for the "slope" and "intercept" of ``boundary.line(x, y, at=, contrast=)``.
 
         A classifier's slope and intercept are ratios of weights, so their intervals are Fieller's: uneven,
         and from -inf to inf if the line may be vertical. ``statistic`` and ``p_value`` test the numerator,
         which agrees with the interval. ``std_error`` is the delta method's.
+
+        An unbounded interval may still rule out a range in its middle. `gaps` adds its ends as ``gap_low``
+        and ``gap_high``, which are otherwise missing.
         """
-        line, weights, root = self._plane(x, y, at, contrast)
-        sets = self._ratio_sets(weights, root, conf_level)
-        estimate, above, above_root = np.array([line.slope, line.intercept]), weights[::2], root[:, ::2]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            error = np.linalg.norm(above_root + root[:, 1:2] * estimate, axis=0) / abs(weights[1])
-            statistic = -np.sign(weights[1]) * above / np.linalg.norm(above_root, axis=0)
-        columns = {"term": ["slope", "intercept"], "estimate": estimate, "std_error": error}
-        columns |= {"statistic": statistic, "p_value": self._p_value(statistic)}
-        low, high = (sets.low, sets.high) if sets.bounded else (-np.inf, np.inf)
-        return pd.DataFrame(columns | {"conf_low": low, "conf_high": high})
+        line, weights, spread = self._plane(x, y, at, contrast)
+        level, below, rows = self._level(conf_level), weights[1], []
+        for term, above, estimate in (("slope", 0, line.slope), ("intercept", 2, line.intercept)):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                pivot = spread.map(partial(np.dot, b=np.eye(3)[above] + [0, estimate, 0]))
+                error = pivot.std_error / abs(below) if below else np.nan
+                statistic = -np.copysign(1, below) * weights[above] / spread.std_error[above]
+            ends = plausible(
+                weights[above], below, spread.root[:, above], spread.root[:, 1], pivot.critical(level)
+            )
+            interval = ends[:2] if ends.bounded else (-np.inf, np.inf)
+            gap = ends[:2] if not ends.bounded and ends.low < ends.high else (np.nan, np.nan)
+            rows.append(
+                (term, *map(float, (estimate, error, statistic, pivot.p_value(statistic), *interval, *gap)))
+            )
+        table = pd.DataFrame(rows, columns=["term", *_COLUMNS, "gap_low", "gap_high"])
+        return table if gaps else table.iloc[:, :-2]
 
     def band(
         self,
@@ -142,8 +137,8 @@ class Inference(Shown):
                 raise ArgumentError(f"{name}={limits!r} cannot be used. Give the least and greatest value.")
             check_number(f"{name}[0]", limits[0])
             check_number(f"{name}[1]", limits[1], above=limits[0])
-        _, weights, root = self._plane(x, y, at, contrast)
-        return band_polygons(weights, root, self._critical(conf_level), np.array([xlim, ylim], dtype=float))
+        _, weights, spread = self._plane(x, y, at, contrast)
+        return band_polygons(weights, spread, self._level(conf_level), np.array([xlim, ylim], dtype=float))
 
     def decision(
         self, data: FrameLike, *, contrast: ContrastChoice = None, conf_level: float | None = None
@@ -153,48 +148,52 @@ class Inference(Shown):
         Where the interval holds 0, the row may lie on either side of the true boundary. In regression this is
         an interval for the fitted value, and not for a new observation.
         """
-        frame = as_frame(data)
-        weights, root = self._combined(contrast)
-        values = self.boundary.term_values(frame, True)
-        error = np.empty(len(frame))
-        for rows in slices(len(frame), _TILE_CELLS // len(root)):
-            error[rows] = np.linalg.norm(values[rows] @ root[:, :-1].T + root[:, -1], axis=1)
-        estimate = values @ weights[:-1] + weights[-1]
-        return pd.DataFrame({"estimate": estimate, **self._columns(estimate, error, conf_level)}, frame.index)
+        frame, level = as_frame(data), self._level(conf_level)
+        weights, spread = self._combined(contrast)
+        values, parts = self.boundary.term_values(frame, True), []
+        for rows in slices(max(len(frame), 1), _TILE_CELLS // (len(spread.root) + len(spread.influence))):
+            at_rows = partial(_values_at, values[rows])
+            parts.append(pd.DataFrame(_columns(at_rows(weights[None])[0], spread.map(at_rows), level)))
+        return pd.concat(parts).set_axis(frame.index)
 
     def covariance(self) -> pd.DataFrame:
         """The covariance matrix of the rows of `tidy`."""
-        root = self.spread.root.reshape(len(self.spread.root), -1)
+        root = self._by_term.root
+        if root.shape[1] > _MOST_COVARIANCE_TERMS:
+            raise LimitError(
+                f"There are {root.shape[1]:,} weights, and the limit for their covariance matrix is "
+                f"{_MOST_COVARIANCE_TERMS:,}. Choose columns of replicates() and call cov() on those."
+            )
         return pd.DataFrame(root.T @ root, self._labels, self._labels)
 
     def replicates(self) -> pd.DataFrame:
         """A bootstrap's weights: a row for each resample and a column for each row of `tidy`."""
-        if self.spread.replicates is None:
+        if self.resampled is None:
             raise UnsupportedError('The sandwich refits nothing. Use infer(fit, method="bootstrap").')
-        return pd.DataFrame(self.spread.replicates.reshape(-1, len(self._labels)), columns=self._labels)
+        return pd.DataFrame(self.resampled.reshape(-1, len(self._labels)), columns=self._labels)
 
     def summary(self) -> InferenceSummary:
         """A table in the style of statsmodels, with the line if the boundary is one, and any cautions."""
         boundary, tail = self.boundary, (1 - self.conf_level) / 2
-        names = {"estimate": "coef", "std_error": "std err", "statistic": "t", "p_value": "P>|t|"}
-        names |= {"conf_low": f"[{tail:g}", "conf_high": f"{1 - tail:g}]"}
-        how = "sandwich (HC3)"
+        headings = ("coef", "std err", "t", "P>|t|", f"[{tail:g}", f"{1 - tail:g}]")
+        names = dict(zip(_COLUMNS, headings, strict=True))
+        how = "sandwich (HC3), with Satterthwaite's t"
         if self.method == "bootstrap":
             how = f"bootstrap, {counted(len(self.spread.root), 'resample')}"
         facts = {"Model": self.model, "Outcome": boundary.outcome}
         if len(boundary.contrasts) == 1:
             facts["Event"] = label_text(boundary.contrasts[0].positive)
-        facts |= {"Rows": f"{self.n_rows:,}", "Covariance": how, "Df": f"{self.spread.df:,.0f}"}
+        facts |= {"Rows": f"{self.n_rows:,}", "Covariance": how}
         sections: list[str | pd.DataFrame] = ["Weights in the data's own units"]
         sections += ["\n".join(f"{name + ':':<12}{value}" for name, value in facts.items())]
         sections += [_rounded(self.tidy()).rename(columns=names)]
         if boundary.is_line and boundary.contrasts:
-            line, weights, root = self._plane(None, None, None, None)
-            sections += [f"\nThe line {line.equation}", _rounded(self.line()).rename(columns=names)]
-            if not (sets := self._ratio_sets(weights, root, None)).bounded:
+            line, table = boundary.line(), self.line(gaps=True)
+            sections += [f"\nThe line {line.equation}", _rounded(table.iloc[:, :-2]).rename(columns=names)]
+            if np.isinf((slope := table.iloc[0])["conf_high"]):
                 text = f'The weight of "{line.y}" may be zero, so the line may be vertical.'
-                if np.isfinite(sets.low[0]) and sets.low[0] < sets.high[0]:
-                    text += f" The data only rule out slopes from {sets.low[0]:.4g} to {sets.high[0]:.4g}."
+                if np.isfinite(slope["gap_low"]):
+                    text += f" The data only rule out slopes from {slope['gap_low']:.4g} to {slope['gap_high']:.4g}."
                 sections.append(text)
         return InferenceSummary((*sections, *self.notes))
 
@@ -206,49 +205,52 @@ class Inference(Shown):
         table = self.boundary.tidy()
         return table.set_index([name for name in ("class", "term") if name in table]).index
 
-    def _combined(self, contrast: ContrastChoice) -> tuple[Floats, Floats]:
-        """The weights, bias last, of the function that is zero on one boundary; and their root."""
+    @cached_property
+    def _by_term(self) -> Spread:
+        return self.spread.map(lambda root: root[..., :-1].reshape(len(root), len(self._labels)))
+
+    def _combined(self, contrast: ContrastChoice) -> tuple[Floats, Spread]:
+        """The weights, bias last, of the function that is zero on one boundary."""
         form, combination = self.boundary.form, self.boundary.combination(contrast)
-        weights = combination @ np.c_[form.weights, form.intercepts - self.boundary.threshold]
-        root = combination @ self.spread.root
-        root[:, -1] -= combination.sum() * self.spread.threshold_root
-        return weights, root
+
+        def combine(parameters: Floats) -> Floats:
+            combined = combination @ parameters
+            combined[..., -2] -= combined[..., -1]
+            return combined[..., :-1]
+
+        thresholds = np.full(len(combination), self.boundary.threshold)
+        return combine(np.c_[form.weights, form.intercepts, thresholds]), self.spread.map(combine)
 
     def _plane(
         self, x: str | None, y: str | None, at: Mapping[str, Any] | None, contrast: ContrastChoice
-    ) -> tuple[Line, Floats, Floats]:
-        """The line, its weights on (x, y, 1), and their root."""
+    ) -> tuple[Line, Floats, Spread]:
+        """The line, and its weights on (x, y, 1)."""
         line = self.boundary.line(x, y, at=at, contrast=contrast)
-        weights, root = self._combined(contrast)
+        weights, spread = self._combined(contrast)
         position = self.boundary.form.position
         onto = np.zeros((len(weights), 3))
         onto[position[line.x], 0] = onto[-1, 2] = 1
         onto[[position[name] for name in line.held], 2] = list(line.held.values())
         if self.boundary.contrasts:
             onto[position[line.y], 1] = 1
-            return line, weights @ onto, root @ onto
-        return line, weights @ onto - [0, 1, 0], root @ onto
+        on_plane = np.array([line.x_weight, line.y_weight, weights @ onto[:, 2]])
+        return line, on_plane, spread.map(lambda root: root @ onto)
 
-    def _ratio_sets(self, weights: Floats, root: Floats, conf_level: float | None) -> Roots:
-        return plausible(weights[::2], weights[1], root[:, ::2], root[:, 1], self._critical(conf_level))
+    def _level(self, conf_level: float | None) -> float:
+        return self.conf_level if conf_level is None else checked_level(conf_level)
 
-    def _columns(self, estimate: Floats, error: Floats, conf_level: float | None) -> dict[str, Floats]:
-        reach = self._critical(conf_level) * error
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = estimate / error
-        columns = {"std_error": error, "statistic": statistic, "p_value": self._p_value(statistic)}
-        return columns | {"conf_low": estimate - reach, "conf_high": estimate + reach}
 
-    def _critical(self, conf_level: float | None) -> float:
-        from scipy.special import stdtrit
+def _values_at(values: Matrix, weights: Floats) -> Floats:
+    return (values @ weights[:, :-1].T + weights[:, -1]).T
 
-        level = self.conf_level if conf_level is None else checked_level(conf_level)
-        return float(stdtrit(self.spread.df, (1 + level) / 2))
 
-    def _p_value(self, statistic: Floats) -> Floats:
-        from scipy.special import stdtr
-
-        return 2 * stdtr(self.spread.df, -np.abs(statistic))
+def _columns(estimate: Floats, spread: Spread, conf_level: float) -> dict[str, Floats]:
+    error = spread.std_error
+    error[(error == 0) & (estimate == 0)] = np.nan
+    with np.errstate(divide="ignore"):
+        statistic, reach = estimate / error, spread.critical(conf_level) * error
+    values = (estimate, error, statistic, spread.p_value(statistic), estimate - reach, estimate + reach)
+    return dict(zip(_COLUMNS, values, strict=True))
 
 
 def checked_level(conf_level: float) -> float:

@@ -7,27 +7,30 @@ the equation through the learned means, standard deviations, class weights and t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, is_sparse
+from svmstat.arrays import Floats, Integers, is_sparse
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.inference.result import Spread
+from svmstat.inference.spread import Spread, residual_df
 from svmstat.models.design import Design
 from svmstat.models.posing import Posed, Subproblem, pose
 from svmstat.preprocessing.back_transform import back_transform, outcome_scale
+from svmstat.progress import progress
 from svmstat.threads import slices, spread
 from svmstat.workflows.fitted import FittedWorkflow
 
-_TILE_CELLS = 1 << 18
+_TILE_CELLS, _LEAST_TILE_ROWS, _TILES_AT_ONCE = 1 << 17, 2048, 8
+_INFLUENTIAL_ROWS = 2000  # the rest each hold too little of the variance to lower the degrees of freedom
 _MOST_LEVERAGE = 0.99  # a row that alone fixes a weight has leverage 1, and a residual of rounding error
 
 FOLLOWED_STEPS = frozenset(
-    "normalize center scale range dummy novel unknown naomit zv rm log sqrt poly interact".split()  # noqa: SIM905
+    "normalize center scale range dummy novel unknown naomit zv rm log sqrt interact".split()  # noqa: SIM905
 )
-"""Steps that learn nothing, or only what the sandwich allows for, or only the units of a term."""
+"""Steps that learn nothing, or only levels, ranges, means and standard deviations."""
 
 
 class _Learned(NamedTuple):
@@ -44,18 +47,22 @@ class _Rows:
     posed: Posed
     shift: Floats
 
-    def __getitem__(self, rows: slice) -> Floats:
+    def __getitem__(self, rows: slice | Integers) -> Floats:
         X = self.posed.X[rows]
         tile = np.ones((X.shape[0], X.shape[1] + 1), order="F")
         np.subtract(X.toarray() if is_sparse(X) else X, self.shift, out=tile[:, :-1])
         return tile
 
-    def runs(self, width: int) -> list[slice]:
-        return slices(self.posed.X.shape[0], max(_TILE_CELLS // width, 4 * width))
-
-    def total(self, work: object, width: int) -> Floats:
-        runs = self.runs(width)
-        return sum(spread(work, runs, self.posed.X.shape[0] * width))  # type: ignore[arg-type, return-value]
+    def total(self, work: Callable[[slice], Floats], width: int) -> Floats:
+        """The sum of `work` over all tiles, in an order that does not depend on the number of threads."""
+        n = self.posed.X.shape[0]
+        runs, total = slices(n, max(_TILE_CELLS // width, _LEAST_TILE_ROWS)), np.zeros(())
+        with progress("Standard errors", len(runs), "tiles") as bar:
+            for group in slices(len(runs), _TILES_AT_ONCE):
+                for part in spread(work, runs[group], n * width):
+                    total = total + part
+                    bar.advance()
+        return total
 
 
 class _Equation:
@@ -77,9 +84,13 @@ class _Equation:
         self.force, self.curvature = costs * residual, costs * bend
         self.epsilon = problem.epsilon or 0.0
         self.y = problem.y
+        self.reach = np.empty(len(scores))
+        self.frame = posed.design.summary.rescaled(posed.center, posed.scale)
+        self.y_mean, self.y_variance = self.y.mean(), self.y.var()
 
         # Sums of force * z by class, for balanced weights; in regression, its derivative by the tube's width.
         if posed.design.classes:
+            self.totals = np.bincount(posed.design.y, posed.design.weights)
             weighted = np.arange(len(posed.design.classes) if spec.class_weights == "balanced" else 0)
             self.classes = weighted if own is None else weighted[own : own + 1]
             sides = self.force * (posed.design.y == self.classes[:, None])
@@ -88,7 +99,9 @@ class _Equation:
 
         def products(run: slice) -> Floats:
             Z = rows[run]
-            return np.vstack([Z.T @ (Z * self.curvature[run, None]), sides[:, run] @ Z])
+            by_side = sides[:, run] @ Z
+            Z *= np.sqrt(self.curvature[run, None])
+            return np.vstack([Z.T @ Z, by_side])
 
         sums = rows.total(products, width)
         self.sums = sums[width:]
@@ -99,39 +112,36 @@ class _Equation:
         size = np.outer(*[np.where(size > 0, size, 1.0)] * 2)
         self.inverse = np.zeros_like(hessian)
         block = np.ix_(kept, kept)
-        self.inverse[block] = np.linalg.pinv(hessian[block] / size, 1e-13, hermitian=True) / size
+        self.inverse[block] = np.linalg.inv(hessian[block] / size + 1e-15 * np.eye(len(kept))) / size
 
-    def influence(self, run: slice, Z: Floats) -> Floats:
-        """Nearly the change in the weights when each row is left out, with its sign reversed."""
-        posed, n = self.rows.posed, len(self.force)
-        moved = Z @ self.inverse
-        leverage = self.curvature[run] * np.einsum("ij,ij->i", moved, Z)
-        moved *= (self.force[run] / (1 - np.minimum(leverage, _MOST_LEVERAGE)))[:, None]
-        if posed.spec.is_baseline and posed.class_weights is None:
-            return moved
-        design, w, b = posed.design, self.theta[:-1], self.theta[-1] * self.penalty[-1]
-        pull = np.zeros_like(Z)
-        if not posed.spec.is_baseline:
-            frame = design.summary.rescaled(posed.center, posed.scale)
-            offsets = Z[:, :-1] - frame.mean
-            by_mean = offsets * (self.learned.mean[:-1] / n)
-            by_sd = (offsets / np.where(frame.sd > 0, frame.sd, 1)) ** 2 * (self.learned.sd[:-1] / n)
-            pull[:, :-1] = -by_sd * w - by_mean * b
-            pull[:, -1] = -self.penalty[-1] * (by_mean @ w)
+    def pull(self, run: slice | Integers, Z: Floats) -> Floats:
+        """g for these rows. Their `reach`, the squared length of their own part, is noted on the way."""
+        design, n = self.rows.posed.design, len(self.force)
+        length = np.einsum("ij,ij->i", (self.inverse @ Z.T).T, Z)
+        # HC3: the force that a row would exert on a fit made without it.
+        force = self.force[run] / (1 - np.minimum(self.curvature[run] * length, _MOST_LEVERAGE))
+        self.reach[run] = force**2 * length
+        pull = Z * force[:, None]
+        w, b = self.theta[:-1] * self.penalty[:-1] / n, self.theta[-1] * self.penalty[-1] / n
+        if self.penalty.any() and (self.learned.mean[:-1].any() or self.learned.sd[:-1].any()):
+            offsets, mean = Z[:, :-1] - self.frame.mean, self.learned.mean[:-1]
+            pull[:, -1] -= self.penalty[-1] * (offsets @ (mean * w))
+            by_sd = self.learned.sd[:-1] * w / np.where(self.frame.sd > 0, self.frame.sd, 1) ** 2
+            pull[:, :-1] -= offsets * (offsets * by_sd + mean * b)
         if not design.classes:
-            offset = self.y[run] - self.y.mean()
+            offset = self.y[run] - self.y_mean
             pull[:, -1] += self.penalty[-1] * self.learned.mean[-1] * offset / n
-            widening = self.epsilon * self.learned.sd[-1] * offset**2 / (2 * n * self.y.var())
-            pull += np.outer(widening, self.sums[0])
+            if self.epsilon and self.learned.sd[-1]:
+                pull += np.outer(self.sums[0], self.epsilon * offset**2 / (2 * n * self.y_variance)).T
         elif len(self.classes):
-            totals = np.bincount(design.y, design.weights)
-            shares = 1 / totals.sum() - (design.y[run, None] == self.classes) / totals[self.classes]
+            shares = 1 / self.totals.sum() - (design.y[run, None] == self.classes) / self.totals[self.classes]
             pull += (shares if design.weights is None else shares * design.weights[run, None]) @ self.sums
-        return moved + pull @ self.inverse
+        return pull
 
 
 def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
-    model, form = fit.model, fit.linear_form()
+    """The spread of each contrast's weights, bias and (fixed) threshold, in the data's own units."""
+    model, form, n = fit.model, fit.linear_form(), len(design.y)
     posed = pose(model.spec, design)
     shift = design.summary.mean if model.spec.is_baseline else np.zeros(len(form.names))
     rows, center = _Rows(posed, shift), posed.center + shift
@@ -142,27 +152,54 @@ def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
         _Equation(rows, part, theta, learned, index if len(thetas) > 1 else None)
         for index, (part, theta) in enumerate(zip(posed.subproblems(), thetas, strict=True))
     ]
+    unit = posed.outcome_scale * (1.0 if fit.classes else outcome_scale(fit.prepared)[1])
+
+    def pulls(run: slice | Integers) -> Floats:
+        Z = rows[run]
+        each = [equation.pull(run, Z) for equation in equations]
+        return each[0] if len(each) == 1 else np.hstack(each)
 
     def products(run: slice) -> Floats:
-        Z = rows[run]
-        moved = np.hstack([*(equation.influence(run, Z) for equation in equations), Z[:, -1:]])
-        return moved.T @ moved
+        g = pulls(run)
+        return np.vstack([g.T @ g, g.sum(axis=0)])
 
+    def moves(g: Floats) -> Floats:
+        parts = zip(np.split(g, len(thetas), axis=1), equations, strict=True)
+        moved = unit * np.hstack([own @ equation.inverse for own, equation in parts]).reshape(
+            -1, len(center) + 1
+        )
+        weights = moved[:, :-1] / posed.scale
+        original = back_transform(
+            fit.prepared, LinearForm(form.names, weights, moved[:, -1] - weights @ center)
+        )
+        columns = np.c_[original.form.weights, original.form.intercepts, np.zeros(len(moved))]
+        return columns.reshape(len(g), len(thetas), -1)
+
+    most_df = residual_df(n, thetas.shape[1])
+    if n <= min(_INFLUENTIAL_ROWS, 2 * thetas.size):  # the rows themselves are as compact a root as any
+        g = pulls(slice(None))
+        influence = moves(g - g.mean(axis=0))
+        return Spread(influence, influence, most_df)
     sums = rows.total(products, thetas.size)
-    n, total = len(design.y), sums[-1, :-1]
-    root = _root(sums[:-1, :-1] - np.outer(total, total) / n).reshape(-1, thetas.shape[1])
-    root *= posed.outcome_scale * (1.0 if fit.classes else outcome_scale(fit.prepared)[1])
-    weights = root[:, :-1] / posed.scale
-    original = back_transform(fit.prepared, LinearForm(form.names, weights, root[:, -1] - weights @ center))
-    root = np.c_[original.form.weights, original.form.intercepts].reshape(thetas.size, len(thetas), -1)
-    return Spread(root, np.zeros(len(root)), max(n - thetas.shape[1], 1))
+    mean, leading = sums[-1] / n, np.arange(n)
+    if n > _INFLUENTIAL_ROWS:
+        reach = np.max([one.reach / (one.reach.sum() or 1) for one in equations], axis=0)
+        leading = np.sort(np.argpartition(reach, -_INFLUENTIAL_ROWS)[-_INFLUENTIAL_ROWS:])
+    root = _root(sums[:-1] - n * np.outer(mean, mean))
+    both = moves(np.vstack([root, pulls(leading) - mean]))
+    return Spread(both[: len(root)], both[len(root) :], most_df)
 
 
 def _root(covariance: Floats) -> Floats:
+    """R such that ``R.T @ R`` is the covariance, which may be singular."""
     size = np.sqrt(np.maximum(np.diag(covariance), 0))
-    divisor = np.where(size > 0, size, 1.0)
-    values, vectors = np.linalg.eigh(covariance / np.outer(divisor, divisor))
-    return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * size
+    correlation = covariance / np.outer(*[np.where(size > 0, size, 1.0)] * 2)
+    np.fill_diagonal(correlation, 1)
+    try:
+        return np.linalg.cholesky(correlation).T * size
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(correlation)
+        return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * size
 
 
 def _learned(fit: FittedWorkflow) -> _Learned:
@@ -171,10 +208,10 @@ def _learned(fit: FittedWorkflow) -> _Learned:
     mean, sd = np.zeros((2, len(position)), dtype=bool)
     for step in fit.prepared.steps:
         own, name = [position[column] for column in step.columns if column in position], step.step.name
-        if name != "scale":
-            mean[own] = name in ("normalize", "center")
-        if name != "center":
-            sd[own] = name in ("normalize", "scale")
+        if name in ("range", "log", "sqrt"):
+            mean[own] = sd[own] = False
+        mean[own] |= name in ("normalize", "center")
+        sd[own] |= name in ("normalize", "scale")
     mean |= np.r_[model.center, model.outcome_center] != 0
     sd[:-1] |= spec.scaled
     if spec.epsilon is None:  # for the outcome, what matters is whether the tube's width follows its sd
