@@ -19,6 +19,7 @@ SCHEMES = {
     "10 folds": lambda data, seed: sv.vfold_cv(data, 10, seed=seed),
     "5 folds": lambda data, seed: sv.vfold_cv(data, 5, seed=seed),
     "5 folds x 4": lambda data, seed: sv.vfold_cv(data, 5, repeats=4, seed=seed),
+    "10 folds x 10": lambda data, seed: sv.vfold_cv(data, 10, repeats=10, seed=seed),
     "25 bootstraps": lambda data, seed: sv.bootstraps(data, 25, seed=seed),
 }
 # Rows, each model's signal, the metric and the scheme.
@@ -31,6 +32,7 @@ DESIGNS = [
     (200, (1, 1), "roc_auc", "10 folds"),
     (200, (1, 1), "rmse", "10 folds"),
     (200, (1, 1), "accuracy", "5 folds x 4"),
+    (200, (1, 1), "accuracy", "10 folds x 10"),
     (200, (1, 1), "accuracy", "25 bootstraps"),
     (200, (1, 1), "accuracy", "test set"),
     (200, (1, 1), "rmse", "test set"),

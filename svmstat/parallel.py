@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -53,7 +53,7 @@ def parallel_map(
         check_number("workers", workers, least=1, most=_MOST_WORKERS, whole=True)
     results: list[Result] = []
     warnings: dict[str, SvmstatWarning] = {}
-    with progress(description, len(tasks), unit) as bar, one_blas_thread():
+    with progress(description, len(tasks), unit) as bar, _one_thread():
         for result, given in _outcomes(function, shared, tasks, workers, size):
             results.append(result)
             warnings.update({str(warning): warning for warning in given})
@@ -86,8 +86,14 @@ def _outcomes(
             yield from pool(joblib.delayed(_run)(function, reference, task) for task in tasks[done:])
 
 
+def _one_thread() -> AbstractContextManager[None]:
+    import scipy.linalg  # noqa: F401  (its own BLAS would escape the limit if a task were first to load it)
+
+    return one_blas_thread()
+
+
 def _run(function: Callable[..., Any], shared: Any, task: Any) -> tuple[Any, list[SvmstatWarning]]:
-    with one_blas_thread(), serial(), collect_warnings() as warnings:
+    with _one_thread(), serial(), collect_warnings() as warnings:
         return function(shared.fetch() if isinstance(shared, _OnWorkers) else shared, task), warnings
 
 

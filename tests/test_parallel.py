@@ -28,6 +28,7 @@ def test_results_come_in_order_and_do_not_depend_on_the_workers():
 
 
 def test_blas_has_one_thread_in_a_task_and_its_own_count_afterwards():
+    parallel_map(max, 0, [])  # loads every BLAS
     before = blas_threads()
     assert parallel_map(lambda *_: set(blas_threads()), None, range(3), workers=2) == [{1}] * 3
     assert blas_threads() == before

@@ -11,9 +11,9 @@ from svmstat.errors import DataError, check_choice, check_number, counted
 from svmstat.resampling.partitions import Listed, Rows
 from svmstat.resampling.plan import Plan, check_count, compact
 from svmstat.resampling.splits import Resamples, Split
-from svmstat.resampling.strata import members_of, named_column, stratum_codes
+from svmstat.resampling.strata import members_of, stratum_codes
 from svmstat.rng import Seed
-from svmstat.tables.frames import FrameLike
+from svmstat.tables.frames import FrameLike, column_of
 
 
 def group_vfold_cv(
@@ -101,11 +101,11 @@ class _Groups:
     """Groups numbered in order of appearance. Rows without a group make one group together."""
 
     def __init__(self, plan: Plan, group: str, strata: str | None, pool: float) -> None:
-        self.of_row, names = pd.factorize(named_column(plan.data, "group", group), use_na_sentinel=False)
+        self.of_row, names = pd.factorize(column_of(plan.data, group), use_na_sentinel=False)
         self.sizes = np.bincount(self.of_row)
         self._first_rows = np.unique(self.of_row, return_index=True)[1]
         self._stream, self._pool = plan.stream, pool
-        self._column = None if strata is None else named_column(plan.data, "strata", strata)
+        self._column = None if strata is None else column_of(plan.data, strata)
         if self._column is not None:
             classes = pd.factorize(self._column)[0]
             mixed = self.of_row[classes != classes[self._first_rows][self.of_row]]

@@ -9,9 +9,9 @@ from svmstat.errors import ArgumentError, DataError, check_number, counted
 from svmstat.resampling.partitions import Draw, Listed, Rows, Sampled
 from svmstat.resampling.plan import Plan, check_count, compact
 from svmstat.resampling.splits import Resamples, Split, ValidationSplit
-from svmstat.resampling.strata import members_of, named_column, stratum_codes
+from svmstat.resampling.strata import members_of, stratum_codes
 from svmstat.rng import Seed
-from svmstat.tables.frames import FrameLike
+from svmstat.tables.frames import FrameLike, column_of
 
 
 def initial_split(
@@ -160,7 +160,7 @@ def _strata(plan: Plan, data: pd.DataFrame, pool: float) -> list[Rows] | None:
     name, breaks = plan.origin.arguments["strata"], plan.origin.arguments["breaks"]
     if name is None:
         return None
-    return members_of(stratum_codes(named_column(data, "strata", name), plan.stream, breaks, pool))
+    return members_of(stratum_codes(column_of(data, name), plan.stream, breaks, pool))
 
 
 def _sample(

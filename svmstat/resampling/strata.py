@@ -5,21 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from svmstat.errors import ArgumentError, DataError, check_number, quoted, warn
+from svmstat.errors import DataError, check_number, quoted, warn
 from svmstat.resampling.partitions import Rows
 from svmstat.rng import RandomStream
-from svmstat.tables.frames import column_of
 from svmstat.tables.levels import collation_key, label_text
 
 _MOST_NUMBERS_AS_CLASSES = 5
 _LEAST_ROWS_PER_BIN = 20
-
-
-def named_column(frame: pd.DataFrame, argument: str, name: str) -> pd.Series:
-    """The column that an argument names."""
-    if not pd.api.types.is_scalar(name):
-        raise ArgumentError(f"{argument} is a {type(name).__name__}. Give the name of one column.")
-    return column_of(frame, name)
 
 
 def members_of(codes: Rows) -> list[Rows]:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from svmstat.errors import ArgumentError, quoted, suggestion
 from svmstat.scoring import formulas
-from svmstat.scoring.inputs import Columns, named_column
+from svmstat.scoring.inputs import Columns
 from svmstat.scoring.metric import Metric, MetricSet
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import Label
 
 MetricsLike: TypeAlias = Metric | str | Iterable[Metric | str]
@@ -134,7 +134,7 @@ def metrics(
     """
     frame = as_frame(data)
     estimate = estimate or ("pred_class" if "pred_class" in frame else "pred")
-    columns = [named_column(frame, "truth", truth), named_column(frame, "estimate", estimate)]
+    columns = [column_of(frame, truth), column_of(frame, estimate)]
     numbers = all(column.dtype.kind in "iuf" for column in columns)
     two_valued = numbers and pd.concat(columns).nunique() <= 2
     if estimate == "pred" or (numbers and estimate != "pred_class" and not two_valued):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from svmstat.display import Shown
+from svmstat.errors import DataError
 from svmstat.scoring.catalogue import METRICS
 from svmstat.scoring.inputs import Labelled, read
 from svmstat.scoring.metric import score_table
@@ -78,4 +79,8 @@ def conf_mat(
     """
     frame = as_frame(data)
     given = read("class", frame, truth, estimate, event=event, case_weights=case_weights)
+    if not len(given.batch.truth):
+        raise DataError(
+            f'No row has both "{truth}" and "{estimate}". Give rows with an outcome and a prediction.'
+        )
     return ConfusionMatrix(given, len(frame) - len(given.batch.truth))

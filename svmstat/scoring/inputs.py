@@ -67,15 +67,15 @@ def read(
 ) -> Labelled:
     """The rows that can be scored. With `na_rm` off there are none if any value is missing."""
     frame = as_frame(data)
-    observed = named_column(frame, "truth", truth)
-    names = None if estimate is None else list(estimate) if isinstance(estimate, list | tuple) else [estimate]
-    weights = None if case_weights is None else _weights(named_column(frame, "case_weights", case_weights))
+    observed = column_of(frame, truth)
+    names: list[Any] | None = (
+        None if estimate is None else list(estimate) if isinstance(estimate, list | tuple) else [estimate]
+    )
+    weights = None if case_weights is None else _weights(column_of(frame, case_weights))
     if kind in ("class", "numeric"):
         if names is not None and len(names) != 1:
             raise ArgumentError(f"estimate has {counted(len(names), 'column')}. Give one, of predictions.")
-        said = named_column(
-            frame, "estimate", names[0] if names else "pred_class" if kind == "class" else "pred"
-        )
+        said = column_of(frame, names[0] if names else "pred_class" if kind == "class" else "pred")
     if kind == "numeric":
         whole = Labelled(Batch(_numbers(observed), _numbers(said)[None], weights=weights), [])
     elif kind == "class":
@@ -85,14 +85,6 @@ def read(
     else:
         whole = _read_scores(kind, frame, observed, names, event, weights)
     return Labelled(whole.batch.complete_rows(na_rm), whole.classes)
-
-
-def named_column(frame: pd.DataFrame, argument: str, name: Any) -> pd.Series:
-    if not pd.api.types.is_scalar(name):
-        raise ArgumentError(
-            f"{argument} is a {type(name).__name__}. Give a column's name, or use the metric's _vec form."
-        )
-    return column_of(frame, name)
 
 
 def _numbers(column: pd.Series) -> Array:
@@ -137,7 +129,10 @@ def _encode(truth: pd.Series, predicted: pd.Series) -> tuple[list[Label], Array,
         actual, said = [kind(label) for label in actual], [kind(label) for label in said]
     by_text = {label_text(label): label for label in said + actual}
     said_texts = set(map(label_text, said))
-    if actual and said and len(by_text) > 2 and said_texts.isdisjoint(map(label_text, actual)):
+    scores_for_codes = (
+        not said_declared and float in map(type, said) and set(map(type, actual)) in ({int}, {bool})
+    )
+    if scores_for_codes or _mismatched(actual, said):
         raise DataError(
             f'"{truth.name}" holds {quoted(actual, 3)}, but "{predicted.name}" holds {quoted(said, 3)}. '
             "Give the truth and the predictions the same class labels."
@@ -156,6 +151,19 @@ def _encode(truth: pd.Series, predicted: pd.Series) -> tuple[list[Label], Array,
     return [by_text[text] for text in place], recoded(actual_codes, actual), recoded(said_codes, said)
 
 
+def _mismatched(actual: list[Label], said: list[Label]) -> bool:
+    """Whether the labels cannot be of one set: they are all unlike, or one is spelled in two ways."""
+    ours, theirs = set(map(label_text, actual)), set(map(label_text, said))
+    if not ours or not theirs:
+        return False
+    if ours.isdisjoint(theirs) and len(ours | theirs) > 2:
+        return True
+    return bool(
+        {text.strip().casefold() for text in ours - theirs}
+        & {text.strip().casefold() for text in theirs - ours}
+    )
+
+
 def _decision_class(frame: pd.DataFrame) -> Label | None:
     """The class for which the model's decision value is positive, where the table tells."""
     if EVENT_ATTRIBUTE in frame.attrs:
@@ -172,6 +180,11 @@ def _decision_class(frame: pd.DataFrame) -> Label | None:
 
 
 def _event(frame: pd.DataFrame, classes: list[Label], event: Label | None) -> int:
+    if event is not None and len(classes) > 2:
+        raise ArgumentError(
+            f"event={event!r} needs two classes, but there are {len(classes)}. Leave it out to average over "
+            "them, or recode the columns as that class against the rest."
+        )
     if event is None and len(classes) == 2:
         recorded = _decision_class(frame)
         if recorded in classes or label_text(recorded) in map(label_text, classes):
@@ -189,6 +202,8 @@ def _read_scores(
 ) -> Labelled:
     # The predicted classes name the model's classes, of which the truth may lack some.
     from_model = "pred_class" in frame and all(str(n).startswith(("pred_", "decision")) for n in names or [])
+    if names and len(names) == 1 and isinstance(truth.dtype, pd.CategoricalDtype) and truth.nunique() == 2:
+        truth = truth.cat.remove_unused_categories()
     classes, actual, _ = _encode(truth, frame["pred_class"] if from_model else truth)
     if len(classes) < 2:
         raise DataError(f'"{truth.name}" has {counted(len(classes), "class", "classes")}. Give two or more.')
@@ -196,18 +211,17 @@ def _read_scores(
     per_class = [[f"{prefix}_{label_text(label)}" for label in classes] for prefix in ("pred", "decision")]
     names = names or _default_scores(kind, frame, per_class)
     names = next((ordered for ordered in per_class if sorted(ordered) == sorted(map(str, names))), names)
-    values = np.column_stack([_numbers(named_column(frame, "estimate", name)) for name in names])
+    values = np.column_stack([_numbers(column_of(frame, name)) for name in names])
     if kind == "probability" and (np.abs(values - 0.5) > 0.5 + _PROBABILITY_ROUNDING).any():
         raise DataError(f"{quoted(names)} must lie from 0 to 1 for this metric. Calibrate the model first.")
     if len(names) == 1 and len(classes) == 2:
-        # A column that says which class it speaks for is believed; any other speaks for the event.
-        code = per_class[0].index(names[0]) if names[0] in per_class[0] else chosen
-        code = (
-            _event(frame, classes, None)
-            if names[0] == "decision" and _decision_class(frame) is not None
-            else code
-        )
-        other = 1 - values if kind == "probability" or names[0] in per_class[0] else -values
+        # A column whose name tells which class it speaks for is believed; any other speaks for the event.
+        name = str(names[0])
+        named = [code for code, ending in enumerate(per_class[0]) if name.endswith(ending)]
+        code = named[0] if named else chosen
+        if name.endswith("decision") and _decision_class(frame) is not None:
+            code = _event(frame, classes, None)
+        other = 1 - values if kind == "probability" or named else -values
         values = np.hstack([other, values] if code else [values, other])
     elif len(names) != len(classes):
         raise ArgumentError(

@@ -64,7 +64,7 @@ class Comparison(Shown):
             others = quoted(self.differences["versus"])
             return f'"{self.best}" is better than {others} by more than noise.'
         if BASELINE in unbeaten:
-            return f'No winner: not even "{self.best}" is clearly better than the baseline, which uses no predictors.'
+            return f'No winner: not even "{self.best}" is clearly better than the baseline.'
         return (
             f'No winner: "{self.best}" has the best {self.metric}, but is within noise of {quoted(rivals)}.'
         )
@@ -80,19 +80,10 @@ class Comparison(Shown):
     def _sections(self) -> list[str | pd.DataFrame]:
         event = "" if self.event is None else f' for the event "{self.event}"'
         heading = f"{self.metric}{event}, with {100 * self.level:g}% intervals"
-        return [
-            heading,
-            self.scores.round(_digits(self.scores)),
-            "",
-            self.differences.round(_digits(self.scores)),
-            self.method,
-            self.verdict,
-        ]
-
-
-def _digits(scores: pd.DataFrame) -> int:
-    """Decimals that show four or five digits of the largest score."""
-    return max(4, 3 - int(np.floor(np.log10(scores["estimate"].abs().max() or 1))))
+        digits = max(4, 3 - int(np.floor(np.log10(self.scores["estimate"].abs().max() or 1))))
+        p_values = ["<0.0001" if p < 1e-4 else f"{p:.4f}" for p in self.differences["p_value"]]
+        gaps = self.differences.round(digits).assign(p_value=p_values)
+        return [heading, self.scores.round(digits), "", gaps, self.method, self.verdict]
 
 
 def tables(
@@ -113,6 +104,7 @@ def tables(
     pairs = max(len(models) * (len(models) - 1) // 2, 1)
     gaps = [paired(values[best], values[other], (1 - level) / pairs) for other in others]
     scores = pd.DataFrame([own[name] for name in ranked]).drop(columns="p_value")
+    scores = scores.clip(upper=1) if metric.direction == "maximize" else scores.clip(lower=0)
     scores.insert(0, "model", ranked)
     differences = pd.DataFrame(gaps).rename(columns={"estimate": "difference"})
     differences["p_value"] = np.minimum(differences["p_value"] * pairs, 1)

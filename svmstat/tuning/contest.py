@@ -67,7 +67,8 @@ def compare(
     --------
     >>> import svmstat as sv
     >>> iris = sv.load_data("iris")
-    >>> flows = {"linear": sv.workflow("species ~ .", sv.svm_linear()), "rbf": sv.workflow("species ~ .", sv.svm_rbf())}
+    >>> linear = sv.workflow("species ~ .", sv.svm_linear())
+    >>> flows = {"linear": linear, "rbf": linear.add_model(sv.svm_rbf())}
     >>> sv.compare(flows, sv.vfold_cv(iris, seed=1)).winner is None
     True
     """
@@ -140,9 +141,7 @@ def _on_resamples(
             f"Under two resamples give every model a {measure.name}. Use strata, or another metric."
         )
     if not usable.all():
-        warn(
-            f"Left out: {counted(int((~usable).sum()), 'resample')} in which some model has no {measure.name}."
-        )
+        warn(f"Left out: {counted(int((~usable).sum()), 'resample')} where a model has no {measure.name}.")
     scores, differences = tables(
         {name: each[usable] for name, each in values.items()},
         measure,
@@ -218,18 +217,14 @@ def _on_test_rows(
             f"A test set is compared by accuracy, rmse or mae. For {measure.name}, use resamples."
         )
     truth = column_of(test.rename(columns=str), first.outcome)
-    if seen := [name for name, fit in fits.items() if fit.prepared.n_rows == len(test) and fit.saw(test)]:
-        raise DataError(
-            f"These are the rows that {quoted(seen)} trained on. Give test rows, or use vfold_cv()."
-        )
+    if seen := [name for name, fit in fits.items() if _trained_on(fit, test)]:
+        raise DataError(f"{quoted(seen)} trained on these rows. Give test rows, or use vfold_cv().")
     said = {name: fit.predict(test).iloc[:, 0].array for name, fit in fits.items()}
     usable = ~np.any([pd.isna(column) for column in (truth.array, *said.values())], axis=0)
     if usable.sum() < 2:
         raise DataError("Under two test rows have an outcome and a prediction from every model. Give more.")
     if not usable.all():
-        warn(
-            f"Left out: {counted(int((~usable).sum()), 'test row')} without an outcome or some model's prediction."
-        )
+        warn(f"Left out: {counted(int((~usable).sum()), 'test row')} with a missing outcome or prediction.")
     truth = truth[usable]
     values = {name: _row_terms(measure, truth, column[usable]) for name, column in said.items()}
     usual = truth.value_counts().index[0] if first.classes else truth.astype(float).mean()
@@ -248,6 +243,16 @@ def _on_test_rows(
         )
     method += f" on {counted(len(truth), 'test row')}."
     return Comparison(measure.name, measure.direction, level, method, scores, differences)
+
+
+def _trained_on(fit: FittedWorkflow, test: pd.DataFrame) -> bool:
+    """Whether either set of rows lies within the other. A partial overlap may be mere coincidence."""
+    if fit.prepared.n_rows == len(test) and fit.saw(test):
+        return True
+    if fit.data is None or not set(columns := [*fit.predictors, fit.outcome]) <= set(test.columns):
+        return False
+    seen, given = (pd.util.hash_pandas_object(frame[columns]) for frame in (fit.data, test))
+    return len(test) > 0 and bool(seen.isin(given).all() or given.isin(seen).all())
 
 
 def _row_terms(metric: Metric, truth: pd.Series, predicted: Any) -> Array:

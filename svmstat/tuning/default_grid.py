@@ -16,9 +16,9 @@ from svmstat.tuning import ranges
 from svmstat.tuning.grids import crossed, grid_space_filling, spaced
 from svmstat.tuning.open_arguments import Parameter, filled_steps
 from svmstat.tuning.ranges import Range
-from svmstat.workflows.specification import Training
+from svmstat.workflows.training import Training
 
-_LINEAR_COSTS, _KERNEL_COSTS, _LEVELS, _MIXED_SETTINGS = 10, 6, 5, 9
+_LINEAR_COSTS, _KERNEL_COSTS, _LEVELS, _MIXED_SETTINGS = 10, 6, 6, 12
 _FIXED = {
     "degree": ranges.degree(),
     "offset": ranges.kernel_offset(),
@@ -98,7 +98,7 @@ def _scaled_range(argument: str, posed: Posed) -> Range:
         centre = round(log2(solver_sd))
     else:
         low, high = (
-            (-4, 4) if argument == "rbf_sigma" else (-4, 0) if spec.family == "svm_sigmoid" else (-3, 1)
+            (-8, 2) if argument == "rbf_sigma" else (-5, 0) if spec.family == "svm_sigmoid" else (-4, 1)
         )
         centre = round(log2(getattr(spec, argument)))
     return Range(argument, centre + low, centre + high, 2)

@@ -22,7 +22,7 @@ from svmstat.scoring.batch import Batch
 from svmstat.scoring.metric import MetricSet
 from svmstat.tuning.open_arguments import Parameter, filled_model, filled_steps
 from svmstat.tuning.outcome import Outcome
-from svmstat.workflows.specification import Training
+from svmstat.workflows.training import Training
 
 # A path's models are in memory together, so a longer run of costs is cut into several.
 _LONGEST_PATH = 32

@@ -79,7 +79,7 @@ def check_names(
     names, listed = [parameter.name for parameter in parameters], list(given)
     for name in listed:
         if name not in names:
-            hint = f" {suggestion(name, names)}" if names else ""
+            hint = f" {suggestion(name, names)}" if names else ' Mark one, or use a name such as "cost".'
             raise ArgumentError(f'{what} has "{name}", but no argument is marked tune() by that name.{hint}')
     if complete and (lacking := [name for name in names if name not in listed]):
         raise ArgumentError(f"{what} has no value for {quoted(lacking)}. Add one, or remove the tune() mark.")

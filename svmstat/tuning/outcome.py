@@ -18,7 +18,7 @@ from svmstat.scoring.catalogue import MetricsLike, metric_set
 from svmstat.scoring.metric import MetricSet
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.levels import Label, event_index
-from svmstat.workflows.specification import Training
+from svmstat.workflows.training import Training
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,9 +33,7 @@ def resampled_mean(values: Floats, held_out_ratio: float, alpha: float) -> Inter
     known = values[~np.isnan(values)]
     if len(known) < 2:
         return Interval(float(known[0]) if len(known) else np.nan, np.nan, np.nan)
-    # Resamples beyond one pass through the data only score the same rows again, so they count for nothing.
-    count = min(len(known), max(1 + 1 / held_out_ratio, 2))
-    variance = known.var(ddof=1) * (1 / count + held_out_ratio)
+    variance = known.var(ddof=1) * (1 / len(known) + held_out_ratio)
     return t_interval(float(known.mean()), float(np.sqrt(variance)), len(known) - 1, alpha)
 
 

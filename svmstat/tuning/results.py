@@ -197,7 +197,8 @@ class TuneResults(Shown):
 
     def _sections(self) -> list[str | pd.DataFrame]:
         event = "" if self.event is None else f'; the event is "{self.event}"'
-        heading = f"{counted(len(self.candidates), 'candidate')} on {counted(len(self.resamples), 'resample')}{event}"
+        heading = counted(len(self.candidates), "candidate")
+        heading += f" on {counted(len(self.resamples), 'resample')}{event}"
         noted = [f"{counted(len(self.notes), 'note')} of trouble: see collect_notes()."]
         if not self.parameters or np.isnan(self.values[:, :, 0]).all():
             return [heading, self.collect_metrics(), *noted[: len(self.notes)]]

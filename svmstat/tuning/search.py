@@ -17,6 +17,7 @@ from svmstat.tuning.evaluation import Job, evaluate, report
 from svmstat.tuning.grids import Ranges, as_ranges, check_candidates, crossed
 from svmstat.tuning.open_arguments import check_names, opened, parameters_of
 from svmstat.tuning.outcome import Outcome, chosen_metrics
+from svmstat.tuning.ranges import Range
 from svmstat.tuning.results import TuneResults, ranks
 from svmstat.workflows.specification import Workflow
 
@@ -65,6 +66,12 @@ def tune_grid(
     _check_resamples(resamples)
     given = [] if param_info is None else as_ranges(param_info)
     table = size = None
+    if isinstance(grid, Range) or (
+        isinstance(grid, Mapping) and any(isinstance(one, Range) for one in grid.values())
+    ):
+        raise ArgumentError(
+            "grid holds a range. Pick values from it with grid_regular(), or give it as param_info=."
+        )
     if isinstance(grid, int | float | np.number):
         check_number("grid", grid, least=1, whole=True)
         size = int(grid)

@@ -42,6 +42,8 @@ def test_the_area_does_not_flip_with_the_event_or_a_lost_attribute(scored):
     for frame in (scored, bare):
         for event in (None, "a", "b"):
             assert value(sv.roc_auc(frame, "y", event=event)) == pytest.approx(8 / 9)
+    prefixed = scored.add_prefix("svm_")
+    assert value(sv.roc_auc(prefixed, "svm_y", "svm_decision", event="a")) == pytest.approx(8 / 9)
     assert sv.sens(bare, "y")["event"].item() == "b"
     assert sv.roc_auc_vec(scored["y"], scored["decision"]) == pytest.approx(8 / 9)
 
@@ -62,6 +64,7 @@ def test_a_category_left_over_from_a_filter_is_not_a_class():
     truth = pd.Categorical(list("bbcc"), list("abc"))
     table = sv.sens({"y": truth, "pred_class": pd.Categorical(list("bccc"))}, "y")
     assert table.iloc[0].tolist() == ["sens", "binary", 0.5, "b"]
+    assert sv.roc_auc_vec(truth, [4, 3, 2, 1]) == 1
 
 
 def test_vectors_are_paired_by_position():
@@ -136,6 +139,10 @@ def test_an_undefined_value_is_nan_with_a_warning(call):
         (lambda rows: sv.mn_log_loss(rows, "y", "decision"), "from 0 to 1"),
         (lambda rows: sv.roc_curve(rows.head(3), "y"), 'none of "b"'),
         (lambda rows: sv.roc_auc_vec([1, 2, 3], [0.1, 0.2, 0.3]), "one column for each"),
+        (lambda rows: sv.sens_vec([1, 2, 3], [1, 2, 3], event=3), "but there are 3"),
+        (lambda rows: sv.accuracy_vec(["Yes", "no"], ["yes ", "no"]), "same class labels"),
+        (lambda rows: sv.accuracy_vec([0, 1, 1], [0, 0.7, 1]), "same class labels"),
+        (lambda rows: sv.conf_mat(rows.head(0), "y"), "No row has both"),
         (lambda rows: sv.sens_vec([0, 0], [0, 0]), "needs two classes"),
         (lambda rows: sv.accuracy_vec([0, 1], [0]), "one value for each row"),
         (lambda rows: sv.accuracy_vec(range(3000), range(3000)), "limit is 2,000"),
