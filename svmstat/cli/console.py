@@ -71,6 +71,8 @@ def _as_option(match: re.Match[str]) -> str:
     if match["type"]:
         return f"--col-type {shlex.quote(match['column'] + '=' + match['type'])}"
     option = match["name"].replace("_", "-")
+    if match["bare"] == "" and match.string.startswith("'", match.end()):  # the value follows, already quoted
+        return f"--{option} "
     if match["bare"] in ("True", "False", ""):
         return f"--no-{option}" if match["bare"] == "False" else f"--{option}"
     return f"--{option} {shlex.quote(match['listed'] or match['text'] or match['bare'] or 'none')}"

@@ -34,7 +34,9 @@ class Performance(Shown):
         estimate = scored.columns[0]
         if fit.classes:
             confusion = sv.conf_mat(scored, "truth", event=fit.event)
-            metrics = confusion.summary().query("metric in ('accuracy', 'bal_accuracy', 'sens', 'spec')")
+            metrics = sv.metric_set(sv.accuracy, sv.sens, sv.spec, sv.bal_accuracy)(
+                scored, "truth", estimate, event=fit.event
+            )
         else:
             confusion, metrics = None, sv.metric_set(sv.rmse, sv.rsq, sv.mae)(scored, "truth", estimate)
         n_scored = int(scored[estimate].count())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +34,11 @@ class Analysis:
 
 
 def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: SplitOptions) -> Analysis:
-    spec = _model_spec(model)
+    spec = _model_spec(model, dataset.data[dataset.outcome])
     data = _usable_rows(dataset, steps.missing)
+    if steps.missing == "impute":  # as in R, no step imputes true and false, so they become 1 and 0
+        flags = data.select_dtypes(["bool", "boolean"]).columns.difference([dataset.outcome])
+        data = data.astype(dict.fromkeys(flags, "float64"))
     training, testing = hold_out(data, dataset.outcome, split)
     workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, data), spec)
     tuning = None
@@ -46,7 +50,8 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     return Analysis(workflow.fit(training), training, testing, tuning)
 
 
-def _model_spec(options: ModelOptions) -> ModelSpec:
+def _model_spec(options: ModelOptions, outcome: pd.Series) -> ModelSpec:
+    as_label = str.capitalize if outcome.dtype.kind == "b" else str  # the file may spell True as TRUE
     family = f"svm_{options.kernel}"
     arguments: dict[str, Any] = {}
     for name in (*_SETTINGS, "epsilon", "event"):
@@ -57,22 +62,24 @@ def _model_spec(options: ModelOptions) -> ModelSpec:
                 f"{option} means nothing to the {options.kernel} kernel. Set --kernel to suit."
             )
         if value is not None:
-            arguments[name] = value
+            arguments[name] = as_label(value) if name == "event" else value
         elif options.tune and name in _SETTINGS and name in ARGUMENTS[family]:
             arguments[name] = sv.tune()
-    spec = getattr(sv, family)(options.mode, class_weights=_class_weights(options.class_weights), **arguments)
+    spec = getattr(sv, family)(
+        options.mode, class_weights=_class_weights(options.class_weights, as_label), **arguments
+    )
     if options.tune and not spec.tuned():
         raise ArgumentError("--tune has nothing left to choose. Leave out --cost or --tune.")
     return spec
 
 
-def _class_weights(text: str | None) -> str | dict[str, float] | None:
+def _class_weights(text: str | None, as_label: Callable[[str], str]) -> str | dict[str, float] | None:
     if text is None or text == "balanced":
         return text
     example = '"fraud=10,ok=1" or "balanced"'
     weights = pairs("--class-weights", text.split(","), example)
     try:
-        return {label: float(weight) for label, weight in weights.items()}
+        return {as_label(label): float(weight) for label, weight in weights.items()}
     except ValueError as error:
         raise ArgumentError(f'--class-weights cannot use "{text}". Write it like {example}.') from error
 
@@ -127,8 +134,8 @@ def _recipe(training: Dataset, options: RecipeOptions, every_row: pd.DataFrame) 
         # A saved model then fills in any predictor, not only those that had gaps in training.
         if numeric := [name for name, kind in kinds.items() if kind in "iuf"]:
             recipe = recipe.step_impute_median(sv.all_of(numeric))
-        if labelled := [*categories, *(name for name, kind in kinds.items() if kind == "b")]:
-            recipe = recipe.step_impute_mode(sv.all_of(labelled))
+        if categories:
+            recipe = recipe.step_impute_mode(sv.all_of(categories))
     if options.normalize and set(kinds.values()) & set("iuf") and not _is_sparse(data):
         recipe = recipe.step_normalize(sv.all_numeric_predictors())
     if categories:

@@ -71,6 +71,18 @@ def test_imputing_fills_predictors_and_never_the_outcome(svmstat):
     assert first == pytest.approx(second)
 
 
+def test_true_and_false_with_gaps_can_be_imputed(svmstat):
+    Path("t.csv").write_text("id,smoker,y\n1,TRUE,ill\n2,true,ill\n3,TRUE,ill\n4,FALSE,well\n5,,ill\n")
+    svmstat('fit t.csv "y ~ smoker" --missing impute --save m.json')
+    assert svmstat("predict m.json t.csv").out.split()[1:] == ["ill", "ill", "ill", "well", "ill"]
+
+
+def test_classes_can_be_named_as_the_file_spells_them(svmstat):
+    Path("t.csv").write_text("x,y\n1,FALSE\n2,FALSE\n9,TRUE\n")
+    run = svmstat('fit t.csv "y ~ x" --event FALSE --class-weights TRUE=2,FALSE=1 --json')
+    assert json.loads(run.out)["model"]["event"] is False
+
+
 def test_free_text_is_refused_as_a_category_and_fitted_as_text(svmstat):
     command = 'fit data/food-reviews.csv "score ~ ."'
     assert "--text review" in svmstat(command, status=1).err
@@ -132,6 +144,7 @@ def test_a_doubt_about_an_unused_column_is_no_obstacle(svmstat):
         ('data/iris.csv "species ~ petal:length"', "evaluate nothing"),
         ('data/iris.csv "species ~ ." --cost 0', "--cost 0"),
         ('data/iris.csv "species ~ ." --degree 2', "--kernel"),
+        ('data/penguins.csv "island ~ species" --event Rome', "--event 'Rome' is not"),
         ('data/iris.csv "species ~ ." --test-size 25', "such as 0.25"),
         ('data/iris.csv "species ~ ." --class-weights heavy', "balanced"),
         ('data/iris.csv "species ~ ." --tune --cost 1', "nothing left"),

@@ -85,9 +85,12 @@ class ColumnTyper:
         if text is not cells or not self._sep:  # else pandas has found the missing cells already
             text = text.mask(text.isin(self._options.missing))
         kind = self._types.get(name)
-        if kind in (None, "boolean") and (booleans := _booleans(text, required=bool(kind))) is not None:
-            self._types[name] = "boolean"
-            return booleans
+        if kind != "text" and (booleans := _booleans(text, required=kind == "boolean")) is not None:
+            return (
+                booleans.astype("float64")
+                if self._types.setdefault(name, "boolean") == "number"
+                else booleans
+            )
         if kind == "number" or (kind is None and _may_be_numbers(text)):
             stored = _stored_numbers(column).where(text.notna())
             values = self._numbers(text.mask(stored.notna()), stored, required=bool(kind))

@@ -86,6 +86,11 @@ def test_booleans_in_any_case_and_with_gaps(read):
     assert read(file_of(["TRUE", "false"]))["x"].to_numpy().tolist() == [True, False]
     with_gap = read(file_of(["TRUE", "", "False"]))["x"]
     assert (with_gap.dtype, with_gap.sum(), with_gap.count()) == ("boolean", 1, 2)
+    assert read(file_of(["TRUE", "", "False"]), col_types={"x": "number"})["x"].fillna(9).tolist() == [
+        1,
+        9,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("row", [3, 4000])
