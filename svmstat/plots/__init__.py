@@ -1,0 +1,1 @@
+"""plotnine pictures of fits and results."""
