@@ -32,15 +32,15 @@ def plausible(a: Any, b: float, a_root: Floats, b_root: Floats, critical: Any) -
     # Measured from the estimate, a narrow interval far from zero loses no digits.
     estimate = -a / b if b else np.zeros_like(a)
     left, deviations = (0.0 if b else a), a_root + np.multiply.outer(b_root, estimate)
-    square = float(b * b - critical**2 * (b_root @ b_root))
+    square = b * b - critical**2 * (b_root @ b_root)
     half = -(critical**2) * (b_root @ deviations)
     constant = left**2 - critical**2 * (deviations**2).sum(axis=0)
-    if square == 0:  # b is exactly zero, and certainly so
+    if np.all(square == 0):  # b is exactly zero, and certainly so
         reach = np.where(constant > 0, np.inf, 0.0)
         return Roots(-reach, reach, False)
     reach = np.sqrt(np.maximum(half**2 - square * constant, 0)) / abs(square)
     middle = estimate - half / square
-    return Roots(middle - reach, middle + reach, square > 0)
+    return Roots(middle - reach, middle + reach, bool(np.all(square > 0)))
 
 
 def band_polygons(line: Floats, spread: Spread, conf_level: float, limits: Floats) -> pd.DataFrame:
@@ -50,8 +50,10 @@ def band_polygons(line: Floats, spread: Spread, conf_level: float, limits: Float
     places = np.linspace(limits[along, 0], limits[along, 1], _BAND_POINTS)
     on_line = np.ones((3, len(places)))
     a, root = line[along] * places + line[2], spread.root
-    on_line[along], on_line[across] = places, np.clip(-a / line[across], *limits[across])
-    critical = np.median(spread.map(lambda deviations: deviations @ on_line).critical(conf_level))
+    on_line[along], on_line[across] = places, -a / line[across]
+    critical = spread.map(lambda deviations: deviations @ on_line).critical(conf_level)
+    if abs(line[across]) <= critical.max() * spread.std_error[across]:  # all cuts must have the same shape
+        critical = critical.max()
     roots = plausible(
         a, line[across], np.outer(root[:, along], places) + root[:, 2:], root[:, across], critical
     )

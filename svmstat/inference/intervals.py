@@ -25,7 +25,9 @@ Method = Literal["auto", "sandwich", "bootstrap"]
 
 MOST_SANDWICH_WEIGHTS = 4_000
 MOST_BOOTSTRAP_WEIGHTS = 50_000_000
-_FEW_ROWS = 20  # below this many on a side of the boundary, benchmarks/coverage.py finds intervals too short
+_FEW_ROWS = (
+    20  # below this many on a side of the boundary, benchmarks/interval_coverage.py finds intervals too short
+)
 _ROWS_PER_WEIGHT = 5
 
 

@@ -17,7 +17,7 @@ from svmstat.tables.blocks import Nominal
 from svmstat.threads import slices
 from svmstat.workflows.calibration import class_codes
 from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.specification import Training
+from svmstat.workflows.training import Training
 
 _LEAST_TIMES = 10
 _MOST_FAILED_SHARE = 0.1

@@ -147,7 +147,7 @@ def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
     rows, center = _Rows(posed, shift), posed.center + shift
     biases = form.intercepts + form.weights @ center - posed.outcome_center
     thetas = np.c_[form.weights * posed.scale, biases] / posed.outcome_scale
-    learned = _learned(fit)
+    learned = _learned(fit, design)
     equations = [
         _Equation(rows, part, theta, learned, index if len(thetas) > 1 else None)
         for index, (part, theta) in enumerate(zip(posed.subproblems(), thetas, strict=True))
@@ -202,7 +202,7 @@ def _root(covariance: Floats) -> Floats:
         return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * size
 
 
-def _learned(fit: FittedWorkflow) -> _Learned:
+def _learned(fit: FittedWorkflow, design: Design) -> _Learned:
     model, spec = fit.model, fit.model.spec
     position = {name: index for index, name in enumerate((*model.terms, fit.outcome))}
     mean, sd = np.zeros((2, len(position)), dtype=bool)
@@ -214,6 +214,7 @@ def _learned(fit: FittedWorkflow) -> _Learned:
         sd[own] |= name in ("normalize", "scale")
     mean |= np.r_[model.center, model.outcome_center] != 0
     sd[:-1] |= spec.scaled
-    if spec.epsilon is None:  # for the outcome, what matters is whether the tube's width follows its sd
-        sd[-1] |= spec.scaled or (spec.margin is None and (model.epsilon or 0.1) < 0.1)
+    # For the outcome, all that matters is whether the tube's width follows its sd.
+    narrowed = spec.margin is None and not fit.classes and design.y.std(ddof=1) < 1
+    sd[-1] = spec.epsilon is None and (sd[-1] or spec.scaled or narrowed)
     return _Learned(mean.astype(float), sd.astype(float))

@@ -30,7 +30,7 @@ from svmstat.tables.frames import FrameLike, column_of
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.specification import Training
+from svmstat.workflows.training import Training
 
 _LEAST_SLOPE = 1e-3  # log odds for each sd of the decision values: next to flat, but facing the fit's way
 
