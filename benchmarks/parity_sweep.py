@@ -95,7 +95,7 @@ class Draw:
             cuts = np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1] ** self.pick(1, 1.5))
             columns[outcome] = rng.permutation(labels[:n_classes])[np.searchsorted(cuts, signal)]
         else:
-            columns[outcome] = signal * self.pick(1, 0.01, 5) + self.pick(0, 0, 1000)
+            columns[outcome] = self.pick(signal, signal / 100, 5 * signal + 1000, np.exp(signal / 3))
         return pd.DataFrame(columns), numeric, outcome
 
     def recipe(self, data: pd.DataFrame, numeric: list[str], outcome: str, *, regression: bool) -> sv.Recipe:
@@ -149,7 +149,7 @@ class Draw:
             )
         if scaling == "normalize" and self.maybe(0.25):
             add("pca", numbers, **self.pick({"num_comp": 2}, {"threshold": 0.8}))
-        if regression and data[outcome].min() > 0 and self.maybe(0.4, "step on the outcome"):
+        if regression and 0 < data[outcome].min() < 100 and self.maybe(0.7, "step on the outcome"):
             steps.insert(0, (self.pick("log", "sqrt"), (outcome,), {}))
         recipe = sv.recipe(f"`{outcome}` ~ .", data)
         for name, columns, options in steps:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmstat.arrays import Floats
-from svmstat.errors import collect_warnings, counted
+from svmstat.errors import counted
 from svmstat.geometry.boundary import BIAS
 from svmstat.models.design import Design
 from svmstat.models.fitting import fit_model
@@ -27,12 +27,14 @@ def model_rows(refit: Refit) -> Iterator[Row]:
     decision = fit.model.scores(refit.new_rows).decision
     excuse = refit.excuse(decision)
     yield from _setting_rows(refit)
-    if fit.is_linear:
-        yield from _weight_rows(refit, excuse)
-        yield from _boundary_rows(refit, excuse)
     limits = refit.limits(refit.tolerance)
     values = compare("decision values", _row_name, decision, refit.decision, limits, excuse=excuse)
+    if fit.is_linear:
+        weights = _weight_rows(refit, excuse)
+        yield from weights
+        yield from _boundary_rows(refit, _if_needed(excuse, weights + values))
     yield from values
+    excuse = _if_needed(excuse, values)
     if refit.script.engine == "kernlab":
         yield from _tight_rows(refit)
     if fit.model.calibration is not None and not fit.spec.is_baseline:
@@ -48,6 +50,11 @@ def model_rows(refit: Refit) -> Iterator[Row]:
         yield from compare(
             PREDICTIONS, _row_name, ours, theirs, own_limits + 1e-12 * np.abs(ours), excuse=excuse
         )
+
+
+def _if_needed(excuse: str, earlier: list[Row]) -> str:
+    """R's solver cannot be blamed for a later stage if the stages that it produced agree."""
+    return excuse if any(row.verdict != "passed" for row in earlier) else ""
 
 
 def _row_name(row: int, column: int) -> str:
@@ -124,8 +131,9 @@ def _equation_rows(refit: Refit, stretch: float, shift: float, excuse: str) -> l
 
 def _tight_rows(refit: Refit) -> list[Row]:
     """Both solvers near the optimum, so that the limit need not allow for the tolerance in hand."""
-    with collect_warnings():
-        model = fit_model(replace(refit.fit.spec, tolerance=_TIGHT_TOLERANCE), Design.of(refit.baked))
+    fit = refit.fit
+    design = Design.of(refit.baked, 1.0 if fit.classes else abs(outcome_scale(fit.prepared)[1]))
+    model = fit_model(replace(fit.spec, tolerance=_TIGHT_TOLERANCE), design)
     decision = model.scores(refit.new_rows).decision
     limits, excuse = refit.limits(TIGHT_LIMIT), refit.excuse(decision, TIGHT_LIMIT)
     return compare("tight refit", _row_name, decision, refit.decision, limits, excuse=excuse)

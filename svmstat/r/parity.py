@@ -12,7 +12,7 @@ from svmstat.r.default_run import default_notes
 from svmstat.r.environment import r_status, shared_session
 from svmstat.r.model_parity import PREDICTIONS, model_rows
 from svmstat.r.model_text import r_engine
-from svmstat.r.recipe_parity import recipe_rows
+from svmstat.r.recipe_parity import excusing_flat_searches, recipe_rows
 from svmstat.r.refit import Refit
 from svmstat.r.resampling_parity import Drawn, metric_rows, split_rows, tuning_rows
 from svmstat.r.results import Parity, Row
@@ -23,7 +23,7 @@ from svmstat.tuning.final_fit import LastFit
 from svmstat.tuning.results import TuneResults
 from svmstat.workflows.fitted import FittedWorkflow
 
-_RESULT_STAGES = ("weights", "decision values", PREDICTIONS)
+_RESULT_STAGES = ("baked data", "weights", "decision values", PREDICTIONS)
 
 
 def check_parity(
@@ -105,5 +105,6 @@ def _check_fit(
             (*rows, *recipe_rows(refit, with_model=False), Row("model", "", note=str(error))), False
         )
     rows += [*recipe_rows(refit, with_model=True), *model_rows(refit), *metric_rows(refit)]
+    rows = excusing_flat_searches(refit, rows)
     conclusive = all(row.verdict != "not checked" for row in rows if row.stage in _RESULT_STAGES)
     return Parity(tuple(rows), conclusive, default_notes(refit, split), refit.script.text)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from svmstat.errors import quoted
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.r.recipe_text import RecipeText
 from svmstat.r.refit import Refit, r_frame
@@ -19,6 +20,7 @@ from svmstat.tables.table import Table
 
 # Looser than rounding, because the power transforms' searches agree to about 1e-9.
 RECIPE_LIMIT = 1e-8
+_LEAST_SPREAD = 0.01
 
 
 def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
@@ -39,17 +41,53 @@ def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
         if not is_last:
             name = steps[run.stop].step.name
             note = f"R's recipes has no step_{name}, so R carries on from svmstat's data after it."
-            yield Row(f"step {run.stop + 1}: {name}", "", note=note)
+            yield Row(_stage(run.stop, steps[run.stop]), "", note=note)
+
+
+def excusing_flat_searches(refit: Refit, rows: list[Row]) -> list[Row]:
+    """If the first failure is a power that rounding decides, R can confirm nothing from there on."""
+    failed = next((row.stage for row in rows if row.verdict == "failed"), None)
+    for position, prepared in enumerate(refit.fit.prepared.steps):
+        if prepared.step.name in ("BoxCox", "YeoJohnson") and failed == _stage(position, prepared):
+            columns = refit.trained_through(position).summary(prepared.columns)
+            items = [row.item for row in rows if row.stage == failed and row.verdict == "failed"]
+            flat = [
+                name
+                for name, mean, sd in zip(prepared.columns, columns.mean, columns.sd, strict=True)
+                if sd < _LEAST_SPREAD * abs(mean)
+            ]
+            if all(item.split(" (worst of")[0] in flat for item in items):
+                note = (
+                    f"Rounding decides the power: {quoted(flat)} varies too little for its size, so the "
+                    "likelihood is flat. Centre the column and use step_YeoJohnson()."
+                )
+                return [
+                    row._replace(verdict="not checked", note=note) if row.verdict == "failed" else row
+                    for row in rows
+                ]
+    return rows
+
+
+def _stage(position: int, prepared: PreparedStep) -> str:
+    return f"step {position + 1}: {prepared.step.name}"
 
 
 def _run_rows(recipe: RecipeText, run: range, statistics: list[pd.DataFrame]) -> Iterator[Row]:
     for position, step, numbers in zip(run, recipe.steps, recipe.numbers, strict=True):
-        theirs = pd.concat([statistics[number - 1] for number in numbers])
-        yield from _step_rows(f"step {position + 1}: {step.step.name}", step, theirs)
+        ours = pd.DataFrame(step.statistics)
+        stood_for = [name for number in numbers for name in recipe.calls[number - 1].stands_for]
+        ours = ours[~ours["terms"].isin(stood_for)]
+        tables = [statistics[number - 1] for number in numbers if not recipe.calls[number - 1].stands_for]
+        if not tables:
+            continue
+        theirs = pd.concat(tables)
+        if "component" in ours:  # those past the rank are arbitrary, and only the kept ones matter
+            kept = ours["component"].unique()[: step.transform.rotation.shape[1]]  # type: ignore[attr-defined]
+            ours, theirs = (table[table["component"].isin(kept)] for table in (ours, theirs))
+        yield from _step_rows(_stage(position, step), ours, theirs)
 
 
-def _step_rows(stage: str, step: PreparedStep, theirs: pd.DataFrame) -> list[Row]:
-    ours = pd.DataFrame(step.statistics)
+def _step_rows(stage: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Row]:
     shared = [name for name in ours if name in theirs]
     numeric = [name for name in shared if ours[name].dtype.kind in "fiu"]
     mine, other = (_by_key(table, shared, numeric) for table in (ours, theirs))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field
 
 from svmstat.errors import UnsupportedError, quoted
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
-from svmstat.r.syntax import Code, call, is_plain, literal, pipeline, symbol
+from svmstat.r.step_text import Call, column, step_call, step_calls
+from svmstat.r.syntax import Code, call, pipeline, symbol
 from svmstat.tables.levels import Label, label_text
 from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
@@ -62,7 +62,7 @@ class RecipeText:
     columns: tuple[str, ...]
     classes: tuple[Label, ...]
     steps: Sequence[PreparedStep]
-    calls: list[Code] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     numbers: list[list[int]] = field(default_factory=list)
     undo: list[tuple[Step, int]] = field(default_factory=list)
 
@@ -90,21 +90,20 @@ class RecipeText:
     def outcome(self) -> str:
         return str(self.source.named(OUTCOME))
 
-    def add(self, step: Step, *selection: Any, **options: Any) -> None:
-        defaults = {item.name: item.default for item in fields(step)}
-        given = {name: value for name, value in step.options().items() if value != defaults[name]}
-        self.calls.append(call(f"step_{step.name}", *selection, **given | options))
+    def add(self, code: str) -> None:
+        self.calls.append(Call(Code(code)))
 
     def add_on_outcome(self, step: Step) -> None:
         """R skips such a step for new data, which have no outcome."""
-        self.add(step, _name(self.outcome), skip=True)
+        self.calls.append(step_call(step, [column(self.outcome)], skip=True))
         self.undo.append((step, len(self.calls)))
 
     def _translate(self, prepared: PreparedStep) -> None:
         step, columns = prepared.step, prepared.columns
         if step.name in _SELECTING or self.outcome not in columns:
             portable = all(map(self._is_portable, step.selectors))
-            self.add(step, *(map(_selector, step.selectors) if portable else map(_name, columns)))
+            selection = list(map(_selector, step.selectors) if portable else map(column, columns))
+            self.calls += step_calls(prepared, selection, columns, self.source)
             return
         if self.classes:
             raise UnsupportedError(
@@ -112,7 +111,7 @@ class RecipeText:
                 "workflow. Change them in the data."
             )
         if others := [name for name in columns if name != self.outcome]:
-            self.add(step, *map(_name, others))
+            self.calls += step_calls(prepared, list(map(column, others)), others, self.source)
         self.add_on_outcome(step)
 
     def _is_portable(self, selector: Selector) -> bool:
@@ -134,8 +133,8 @@ class RecipeText:
         start = [Code(f"recipe({symbol(self.outcome)} ~ {right}, data = train)")]
         for name in inputs:
             if self.source.role(name) not in ("predictor", CASE_WEIGHTS):
-                start.append(call("update_role", _name(name), new_role=self.source.role(name)))
-        return pipeline([*start, *self.calls[:steps]])
+                start.append(call("update_role", column(name), new_role=self.source.role(name)))
+        return pipeline([*start, *(one.code for one in self.calls[:steps])])
 
     def csv_types(self) -> dict[str, str]:
         types = {"double": "numeric", "integer": "numeric", "logical": "logical"}
@@ -154,34 +153,41 @@ class RecipeText:
         imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
         found = []
         for name in self.columns:
-            column, kind = Code(f"data${symbol(name)}"), self.source.kind(name)
+            values, kind = Code(f"data${symbol(name)}"), self.source.kind(name)
             if name == self.outcome:
                 continue
             if kind == "nominal":
                 block = self.source.nominal(name)
-                levels = call("union", block.levels(), column)
-                found.append((column, call("ordered" if block.ordered else "factor", column, levels=levels)))
+                levels = call("union", block.levels(), values)
+                found.append((values, call("ordered" if block.ordered else "factor", values, levels=levels)))
             elif kind == "integer" and name in imputed:  # R rounds what it fills an integer column with
-                found.append((column, call("as.integer", column)))
+                found.append((values, call("as.integer", values)))
             elif kind == "logical":
-                found.append((column, call("as.numeric", column)))
+                found.append((values, call("as.integer" if name in imputed else "as.numeric", values)))
         return found
+
+    def refusing_gaps(self) -> list[str]:
+        """The predictors whose missing values would reach ``step_BoxCox``."""
+        filled: set[str] = set()
+        found = []
+        for prepared in self.steps:
+            if prepared.step.name.startswith("impute"):
+                filled.update(prepared.columns)
+            elif prepared.step.name == "BoxCox":
+                found += [name for name in prepared.columns if name not in filled]
+        return [name for name in self.source.predictors if name in found]
 
     def outcome_factor(self) -> Code:
         texts = [label_text(label) for label in self.classes]
         # R's own text for a label may differ: 1e+05, TRUE.
         same = all(type(one) is str or (type(one) is int and abs(one) < 10**5) for one in self.classes)
-        column = Code(f"train${symbol(self.outcome)}")
-        return call("factor", column, levels=self.classes, **{} if same else {"labels": texts})
-
-
-def _name(name: str) -> Code:
-    return Code(name) if is_plain(name) else literal(name)
+        values = Code(f"train${symbol(self.outcome)}")
+        return call("factor", values, levels=self.classes, **{} if same else {"labels": texts})
 
 
 def _selector(selector: Selector) -> Code:
     if selector.kind == "name":
-        return _name(str(selector.text))
+        return column(str(selector.text))
     if selector.kind in _OPERATORS:
         parts = [_operand(part) for part in selector.parts]
         return Code(f"({f' {_OPERATORS[selector.kind]} '.join(parts)})" if parts else "c()")

@@ -10,6 +10,7 @@ from typing import Any
 from svmstat._resources import bundled
 from svmstat.errors import ArgumentError, UnsupportedError
 from svmstat.files import atomic_path
+from svmstat.geometry.boundary import BIAS
 from svmstat.preprocessing.steps.scaling import Center, Normalize
 from svmstat.r import model_text
 from svmstat.r.model_text import Engine
@@ -20,10 +21,13 @@ from svmstat.tables.levels import label_text
 from svmstat.tables.table import CASE_WEIGHTS, Table
 from svmstat.workflows.fitted import FittedWorkflow
 
+RENAMED_BIAS = ".Bias"
 _MOST_PROBED_TERMS = 1000
-_FAR_FROM_ZERO = Code(r"step_center(all_predictors() & where(\(x) min(x) > 0 || max(x) < 0))")
-_ALL_ZERO = Code(r"step_rm(all_predictors() & where(\(x) all(x == 0)))")
-_CONSTANT = Code(r"step_center(all_predictors() & where(\(x) var(x) == 0))")
+_FAR_FROM_ZERO = Code(
+    r"step_center(all_predictors() & where(\(x) is.numeric(x) && (min(x) > 0 || max(x) < 0)))"
+)
+_ALL_ZERO = Code(r"step_rm(all_predictors() & where(\(x) is.numeric(x) && all(x == 0)))")
+_CONSTANT = Code(r"step_center(all_predictors() & where(\(x) is.numeric(x) && var(x) == 0))")
 
 
 @dataclass(frozen=True)
@@ -103,9 +107,10 @@ def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Scrip
         **_results(fit, first_step),
         engine=engine,
         model=model_text.specification(spec, engine, some_constant=constant),
-        solver_steps=pipeline(["rec", *recipe.calls[own_steps:]]),
+        solver_steps=pipeline(["rec", *(one.code for one in recipe.calls[own_steps:])]),
         reasons=reasons,
         width_rule="sigest" if width is None else "scale" if width == "scale" else None,
+        epsilon=None if spec.epsilon is None else model.epsilon,
         default_margin=model_text.DEFAULT_MARGIN,
         class_weights=None if model.class_weights is None else model.class_weights.tolist(),
     )
@@ -147,22 +152,25 @@ def _add_solver_steps(recipe: RecipeText, fit: FittedWorkflow, engine: Engine, c
     model, reasons = fit.model, set()
     if model.spec.scaled and engine == "kernlab":
         if constant:
-            recipe.calls.append(_CONSTANT)
+            recipe.add(_CONSTANT)
         return {"constant"} if constant else set()
     if model.spec.scaled:
         reasons.add("scaled")
-        recipe.calls.append(Code("step_normalize(all_predictors())"))
+        recipe.add("step_normalize(all_predictors())")
         if not model.classes:
             recipe.add_on_outcome(Normalize(selectors=()))
     elif model.center.any() or model.outcome_center:
         reasons.add("centred")
         if model.center.any():
-            recipe.calls.append(_FAR_FROM_ZERO)
+            recipe.add(_FAR_FROM_ZERO)
         if model.outcome_center:
             recipe.add_on_outcome(Center(selectors=()))
     if engine == "LiblineaR" and model_text.maybe_constant(model)[-1]:
         reasons.add("zero")
-        recipe.calls.append(_ALL_ZERO)
+        recipe.add(_ALL_ZERO)
+    if engine == "LiblineaR" and BIAS in model.terms:
+        reasons.add("bias")
+        recipe.add(f"step_rename({RENAMED_BIAS} = any_of({literal(BIAS)}))")
     return reasons
 
 

@@ -1,0 +1,115 @@
+"""Write one step as R calls. Most are their own fields; a few need another form to give svmstat's result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from svmstat.preprocessing.prepared import PreparedStep
+from svmstat.preprocessing.steps.base import Step
+from svmstat.preprocessing.steps.categories import syntactic
+from svmstat.r.syntax import Code, call, is_plain, literal, symbol
+from svmstat.tables.table import Table
+
+
+class Call(NamedTuple):
+    """An R step. If it stands in for the real one, it reports no statistics for the terms in `stands_for`."""
+
+    code: Code
+    stands_for: tuple[str, ...] = ()
+
+
+def column(name: str) -> Code:
+    """A column, where tidyselect expects one."""
+    return Code(name) if is_plain(name) else literal(name)
+
+
+def step_call(step: Step, selection: Sequence[Any], **options: Any) -> Call:
+    defaults = {item.name: item.default for item in fields(step)}
+    given = {name: value for name, value in step.options().items() if value != defaults[name]}
+    if given.pop("raw", False):
+        given["options"] = call("list", raw=True)
+    return Call(call(f"step_{step.name}", *selection, **given | options))
+
+
+def step_calls(
+    prepared: PreparedStep, selection: Sequence[Code], columns: Sequence[str], source: Table
+) -> list[Call]:
+    """The R steps that do this step's work on `columns`, which `selection` picks."""
+    special = _SPECIAL.get(prepared.step.name) if columns or prepared.step.name == "interact" else None
+    return (list(special(prepared, columns, source)) if special else []) or [
+        step_call(prepared.step, selection)
+    ]
+
+
+def _mutate(values: dict[str, str], stands_for: Sequence[str]) -> Call:
+    assignments = (Code(f"{symbol(name)} = {value}") for name, value in values.items())
+    return Call(call("step_mutate", *assignments), tuple(stands_for))
+
+
+def _with_stand_ins(step: Step, columns: Sequence[str], values: dict[str, str]) -> Iterator[Call]:
+    if values:
+        if others := [name for name in columns if name not in values]:
+            yield step_call(step, list(map(column, others)))
+        yield _mutate(values, list(values))
+
+
+def _range(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """R turns a constant column into NaN."""
+    step, learned, values = prepared.step, prepared.statistics, {}
+    for name, low, high in zip(learned["terms"], learned["min"], learned["max"], strict=True):
+        if low == high:
+            value = (
+                f"{literal(step.min)} + ({symbol(name)} - {literal(low)}) * {literal(step.max - step.min)}"
+            )
+            values[name] = (
+                f"pmin(pmax({value}, {literal(step.min)}), {literal(step.max)})" if step.clipping else value
+            )
+    return _with_stand_ins(step, columns, values)
+
+
+def _impute_mode(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """R picks among equally common levels at random."""
+    values = {}
+    for name, mode in zip(prepared.statistics["terms"], prepared.statistics["value"], strict=True):
+        counts = source.nominal(name).counts
+        if (counts == counts.max()).sum() > 1:
+            values[name] = f"replace({symbol(name)}, is.na({symbol(name)}), {literal(mode)})"
+    return _with_stand_ins(prepared.step, columns, values)
+
+
+def _dummy(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """R stops where two levels get one name, and its names for other letters depend on the locale."""
+    parts = prepared.transform.parts
+    if all(
+        "".join(part.levels).isascii() and len(set(map(syntactic, part.levels))) == len(part.levels)
+        for part in parts
+    ):
+        return
+    for part in parts:
+        yield step_call(prepared.step, [column(part.column)], naming=Code(rf"\(...) {literal(part.columns)}"))
+
+
+def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """R's names for products keep any backticks, and follow the order in which the formula has the columns."""
+    step, transform = prepared.step, prepared.transform
+    factors = getattr(transform, "factors", ())
+    used = list(dict.fromkeys(name for product in factors for name in product))
+    if factors and all(map(is_plain, used)):
+        ordered = [name for name in columns if name in used]
+        terms = [*(ordered if ordered != used else ()), *map(":".join, factors)]
+        yield step_call(step, [], terms=Code("~ " + " + ".join(terms)))
+        return
+    values = {step.sep.join(product): " * ".join(map(symbol, product)) for product in factors}
+    yield _mutate(values, prepared.statistics["terms"])
+    if factors and not step.keep_original_cols:
+        yield Call(call("step_rm", *map(column, used)), tuple(used))
+
+
+_SPECIAL: dict[str, Callable[[Any, Sequence[str], Table], Iterator[Call]]] = {
+    "range": _range,
+    "impute_mode": _impute_mode,
+    "dummy": _dummy,
+    "interact": _interact,
+}
