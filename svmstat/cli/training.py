@@ -142,7 +142,7 @@ def _recipe(training: Dataset, options: RecipeOptions, every_row: pd.DataFrame) 
         recipe = recipe.step_dummy(sv.all_of(categories))
     if texts:
         recipe = recipe.step_tokenize(*texts).step_tokenfilter(*texts, max_tokens=options.max_words)
-        recipe = recipe.step_tfidf(*texts)
+        recipe = recipe.step_tfidf(*texts, norm="l2")  # unit-length rows suit the default cost
     return recipe
 
 
