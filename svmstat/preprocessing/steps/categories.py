@@ -56,14 +56,14 @@ class Dummy(Step):
             f'"{columns[int(np.argmax(sizes))]}" has {max(sizes):,} levels. Pool them with step_other(), use '
             "step_tokenize() for free text, or leave the column out.",
         )
-        parts = tuple(map(self._coding, blocks))
+        parts = tuple(map(self.coding, blocks))
         statistics = {
             "terms": tuple(part.column for part in parts for _ in part.columns),
             "columns": tuple(level for part in parts for level in part.levels[-len(part.columns) :]),
         }
         return Learned(Encode(parts, self.keep_original_cols), statistics)
 
-    def _coding(self, column: Nominal) -> Coding:
+    def coding(self, column: Nominal) -> Coding:
         levels = tuple(level_counts(column))
         coded = levels if self.one_hot else levels[1:]
         if not coded:

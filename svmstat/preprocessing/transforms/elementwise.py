@@ -48,7 +48,7 @@ class Elementwise(Transform):
     offset: float = 0.0
 
     @cached_property
-    def _position(self) -> dict[str, int]:
+    def position(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.columns)}
 
     def outside(self, values: Floats) -> np.ndarray:
@@ -92,9 +92,9 @@ class Elementwise(Transform):
         return self.columns
 
     def origin(self, column: str) -> Origin | None:
-        if column not in self._position:
+        if column not in self.position:
             return None
-        name, parameter = str(self.function), self.parameters[self._position[column]]
+        name, parameter = str(self.function), self.parameters[self.position[column]]
         after = f" {'+' if self.offset > 0 else '-'} {abs(self.offset):.7g}" if self.offset else ""
         if name in ("box_cox", "yeo_johnson"):
             after = f", {parameter:.7g}"
@@ -106,9 +106,9 @@ class Elementwise(Transform):
 
     def invert(self, column: str, values: Floats) -> Floats:
         """A value that the function never reaches goes to the nearest end of the domain."""
-        if column not in self._position:
+        if column not in self.position:
             return values
-        parameter = self.parameters[self._position[column]]
+        parameter = self.parameters[self.position[column]]
         with np.errstate(all="ignore"):
             if self.function == "sqrt":
                 return np.maximum(values, 0) ** 2

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +32,7 @@ class Product(Transform):
         return tuple(dict.fromkeys(name for factors in self.factors for name in factors))
 
     @cached_property
-    def _factors(self) -> dict[str, tuple[str, ...]]:
+    def factors_of(self) -> dict[str, tuple[str, ...]]:
         return dict(zip(self.names, self.factors, strict=True))
 
     def apply(self, table: Table) -> Table:
@@ -46,7 +48,7 @@ class Product(Transform):
         return self.names
 
     def origin(self, column: str) -> Origin | None:
-        return Origin(self._factors[column], ":".join) if column in self._factors else None
+        return Origin(self.factors_of[column], ":".join) if column in self.factors_of else None
 
 
 def _dense_products(matrix: Floats, places: list[list[int]]) -> Floats:
@@ -87,20 +89,20 @@ class Powers(Expansion):
     def names(self) -> tuple[str, ...]:
         return tuple(f"{self.column}_poly_{power}" for power in range(1, self.degree + 1))
 
+    def polynomials(self, x: Any) -> Iterator[Any]:
+        """Each polynomial of `x`, which may be an array or itself a polynomial."""
+        earlier, current = 0.0, 1.0 if self.norms is None else 1 / self.norms[0]
+        for power in range(self.degree):
+            if self.shifts is None or self.norms is None:
+                current = x * current
+            else:
+                raised = (x - self.shifts[power]) * current - earlier * self.norms[power]
+                earlier, current = current, raised / self.norms[power + 1]
+            yield current
+
     def values(self, table: Table) -> Floats:
-        x = table.vector(self.column)
-        result = np.empty((self.degree + 1, len(x)))
-        result[0] = 1 if self.norms is None else 1 / self.norms[0]
         with np.errstate(invalid="ignore", over="ignore"):
-            for power in range(self.degree):
-                if self.shifts is None or self.norms is None:
-                    result[power + 1] = x * result[power]
-                    continue
-                earlier = self.norms[power] * result[power - 1] if power else 0
-                result[power + 1] = ((x - self.shifts[power]) * result[power] - earlier) / self.norms[
-                    power + 1
-                ]
-        return result[1:].T
+            return np.array(list(self.polynomials(table.vector(self.column)))).T
 
     def label(self, position: int, source: str) -> str:
         return f"{source}^{position + 1}" if self.norms is None else f"poly({source}, {position + 1})"

@@ -28,7 +28,7 @@ class Rescale(Transform):
     clip: tuple[float, float] | None = None
 
     @cached_property
-    def _position(self) -> dict[str, int]:
+    def position(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.columns)}
 
     def apply(self, table: Table) -> Table:
@@ -73,14 +73,14 @@ class Rescale(Transform):
         return values
 
     def pull_back(self, form: LinearForm) -> LinearForm:
-        own = [self._position.get(name, -1) for name in form.names]
+        own = [self.position.get(name, -1) for name in form.names]
         weights = form.weights / np.append(self.scale, 1.0)[own]
         return LinearForm(form.names, weights, form.intercepts - weights @ np.append(self.center, 0.0)[own])
 
     def origin(self, column: str) -> Origin | None:
-        if column not in self._position:
+        if column not in self.position:
             return None
-        center, scale = self.center[self._position[column]], self.scale[self._position[column]]
+        center, scale = self.center[self.position[column]], self.scale[self.position[column]]
 
         def label(inputs: list[str]) -> str:
             text = f"({inputs[0]} {'-' if center > 0 else '+'} {abs(center):.7g})" if center else inputs[0]
@@ -89,9 +89,9 @@ class Rescale(Transform):
         return Origin((column,), label)
 
     def invert(self, column: str, values: Floats) -> Floats:
-        if column not in self._position:
+        if column not in self.position:
             return values
-        return values * self.scale[self._position[column]] + self.center[self._position[column]]
+        return values * self.scale[self.position[column]] + self.center[self.position[column]]
 
     def clipped(self) -> dict[str, tuple[float, float]]:
         return dict.fromkeys(self.columns, self.clip) if self.clip else {}
