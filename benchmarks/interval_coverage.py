@@ -112,7 +112,7 @@ def simulate(cell: Cell, runs: int, population: int = POPULATION) -> tuple[np.nd
     covered, unbounded, warned = [], 0, 0
     while len(covered) < runs:
         data = cell.draw(rng, cell.n)
-        if np.ptp(data.to_numpy(), axis=0).min() == 0:  # a sample without the rare class cannot be fitted
+        if whole.contrasts and data["y"].sum() < 2:  # infer refuses a class of one row
             continue
         result = sv.infer(fitted(data, 1, cell.model), seed=len(covered), workers=1, **cell.options)
         weights, ratios = result.tidy(), result.line(**plane, gaps=True)

@@ -63,7 +63,8 @@ class _Terms:
         if other.outcome != own.outcome:
             raise UnsupportedError(
                 f"The outcome is {own.outcome} in the fit and {other.outcome} in a resample, so their weights "
-                "have different units. Use a fixed transformation of the outcome, such as step_log()."
+                "have different units. Use a fixed transformation of the outcome, such as step_log(), or "
+                'method="sandwich", which holds this one fixed.'
             )
         weights, bias = other.form.weights_of(own.terms), other.form.intercepts
         if self.frame is not None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from svmstat.errors import LimitError, UnsupportedError, check_choice, counted, quoted, warn
+from svmstat.errors import DataError, LimitError, UnsupportedError, check_choice, counted, quoted, warn
 from svmstat.inference.bootstrap import bootstrap
 from svmstat.inference.refits import Refitter, check_times
 from svmstat.inference.result import Inference, checked_level
@@ -28,7 +28,7 @@ MOST_BOOTSTRAP_WEIGHTS = 50_000_000
 _FEW_ROWS = (
     20  # below this many on a side of the boundary, benchmarks/interval_coverage.py finds intervals too short
 )
-_ROWS_PER_WEIGHT = 5
+_ROWS_PER_WEIGHT, _RARE_ROWS = 5, 10
 
 
 def infer(
@@ -77,8 +77,9 @@ def infer(
     check_times(times)
     level, boundary = checked_level(conf_level), fit.boundary()
     chosen = _choose(fit, method, times)
-    training, frame = rebind(fit, data, "infer")
+    frame = fit.training_data(data)
     design = fit.design(frame)
+    _check_spread_can_be_seen(fit, design)
     notes, resampled = _cautions(fit, design), None
     if chosen == "sandwich":
         spread = sandwich(fit, design)
@@ -89,7 +90,7 @@ def infer(
             )
     else:
         resampled, thresholds, remarks = bootstrap(
-            Refitter.of(fit, training), boundary, frame, times, seed, workers
+            Refitter(fit, rebind(fit, frame)), boundary, frame, times, seed, workers
         )
         root = np.dstack([resampled, np.broadcast_to(thresholds[:, None], resampled.shape[:2])])
         root -= root.mean(axis=0)
@@ -107,14 +108,14 @@ def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
     """A rough guess, from sizes alone, at how long ``infer(fit, times=times)`` takes; inf if it would refuse."""
     try:
         method = _choose(fit, "auto", times) if fit.is_linear else None
-    except LimitError:
+    except (LimitError, UnsupportedError):
         method = None
     if method is None:
         return math.inf
     n, weights, terms = fit.prepared.n_rows, _weight_count(fit), len(fit.model.terms) + 1
-    recipe = 1e-3 * (1 + len(fit.prepared.steps)) + n * (3e-8 * len(fit.predictors))
+    recipe = 5e-4 * (1 + len(fit.prepared.steps)) + n * (3e-8 * len(fit.predictors))
     if any(step.step.name == "tokenize" for step in fit.prepared.steps):
-        recipe += 2e-5 * n
+        recipe += 1e-5 * n
     if method == "sandwich":
         rows = n + 2 * min(n, 2000)
         return 0.2 + recipe + rows * (1e-7 + weights * (3e-8 + 1e-10 * weights)) + 1e-10 * weights * terms**2
@@ -122,10 +123,14 @@ def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
     if can_stack(fit):
         return 0.2 + times * 2 * solve
     smooth = fit.model.spec.is_baseline or _not_smooth(fit) is None
-    return 0.2 + times * (recipe + (1 if smooth else 10) * (solve + 1e-3 * weights / terms))
+    return 0.2 + times * (recipe + (1 if smooth else 4) * (solve + 1e-3 * weights / terms))
 
 
 def _choose(fit: FittedWorkflow, method: Method, times: int) -> Literal["sandwich", "bootstrap"]:
+    if fit.spec.family == "logistic_reg" and not fit.model.report.converged:
+        raise UnsupportedError(
+            "The classes are separated, so logistic_reg() has no finite weights to put intervals on. Use svm_linear()."
+        )
     weights = _weight_count(fit)
     obstacle = _not_smooth(fit)
     if len(fit.classes) == 2 and fit.model.calibration is not None and fit.boundary().threshold:
@@ -166,6 +171,28 @@ def _unfollowed_steps(fit: FittedWorkflow) -> list[str]:
     return list(dict.fromkeys(f"step_{name}" for name in names if name not in FOLLOWED_STEPS))
 
 
+def _check_spread_can_be_seen(fit: FittedWorkflow, design: Design) -> None:
+    if lone := [label for code, label in enumerate(fit.classes) if _distinct(design, design.y == code) < 2]:
+        raise DataError(
+            f"The class {quoted(lone)} has one training row, which cannot show how its rows vary. "
+            "Give more rows of it, or merge rare classes."
+        )
+    if fit.spec.is_baseline and len(design.y) <= np.count_nonzero(fit.linear_form().weights) + 1:
+        raise DataError(
+            f"{fit.spec.family}() passes through all {len(design.y):,} rows, so no error is left to measure. "
+            "Give more rows than weights."
+        )
+
+
+def _rare_indicators(design: Design) -> list[str]:
+    """Columns of two values, one of which is rare. Only such a column's variance is as large as its range allows."""
+    n, mean, sd, low, high = design.summary
+    below, above = mean - low, high - mean
+    two_valued = (sd > 0) & np.isclose(sd**2 * (n - 1), n * below * above, rtol=1e-6, atol=0)
+    rare = two_valued & (n * np.minimum(below, above) < (_RARE_ROWS - 0.5) * (high - low))
+    return [design.terms[column] for column in np.flatnonzero(rare)]
+
+
 def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:
     """Intervals rest on the rows that shape the fit: for an SVM, those on or past their margin."""
     model, notes = fit.model, []
@@ -195,6 +222,11 @@ def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:
         notes.append(
             f"Only {total:,} rows shape {len(model.terms):,} weights. The intervals show how the weights would "
             "vary in samples of this size, but may miss those of the whole population."
+        )
+    if rare := _rare_indicators(design):
+        notes.append(
+            f"Fewer than {_RARE_ROWS} rows stand out in {quoted(rare)}, too few for a reliable interval there. "
+            "step_other() merges rare levels."
         )
     if model.spec.penalty == "l1":
         notes.append('penalty="l1" holds weak weights at exactly 0, so intervals near 0 are unreliable.')

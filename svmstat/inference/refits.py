@@ -13,7 +13,6 @@ from svmstat.models.fitting import fit_model
 from svmstat.resampling.partitions import Draw
 from svmstat.resampling.plan import check_count
 from svmstat.rng import Seed, as_stream
-from svmstat.tables.blocks import Nominal
 from svmstat.threads import slices
 from svmstat.workflows.calibration import class_codes
 from svmstat.workflows.fitted import FittedWorkflow
@@ -29,19 +28,6 @@ class Refitter:
 
     fit: FittedWorkflow
     training: Training
-
-    @classmethod
-    def of(cls, fit: FittedWorkflow, training: Training) -> Refitter:
-        """Categories keep the levels of the whole sample, so that each indicator keeps its meaning."""
-        table = training.table.compact()
-        encoded = {name for step in fit.prepared.steps if step.step.name == "dummy" for name in step.columns}
-        for name in encoded & set(table.names):
-            if isinstance(block := table.block(name), Nominal):
-                levels = tuple(block.levels())
-                table = table.replace(
-                    replace(block, codes=block.codes_in(levels), labels=levels, declared=True)
-                )
-        return cls(fit, training._replace(table=table))
 
     @cached_property
     def codes(self) -> Integers:

@@ -25,7 +25,7 @@ from svmstat.workflows.fitted import FittedWorkflow
 
 _TILE_CELLS, _LEAST_TILE_ROWS, _TILES_AT_ONCE = 1 << 17, 2048, 8
 _INFLUENTIAL_ROWS = 2000  # the rest each hold too little of the variance to lower the degrees of freedom
-_MOST_LEVERAGE = 0.99  # a row that alone fixes a weight has leverage 1, and a residual of rounding error
+_FULL_LEVERAGE = 1 - 1e-8
 
 FOLLOWED_STEPS = frozenset(
     "normalize center scale range dummy novel unknown naomit zv rm log sqrt interact".split()  # noqa: SIM905
@@ -82,6 +82,7 @@ class _Equation:
             residual = part.sign * np.clip(part.sign * scores, *problem.interval) - scores
             bend = (residual != 0) | spec.is_baseline
         self.force, self.curvature = costs * residual, costs * bend
+        self.typical_force = costs * np.sqrt(np.mean(residual**2))
         self.epsilon = problem.epsilon or 0.0
         self.y = problem.y
         self.reach = np.empty(len(scores))
@@ -118,8 +119,11 @@ class _Equation:
         """g for these rows. Their `reach`, the squared length of their own part, is noted on the way."""
         design, n = self.rows.posed.design, len(self.force)
         length = np.einsum("ij,ij->i", (self.inverse @ Z.T).T, Z)
-        # HC3: the force that a row would exert on a fit made without it.
-        force = self.force[run] / (1 - np.minimum(self.curvature[run] * length, _MOST_LEVERAGE))
+        leverage = self.curvature[run] * length
+        # HC3: the force that a row would exert on a fit made without it. A row that alone fixes a weight has no
+        # residual to show that, and is given a typical one.
+        force = self.force[run] / (1 - np.minimum(leverage, _FULL_LEVERAGE))
+        force = np.where(leverage < _FULL_LEVERAGE, force, self.typical_force[run])
         self.reach[run] = force**2 * length
         pull = Z * force[:, None]
         w, b = self.theta[:-1] * self.penalty[:-1] / n, self.theta[-1] * self.penalty[-1] / n

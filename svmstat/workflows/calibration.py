@@ -26,6 +26,7 @@ from svmstat.parallel import parallel_map
 from svmstat.resampling.partitions import Fold, Partition
 from svmstat.resampling.splits import Resamples
 from svmstat.rng import Seed, as_stream
+from svmstat.tables.blocks import Nominal
 from svmstat.tables.frames import FrameLike, column_of
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import CASE_WEIGHTS
@@ -74,16 +75,14 @@ def calibrate(
     >>> (fit.predict(rows, type="prob")["pred_1"] > 0.5).tolist()
     [False, False, True, True]
     """
-    training, frame = rebind(fit, data, "calibrate")
+    check_fitted(fit, "calibrate")
     if not fit.classes:
         raise UnsupportedError(f'calibrate() is for classifiers, and "{fit.outcome}" is being regressed.')
     check_number("v", v, least=2, whole=True)
-    if resamples is not None:
-        if not isinstance(resamples, Resamples):
-            raise ArgumentError(
-                f"resamples is a {type(resamples).__name__}. Make it with vfold_cv() or its kin."
-            )
-        training, frame = rebind(fit, resamples.data, "calibrate")
+    if not isinstance(resamples, Resamples | None):
+        raise ArgumentError(f"resamples is a {type(resamples).__name__}. Make it with vfold_cv() or its kin.")
+    frame = fit.training_data(data if resamples is None else resamples.data)
+    training = rebind(fit, frame)
     codes = class_codes(fit, training)
     counts = counts_of(frame, case_weights)
     partitions = _folds(fit, frame, codes, int(v), seed) if resamples is None else resamples.partitions
@@ -107,11 +106,19 @@ def calibrate(
     return replace(fit, model=replace(fit.model, calibration=calibration), notes=notes)
 
 
-def rebind(fit: FittedWorkflow, data: FrameLike | None, caller: str) -> tuple[Training, pd.DataFrame]:
-    """The fit's workflow bound to its training rows again, ready to be fitted to some of them."""
-    check_fitted(fit, caller)
-    frame, schema = fit.training_data(data), fit.prepared.schema
-    return Training(fit.recipe, fit.model.spec, schema, schema.read(frame)), frame
+def rebind(fit: FittedWorkflow, frame: pd.DataFrame) -> Training:
+    """The fit's workflow bound to its training rows again, ready to be fitted to some of them.
+
+    Categories keep the levels of all the rows, so that each indicator keeps its meaning.
+    """
+    schema = fit.prepared.schema
+    table = schema.read(frame).compact()
+    encoded = {name for step in fit.prepared.steps if step.step.name == "dummy" for name in step.columns}
+    for name in encoded & set(table.names):
+        if isinstance(block := table.block(name), Nominal):
+            levels = tuple(block.levels())
+            table = table.replace(replace(block, codes=block.codes_in(levels), labels=levels, declared=True))
+    return Training(fit.recipe, fit.model.spec, schema, table)
 
 
 def check_fitted(fit: object, caller: str) -> None:

@@ -11,7 +11,7 @@ import svmstat as sv
 from svmstat.inference import bootstrap, stacked
 from svmstat.inference.refits import Refitter
 
-pytestmark = pytest.mark.filterwarnings("ignore:The fit rests on", "ignore:penalty=")
+pytestmark = pytest.mark.filterwarnings("ignore:The fit rests on", "ignore:penalty=", "ignore:Fewer than")
 
 
 def refits(workflow, rows, times):
@@ -90,8 +90,10 @@ def test_indicators_keep_their_meaning_when_a_resample_misses_the_first_level(ro
     assert replicates(workflow.fit(data)) == pytest.approx(np.array(expected), abs=1e-7)
 
 
-def test_a_class_of_one_row_is_in_every_resample(flow, rows, monkeypatch):
-    fit = flow(sv.svm_linear(class_weights="balanced")).fit(rows.assign(sick=rows["a"] == rows["a"].max()))
+def test_a_class_of_two_rows_is_in_every_resample(flow, rows, monkeypatch):
+    fit = flow(sv.svm_linear(class_weights="balanced")).fit(
+        rows.assign(sick=rows["a"].rank() > len(rows) - 2)
+    )
     together = replicates(fit, 20)
     monkeypatch.setattr(bootstrap, "can_stack", lambda _: False)
     assert len(together) == 20

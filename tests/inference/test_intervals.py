@@ -48,6 +48,21 @@ def test_separated_classes_are_warned_of_and_overlapping_ones_are_not(flow, rows
         sv.infer(flow().fit(rows.assign(a=rows["a"] + 99 * rows["sick"])))
 
 
+def test_a_separated_logistic_fit_is_refused(flow, rows):
+    with pytest.warns(sv.ConvergenceWarning):
+        fit = flow(sv.logistic_reg()).fit(rows.assign(sick=rows["a"] > 50))
+    assert expected_seconds(fit) == math.inf
+    with pytest.raises(sv.UnsupportedError, match="separated"):
+        sv.infer(fit)
+
+
+def test_the_weight_of_a_level_with_one_row_is_as_uncertain_as_one_row(rows):
+    fit = sv.workflow("amount ~ a + site", sv.linear_reg()).fit(rows.assign(site=["z", *rows["site"][1:]]))
+    with pytest.warns(sv.DataWarning, match='stand out in "site_z", too'):
+        errors = sv.infer(fit).tidy().set_index("term")["std_error"]
+    assert errors["site_z"] == pytest.approx(fit.augment(fit.data)["resid"].std(), rel=0.05)
+
+
 def test_bad_requests_name_their_cause(flow, rows):
     fit = flow().fit(rows)
     result = sv.infer(fit)
@@ -61,6 +76,8 @@ def test_bad_requests_name_their_cause(flow, rows):
         "such as 0.95": lambda: sv.infer(fit, conf_level=95),
         "times=1 ": lambda: sv.infer(fit, times=1),
         "limit is 100,000": lambda: sv.infer(fit, method="bootstrap", times=10**9),
+        "one training row": lambda: sv.infer(flow().fit(rows.assign(sick=rows.index == 0))),
+        "no error is left": lambda: sv.infer(flow(sv.linear_reg(), "amount").fit(rows.head(3))),
         "refits nothing": result.replicates,
         r"xlim\[1\]": lambda: result.band((1, 1), (0, 1)),
     }

@@ -98,7 +98,7 @@ def test_the_band_holds_the_points_that_may_be_on_the_line(rows, formula, option
     points = rng.uniform(*np.transpose(limits), size=(4000, 2))
     frame = pd.DataFrame(points, columns=list(axes)).assign(**held)
     at_points = result.decision(frame, contrast=options.get("contrast"))
-    level = frame["amount"] if "amount" in frame else 0
+    level = frame.get("amount", 0)
     distance = abs(at_points["estimate"] - level) / (at_points["conf_high"] - at_points["estimate"])
     band, clear = result.band(*limits, *axes, **options), abs(distance - 1) > 0.02
     assert 10 < (distance < 1).sum() < 3990

@@ -126,9 +126,9 @@ def test_a_fit_that_memorizes_noise_is_flattened_with_a_warning_and_never_revers
     assert "chance" in calibrated.notes[-1]
 
 
-def test_rows_that_cannot_be_scored_are_passed_over():
+def test_incomplete_rows_and_a_level_of_one_row_are_no_obstacle():
     rows, truth = clouds(600)
-    rows["site"] = ["only here", *["u", "v"] * 299, "u"]
+    rows["site"] = ["only here", *["u"] * 599]
     rows.loc[1:5, "a"], rows.loc[6:9, "y"] = np.nan, None
     recipe = sv.recipe("y ~ .", rows).step_naomit("a", "y").step_dummy("site")
     found = chances(sv.calibrate(sv.workflow(recipe, sv.svm_linear()).fit(rows)), rows)
