@@ -12,8 +12,9 @@ import numpy as np
 from svmstat.arrays import is_sparse
 from svmstat.errors import DataError
 from svmstat.progress import progress
-from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, exact_scores, judge, rescue
+from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, exact_scores, judge
 from svmstat.solvers.problem import Options, Problem, Solution
+from svmstat.solvers.rescue import rescue
 from svmstat.threads import interruptible
 
 _AIM = 1e-7  # about the rounding error of libsvm's float32 kernel cache

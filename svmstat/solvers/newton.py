@@ -71,6 +71,16 @@ def solve(
             yield Solution(w, b, point.beta, "newton", point.remaining, converged, point.steps)
 
 
+def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floats:
+    """The dual weights of a hinge problem, starting from a dual method's unfinished attempt."""
+    rows = rows_of(problem.X, problem.weights)
+    near = attempt.optimality < 100
+    theta = np.append(attempt.beta @ problem.X, attempt.b) if near else _first_guess(problem, cost)
+    start = Point(theta, rows.times(theta), attempt.beta * near, 1.0, 0)
+    with progress("Finishing", unit="Newton steps") as bar:
+        return _hinge(problem, rows, cost, start, aim, lambda _: bar.advance()).beta
+
+
 def ridge(problem: Problem) -> Piecewise:
     stiffness = np.ones(problem.X.shape[-1] + 1)
     stiffness[-1] = not problem.free_intercept
@@ -110,7 +120,7 @@ def _squared(problem: Problem, rows: Rows, cost: float, start: Point, aim: float
 def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
     """`share` is each row's dual weight as a share of its cost, and `width` that of the rounded corner."""
     low, high = problem.interval
-    point, share, steps = start, np.zeros(len(low)), 0
+    point, share, steps = start, start.beta / problem.row_costs(cost), 0
     width = problem.unit * (0.2 if start.theta.any() else 1.0)
     violation = np.inf
     for _ in range(_MAX_ROUNDS):

@@ -16,8 +16,9 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, densify
 from svmstat.progress import Progress, progress
 from svmstat.solvers import libsvm
-from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, judge, rescue
+from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, judge
 from svmstat.solvers.problem import Options, Problem, Solution
+from svmstat.solvers.rescue import rescue
 from svmstat.threads import one_blas_thread
 
 WORKING_SET = 512

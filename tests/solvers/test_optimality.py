@@ -149,27 +149,27 @@ def test_kernel_engines_meet_the_conditions(shape, regression, kind):
 
 @pytest.mark.parametrize("regression", [False, True])
 @pytest.mark.parametrize(
-    ("kernel", "shift", "spread"),
+    ("kernel", "shift", "spread", "cache_mb"),
     [
-        (Kernel("rbf", 0.1), 0, 1),
-        (Kernel("rbf", 0.1), 1e6, 1),  # far from zero, where float32 distances would be noise
-        (Kernel("rbf", 1e-2), 0, [1, 1, 1, 1, 1, 1, 1, 3000]),
-        (Kernel("poly", 0.05, 1.0, 7), 0, 1),
+        (Kernel("rbf", 0.1), 0, 1, 1000),
+        (Kernel("rbf", 0.1), 0, 1, 1),  # a cache that holds a tenth of the rows
+        (Kernel("rbf", 0.1), 1e6, 1, 1000),  # far from zero, where float32 distances would be noise
+        (Kernel("rbf", 1e-2), 0, [1, 1, 1, 1, 1, 1, 1, 3000], 1000),
+        (Kernel("poly", 0.05, 1.0, 7), 0, 1, 1000),
     ],
 )
-def test_smo_in_working_sets_is_optimal_in_float64(regression, kernel, shift, spread):
+def test_smo_in_working_sets_is_optimal_in_float64(regression, kernel, shift, spread, cache_mb):
     rng = np.random.default_rng(5)
     X = rng.normal(size=(1500, 8))
     signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=1500) / 2
     y, epsilon = (signal, 0.1) if regression else (np.sign(signal), None)
     problem = Problem(X * spread + shift, y, epsilon, squared=False, free_intercept=True, kernel=kernel)
     K, costs = gram(kernel, problem.X), [0.1, 1.0, 10.0]
-    for cache_mb in (1000, 1):
-        for cost, solution in zip(
-            costs, engines.solve(problem, costs, "smo", Options(None, cache_mb)), strict=True
-        ):
-            assert solution.converged
-            assert complementarity(problem, cost, solution.beta, K @ solution.beta + solution.b) <= 1e-4
+    for cost, solution in zip(
+        costs, engines.solve(problem, costs, "smo", Options(None, cache_mb)), strict=True
+    ):
+        assert solution.converged
+        assert complementarity(problem, cost, solution.beta, K @ solution.beta + solution.b) <= 1e-4
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,89 @@
+"""Second-order methods for the kernel problems that SMO cannot finish."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from svmstat.arrays import Floats, Matrix
+from svmstat.solvers import newton
+from svmstat.solvers.duality import LINEAR, Box, exact_scores, judge
+from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.problem import Problem, Solution
+from svmstat.solvers.rows import solve_scaled
+
+_MAX_RANK = 2000
+_MAX_WORK = 2e10  # rows times rank squared
+
+
+def rescue(problem: Problem, cost: float, tolerance: float, attempt: Solution, cache_mb: float) -> Solution:
+    """The attempt if it converged, or else the best answer that the two methods here can reach."""
+    kernel, box = problem.kernel or LINEAR, Box.of(problem, cost)
+
+    def better(best: Solution, beta: Floats | None) -> Solution:
+        if beta is None:
+            return best
+        f = exact_scores(kernel, problem.X, beta)
+        other = judge(problem, box, beta, f, tolerance, best.engine, best.iterations)
+        return other if other.optimality < best.optimality else best
+
+    if kernel.convex and not attempt.converged:
+        attempt = better(attempt, _settle_free_rows(problem, box, attempt.beta))
+    if kernel.convex and not attempt.converged:
+        attempt = better(attempt, _solve_on_factor(problem, cost, tolerance, attempt, cache_mb))
+    return attempt
+
+
+def _settle_free_rows(problem: Problem, box: Box, beta: Floats) -> Floats | None:
+    """Put the free rows exactly on their margins. This is the optimum if the right rows are at their bounds."""
+    kernel, (least, greatest) = problem.kernel or LINEAR, box.wishes(beta, 0.0)
+    free = np.flatnonzero((least == greatest) & (beta != 0))
+    if not 0 < len(free) <= _MAX_RANK:
+        return None
+    rows = problem.X[free]
+    origin = kernel.origin(rows)
+    K = kernel.block(kernel.left(rows, origin), kernel.right(rows, origin))
+    misses = least[free] - exact_scores(kernel, problem.X, beta, free)
+    misses -= misses.mean()
+    # The change must sum to zero. Then adding a constant to K alters nothing, and makes it invertible more often.
+    K += K.diagonal().mean()
+    change, along = solve_scaled(K, misses), solve_scaled(K, np.ones(len(free)))
+    settled = beta.copy()
+    settled[free] += change - along * change.sum() / along.sum()
+    inside = (settled >= box.floor) & (settled <= box.ceiling) & (settled * beta >= 0)
+    return settled if inside.all() else None
+
+
+def _solve_on_factor(
+    problem: Problem, cost: float, tolerance: float, attempt: Solution, cache_mb: float
+) -> Floats | None:
+    """Solve a linear problem on a factor of K. SMO crawls when K is nearly singular, and then the factor is small."""
+    n = len(problem.y)
+    rank = int(min(_MAX_RANK, (_MAX_WORK / n) ** 0.5, cache_mb * 1e6 / 8 / n))
+    accuracy = tolerance * problem.unit / (100 * float(problem.row_costs(cost).max()) * n**0.5)
+    factor = _pivoted_cholesky(problem.kernel or LINEAR, problem.X, rank, accuracy)
+    if factor is None:
+        return None
+    return newton.resume(replace(problem, X=factor, kernel=None), cost, attempt, min(tolerance / 10, 1e-7))
+
+
+def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> Floats | None:
+    """Z with ``Z Z' = K`` to within `accuracy` or rounding, or None if that needs over `most` columns."""
+    if kernel.kind == "poly" and kernel.degree == 1:
+        kernel = replace(kernel, offset=0.0)  # the dual weights sum to zero, so a constant has no effect
+    origin = kernel.origin(X)
+    left, right = kernel.left(X, origin), kernel.right(X, origin)
+    residual = kernel.diagonal(X)
+    noise = 4e-15 * residual
+    factor = np.empty((min(most, len(residual)), len(residual)))
+    for rank in range(len(factor) + 1):
+        pivot = int(np.where(residual > noise, residual, 0).argmax())
+        if residual[pivot] <= max(accuracy, noise[pivot]):
+            return factor[:rank].T if rank else np.zeros((len(residual), 1))
+        if rank < len(factor):
+            column = kernel.block(right[pivot : pivot + 1], left)[0] - factor[:rank, pivot] @ factor[:rank]
+            factor[rank] = column / np.sqrt(residual[pivot])
+            residual -= factor[rank] ** 2
+            residual[pivot] = 0
+    return None
