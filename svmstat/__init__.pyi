@@ -47,6 +47,8 @@ from .r.environment import RStatus as RStatus
 from .r.environment import install_r as install_r
 from .r.environment import r_status as r_status
 from .r.importing import from_r as from_r
+from .r.mismatch import explain_mismatch as explain_mismatch
+from .r.mismatch_result import Mismatch as Mismatch
 from .r.parity import check_parity as check_parity
 from .r.results import Parity as Parity
 from .r.translate import to_r as to_r

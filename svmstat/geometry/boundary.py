@@ -128,12 +128,14 @@ class Boundary(Shown):
         return self.line().equation if self.is_line else self.rule()
 
     def rule(self, most: int | None = None) -> str:
-        """The rule written out, a line for each row, with only the first `most` terms if that is given."""
+        """The rule written out, a line for each row, with only the `most` largest weights if that is given."""
         lines = []
         for row, (weights, bias) in enumerate(zip(self.form.weights, self.form.intercepts, strict=True)):
-            text = sum_text([*zip(weights[:most], self.terms[:most], strict=True), (bias, "")])
-            if most is not None and len(self.terms) > most:
-                text += f" + ... ({len(self.terms) - most:,} more terms)"
+            cut = most is not None and len(self.terms) > most
+            shown = np.argsort(-np.abs(weights), kind="stable")[:most] if cut else range(len(weights))
+            text = sum_text([*((weights[index], self.terms[index]) for index in shown), (bias, "")])
+            if cut:
+                text += f" + ... ({len(self.terms) - len(shown):,} more terms)"
             if not self.contrasts:
                 lines.append(f"{self.outcome} = {text}")
             elif len(self.contrasts) == 1:

@@ -14,6 +14,10 @@ from svmstat.tables.schema import not_numeric
 from svmstat.tables.summary import Summary
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
 
+_MISSING_REMEDY = (
+    "impute them (step_impute_mean; for categories, step_impute_mode or step_unknown before step_dummy) "
+    "or drop their rows (step_naomit)"
+)
 _LARGEST_VALUE = 1e100  # products of three such values still fit a float
 
 
@@ -61,7 +65,7 @@ class Design:
             if not weights.all():
                 table = table.take(np.flatnonzero(weights))
                 weights = weights[weights > 0]
-        summary = _finite(table, terms, "impute them (step_impute_mean) or drop their rows (step_naomit)")
+        summary = _finite(table, terms, _MISSING_REMEDY)
         y, classes = _outcome(table, outcome)
         return cls(
             terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows, outcome_unit

@@ -288,5 +288,8 @@ class FittedWorkflow(Shown):
         sections += self.prepared._sections()[1:]
         state = "optimal to" if report.converged else "NOT CONVERGED at"
         support = "" if report.n_support is None else f"; {counted(report.n_support, 'support vector')}"
-        sections.append(f"Engine {report.engine}, {state} {report.optimality:.1e}{support}")
+        solved = f"Engine {report.engine}, {state} {report.optimality:.1e}"
+        sections.append(
+            (f"Fitted in R by {report.engine}" if np.isnan(report.optimality) else solved) + support
+        )
         return sections + (self.boundary()._sections()[1:] if self.is_linear else [])

@@ -1,0 +1,77 @@
+"""Time svmstat beside its peers, each in a fresh process, and print the table of docs/performance.md."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+
+from benchmarks.cases import CASES, GROWTH, R
+from benchmarks.data import ROOT
+
+PAGE = ROOT / "docs" / "performance.md"
+HEADER = "| Work | svmstat | Peer | Peer's time | Ratio | Target | Peer's objective |\n|---|--:|---|--:|--:|---|--:|"
+
+
+def measure(python, module, case, **extra):
+    request = json.dumps([module, case.work, case.arguments | extra, case.memory])
+    done = subprocess.run(
+        [python, "-m", "benchmarks.measure", request], cwd=ROOT, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(f"{case.title} failed in {module}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def cost(measured):
+    memory = "" if measured["megabytes"] is None else f", {measured['megabytes']:,.0f} MB"
+    return duration(measured["seconds"]) + memory
+
+
+def rows(case, peer_python):
+    ours = measure(sys.executable, "ours", case)
+    start = f"| {case.title} | {cost(ours)} |"
+    if not (case.targets and peer_python):
+        yield start + " | | | | |"
+        return
+    for peer, target in case.targets.items():
+        theirs = measure(
+            *((sys.executable, "r_peer") if peer == R else (peer_python, "peers")), case, peer=peer
+        )
+        ratio, excess = theirs["seconds"] / ours["seconds"], ""
+        if ours["objective"] is not None:
+            excess = f"{(theirs['objective'] - ours['objective']) / abs(ours['objective']):+.0e}"
+        verdict = "" if target is None else f"{target}x met" if ratio >= target else f"{target}x **missed**"
+        yield f"{start} {peer} | {cost(theirs)} | {ratio:,.1f}x | {verdict} | {excess} |"
+        start = "| | |"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "--peer-python", help="the Python that has the peers; without it only svmstat is timed"
+    )
+    parser.add_argument("--only", default="", help="a regular expression for the titles to run")
+    parser.add_argument("--write", action="store_true", help=f"replace the table in docs/{PAGE.name}")
+    arguments = parser.parse_args()
+    lines = [HEADER]
+    print(HEADER)
+    for case in CASES + GROWTH:
+        if re.search(arguments.only, case.title):
+            for line in rows(case, arguments.peer_python):
+                print(line, flush=True)
+                lines.append(line)
+    if arguments.write:
+        PAGE.write_text(
+            re.sub(
+                r"^\| Work \|.*?\n\n", "\n".join(lines) + "\n\n", PAGE.read_text(), count=1, flags=re.M | re.S
+            )
+        )
+
+
+if __name__ == "__main__":
+    main()
