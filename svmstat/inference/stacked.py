@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers
+from svmstat.arrays import Floats, Integers, is_sparse
 from svmstat.errors import collect_warnings
 from svmstat.inference.refits import Refitter
 from svmstat.models.posing import pose, predictor_frame
@@ -81,7 +81,9 @@ class Stack:
                 learned = _learn(step.step, summary.rescaled(center, scale).at(own))
                 center[own] += scale[own] * learned.center
                 scale[own] *= learned.scale
-        shift, stretch = predictor_frame(self.fit.model.spec, summary.rescaled(center, scale))
+        shift, stretch = predictor_frame(
+            self.fit.model.spec, summary.rescaled(center, scale), is_sparse(self.design.X)
+        )
         return (center + scale * shift).reshape(p, size).T, (scale * stretch).reshape(p, size).T
 
     def _rebalanced(self, counts: Integers, contrast: int) -> Floats:

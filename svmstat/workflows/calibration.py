@@ -26,10 +26,10 @@ from svmstat.parallel import parallel_map
 from svmstat.resampling.partitions import Fold, Partition
 from svmstat.resampling.splits import Resamples
 from svmstat.rng import Seed, as_stream
-from svmstat.tables.blocks import Nominal
+from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.frames import FrameLike, column_of
 from svmstat.tables.levels import label_text
-from svmstat.tables.table import CASE_WEIGHTS
+from svmstat.tables.table import CASE_WEIGHTS, Table
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import Training
 
@@ -84,8 +84,12 @@ def calibrate(
     frame = fit.training_data(data if resamples is None else resamples.data)
     training = rebind(fit, frame)
     codes = class_codes(fit, training)
-    counts = counts_of(frame, case_weights)
-    partitions = _folds(fit, frame, codes, int(v), seed) if resamples is None else resamples.partitions
+    counts = _counts(frame, case_weights)
+    partitions = (
+        _folds(fit, _contents(training.table, frame), codes, int(v), seed)
+        if resamples is None
+        else resamples.partitions
+    )
     size = len(frame) * len(fit.model.terms)
     parts = parallel_map(
         _held_out, (training, fit.classes), partitions, workers=workers, size=size, description="Calibrating"
@@ -136,7 +140,7 @@ def class_codes(fit: FittedWorkflow, training: Training) -> Integers:
     return codes if weights is None else np.where(table.vector(weights) > 0, codes, -1)
 
 
-def counts_of(frame: pd.DataFrame, name: str | None) -> Floats:
+def _counts(frame: pd.DataFrame, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(frame))
     counts = pd.to_numeric(column_of(frame, name), errors="coerce").to_numpy(float, na_value=np.nan)
@@ -147,20 +151,27 @@ def counts_of(frame: pd.DataFrame, name: str | None) -> Floats:
     return counts
 
 
-def _folds(fit: FittedWorkflow, frame: pd.DataFrame, codes: Integers, v: int, seed: Seed) -> list[Fold]:
+def _contents(table: Table, frame: pd.DataFrame) -> np.ndarray:
+    """A number that each row's predictors decide. Folds dealt in its order do not depend on the rows' order."""
+    numeric = [name for name in table.predictors if table.kind(name) in NUMBER_KINDS]
+    if table.is_sparse(numeric):  # hashing would visit every zero
+        return table.matrix(numeric) @ np.sin(np.arange(1, len(numeric) + 1))
+    used = frame.columns.map(str).isin(table.predictors)
+    return pd.util.hash_pandas_object(frame.loc[:, used], index=False).to_numpy()
+
+
+def _folds(fit: FittedWorkflow, contents: np.ndarray, codes: Integers, v: int, seed: Seed) -> list[Fold]:
     sizes = np.bincount(codes[codes >= 0], minlength=len(fit.classes))
     if lone := [fit.classes[code] for code in np.flatnonzero(sizes < 2)]:
         raise DataError(
             f"The class {quoted(lone)} has one training row, so none can be held out. "
             "Give at least two rows of every class, or merge rare classes."
         )
-    # Rows are ordered by their contents, so that the folds do not depend on the order that they came in.
-    used = frame.loc[:, [str(label) in set(fit.predictors) for label in frame.columns]]
-    order = np.argsort(pd.util.hash_pandas_object(used, index=False).to_numpy() + codes.astype(np.uint64))
+    order = np.lexsort((codes, contents))
     order = order[as_stream(seed).sample(len(order), len(order))]
     order = order[np.argsort(codes[order], kind="stable")][np.count_nonzero(codes < 0) :]
     v = min(v, int(sizes.max()))
-    labels = np.full(len(frame), -1, dtype=np.int32)
+    labels = np.full(len(codes), -1, dtype=np.int32)
     labels[order] = np.arange(len(order)) % v
     return [Fold(labels, label) for label in range(v)]
 

@@ -106,8 +106,9 @@ def test_the_line_moves_to_even_odds_and_the_weights_stay():
     assert fit.model.calibration is None
 
 
-def test_runs_workers_and_row_orders_agree():
-    rows, _ = clouds(200)
+@pytest.mark.parametrize("dtype", [float, pd.SparseDtype(float, 0.0)])
+def test_runs_workers_and_row_orders_agree(dtype):
+    rows = clouds(200)[0].astype({"a": dtype, "b": dtype})
     fit = sv.workflow("y ~ .", sv.svm_linear()).fit(rows)
     expected = chances(sv.calibrate(fit), rows)
     assert (chances(sv.calibrate(fit, workers=2), rows) == expected).all()
