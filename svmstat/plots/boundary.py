@@ -25,6 +25,7 @@ from svmstat.plots.tracing import Panel, Traced, contrast_positions
 from svmstat.tables.frames import FrameLike
 from svmstat.workflows.fitted import FittedWorkflow
 
+_MOST_CROSSES = 150  # more than this hide the classes
 _STRIP_HALF_HEIGHT = 0.25
 _LINE_COLOURS = (style.INK, "#009E73", "#882255", "#332288", "#999933")  # none is the colour of two classes
 
@@ -77,8 +78,10 @@ def plot_boundary(
         True, or the result of `infer`, for the pointwise confidence band of a linear boundary.
     overlay
         Draw all the fits' lines in one panel.
-    regions, margins, errors
-        Shade the predicted classes; dash the margins; cross the misclassified rows. On unless overlaid.
+    regions, margins
+        Shade the predicted classes; dash the margins. Both are on unless the fits are overlaid.
+    errors
+        Cross the misclassified rows. By default, when a panel has up to 150.
     support
         Ring the support vectors. By default, when `data` are the training rows and there are up to 500.
     jitter
@@ -114,9 +117,7 @@ def plot_boundary(
     axes = choose_axes(list(fits.values()), frame, (x, y))
     views = _panels(fits, frame, axes, at, contrast, band)
     points = _points(views, frame, jitter, max_points)
-    regions, margins, errors = (
-        not overlay if wanted is None else wanted for wanted in (regions, margins, errors)
-    )
+    regions, margins = (not overlay if wanted is None else wanted for wanted in (regions, margins))
     if overlay and (regions or errors or support):
         raise ArgumentError(
             "Overlaid fits have no one set of regions, errors or support vectors. Use panels."
@@ -129,17 +130,31 @@ def plot_boundary(
     for part in (table, *shapes):
         part["panel"] = style.ordered(part["panel"], names)
     n_panels = 1 if overlay else len(views)
+    if errors is None:
+        errors = not overlay and bool(
+            table.groupby("panel", observed=True)["error"].sum().max() <= _MOST_CROSSES
+        )
 
     plot = p9.ggplot(table, p9.aes("x", "y"))
     marks: list[Mark] = []
     if regions and len(shapes.regions):
         plot += p9.geom_polygon(
-            p9.aes(fill="predicted", group="piece"), shapes.regions, alpha=0.13, show_legend=False
+            p9.aes(fill="predicted", group="piece"), shapes.regions, alpha=0.11, show_legend=False
         )
     if len(shapes.band) and views[0].intervals is not None:
         marks.append(band_mark(views[0].intervals))
         plot += marks[0].layer(shapes.band)
     look = inputs.point_look(len(points.rows), n_panels)
+    coloured = p9.aes(fill="truth", shape="truth")
+    crossed = table["error"] & errors
+    plot += p9.geom_point(coloured, lambda rows: rows[~(rows["error"] & errors)], color="white", **look)
+    for mark, chosen in ((SUPPORT, table["support"]), (ERROR, crossed)):
+        if chosen.any():
+            scaled = {name: mark.look[name] * look["size"] / 2.5 for name in ("size", "stroke")}
+            plot += mark.layer(table[chosen], raster=look["raster"], **scaled)
+            marks.append(mark)
+    if crossed.any():  # over their crosses, so that their class still shows
+        plot += p9.geom_point(coloured, table[crossed], color="white", show_legend=False, **look)
     if margins and len(shapes.margins):
         plot += MARGIN.layer(shapes.margins)
         marks.insert(0, MARGIN)
@@ -148,12 +163,6 @@ def plot_boundary(
     elif len(shapes.lines):
         plot += BOUNDARY.layer(shapes.lines, size=0.8 if n_panels == 1 else 0.55)
         marks.insert(0, BOUNDARY)
-    for mark, chosen in ((ERROR, table["error"] & errors), (SUPPORT, table["support"])):
-        if chosen.any():
-            scaled = {name: mark.look[name] * look["size"] / 2.4 for name in ("size", "stroke")}
-            plot += mark.layer(table[chosen], raster=look["raster"], **scaled)
-            marks.append(mark)
-    plot += p9.geom_point(p9.aes(fill="truth", shape="truth"), color="white", **look)
 
     notes = views[0].part.note()
     if notes and ERROR in marks:

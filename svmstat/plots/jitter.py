@@ -34,7 +34,8 @@ def jittered(points: Floats, reach: Floats, parts: Sequence[Slice], ranges: Floa
         return points
 
     def regions(places: Floats) -> np.ndarray:
-        return np.column_stack([np.asarray(part.scores(*places.T).codes) for part in parts])
+        scores = [part.scores(*places.T) for part in parts]
+        return np.column_stack([side for one in scores for side in (np.asarray(one.codes), one.decision > 0)])
 
     offsets = np.random.default_rng(0).uniform(-reach, reach, points.shape)
     result, home, waiting = points.copy(), regions(points), np.arange(len(points))

@@ -28,7 +28,7 @@ class Mark(NamedTuple):
 
 BOUNDARY = Mark("Boundary", p9.geom_path, {"color": INK, "size": 0.8})
 MARGIN = Mark("Margin", p9.geom_path, {"color": "#555555", "size": 0.45, "linetype": "dashed"})
-BAND = Mark("Band", p9.geom_polygon, {"fill": INK, "alpha": 0.16})
+BAND = Mark("Band", p9.geom_polygon, {"fill": INK, "alpha": 0.12})
 ERROR = Mark("Misclassified", p9.geom_point, {"shape": "x", "color": INK, "size": 3.3, "stroke": 0.6})
 SUPPORT = Mark(
     "Support vector", p9.geom_point, {"fill": "none", "color": "#555555", "size": 3.7, "stroke": 0.3}

@@ -41,8 +41,11 @@ class Slice:
                 raise ArgumentError(f'at= cannot hold "{name}": {reason}')
             if not pd.api.types.is_scalar(value) or pd.isna(value):
                 raise ArgumentError(f'at= gives "{name}" the value {value!r}. Give one number or level.')
+        texts = {name for one in fit.prepared.steps if one.step.name == "tokenize" for name in one.columns}
         for name in held:
-            if fit.prepared.schema.kinds[name] not in ("double", "integer") and name not in (at or {}):
+            if name in texts:  # the commonest text would be some one row's own
+                held[name] = ""
+            elif fit.prepared.schema.kinds[name] not in ("double", "integer") and name not in (at or {}):
                 held[name] = next(iter(column_of(frame, name).value_counts().index), None)
         return cls(fit, axes, held | dict(at or {}))
 
@@ -80,7 +83,7 @@ class Slice:
         if not self.held:
             return []
         listed = [
-            f"{name} = {number_text(value) if isinstance(value, float) else str(value)[:40]}"
+            f"{name} = {number_text(value) if isinstance(value, float) else str(value)[:40] or 'no text'}"
             for name, value in list(self.held.items())[:_HELD_IN_CAPTION]
         ]
         more = len(self.held) - len(listed)

@@ -55,7 +55,7 @@ def theme_svmstat(base_size: float = 10) -> p9.theme:
         panel_border=p9.element_rect(color=GREY, size=0.6),
         panel_grid_major=p9.element_line(color="#ebebeb", size=0.5),
         panel_grid_minor=p9.element_blank(),
-        panel_spacing=0.015,
+        panel_spacing=0.018,
         strip_background=p9.element_blank(),
         strip_text=p9.element_text(size=base_size),
         legend_key=p9.element_blank(),
@@ -89,6 +89,10 @@ def number_text(value: float, digits: int = 4) -> str:
     return (f"{value:,.0f}" if large else f"{value:,.{digits}g}").replace("-", "−")
 
 
+def numbers_text(values: Iterable[float]) -> list[str]:
+    return [number_text(value + 0.0, 6) for value in values]
+
+
 def ordered(values: Any, levels: Sequence[str]) -> pd.Categorical:
     return pd.Categorical(values, categories=list(levels))
 
@@ -101,12 +105,20 @@ def palette(
     return dict(zip(ranked, islice(cycle(choices), len(levels)), strict=True))
 
 
-def keyed(scale: Any, values: dict[str, Any], levels: Sequence[str], title: str, **options: Any) -> Any:
-    """A manual scale whose legend shows every level as typed, unless there are too many to read."""
+def keyed(
+    scale: Any,
+    values: dict[str, Any],
+    levels: Sequence[str],
+    title: str,
+    names: Sequence[str] = (),
+    **options: Any,
+) -> Any:
+    """A manual scale whose legend shows every level or its name, unless there are too many to read."""
     if len(levels) > MOST_KEYS:
         options["guide"] = None
-    labels = literals(levels)
-    return scale(values=values, limits=list(levels), labels=labels, name=literal(title, 20), **options)
+    options.setdefault("guide", p9.guide_legend(order=1))
+    labels = literals(names or levels, 28)
+    return scale(values=values, limits=list(levels), labels=labels, name=literal(title, 24) or " ", **options)
 
 
 def point_guides(*, shown: bool = True, titled: bool = True) -> p9.guides:
@@ -154,7 +166,7 @@ def panel_grid(count: int, ncol: int | None = None) -> tuple[int, int]:
 
 
 def panels(
-    count: int, ncol: int | None = None, *, scales: Any = "fixed", side: float = 2.5, legend: float = 1.5
+    count: int, ncol: int | None = None, *, scales: Any = "fixed", side: float = 2.7, legend: float = 1.5
 ) -> tuple[p9.facet_wrap, tuple[float, float]]:
     """Facets on the column ``panel``, and a figure size at which each is about `side` inches square."""
     rows, columns = panel_grid(count, ncol)

@@ -1,0 +1,53 @@
+"""The sections on how the model was chosen: tuning and comparison."""
+
+from __future__ import annotations
+
+from svmstat.errors import counted
+from svmstat.plots.selection import plot_comparison, plot_tuning
+from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
+from svmstat.reporting.wording import number, p_value, short, span
+from svmstat.tuning.comparison import Comparison
+from svmstat.tuning.results import TuneResults
+
+
+def tuning_section(results: TuneResults) -> Section:
+    best = results.show_best()
+    metric = str(best["metric"].iloc[0])
+    columns = [*results.parameters, "mean", "std_err"]
+    rows = [
+        [number(value) if isinstance(value, float) else short(value) for value in row]
+        for row in best[columns].itertuples(index=False)
+    ]
+    tried = f"{counted(len(results.candidates), 'setting')} on {counted(len(results.resamples), 'resample')}"
+    blocks: list[Block] = [
+        Text(f"Scores for {tried}, from {results.resamples.origin}. The table lists the best."),
+        Rows([*results.parameters, f"Mean {metric}", "Standard error"], rows, 0),
+    ]
+    if results.parameters:
+        results.select_best()  # for its warning about a best value on the grid's edge
+        blocks.append(Figure("tuning", plot_tuning(results), f"The mean {metric} of each setting."))
+    if failed := sum(note.failed for note in results.notes):
+        blocks.append(Text(f"{counted(failed, 'fit')} failed; collect_notes() gives the reasons.", "note"))
+    return Section("Tuning", blocks)
+
+
+def comparison_section(comparison: Comparison) -> Section:
+    rows = [
+        [short(gap.versus), number(gap.difference), span(gap.conf_low, gap.conf_high), p_value(gap.p_value)]
+        for gap in comparison.differences.itertuples()
+    ]
+    header = [
+        f"{short(comparison.best)} against",
+        f"Gap in {comparison.metric}",
+        f"{comparison.level * 100:g}% interval",
+        "p",
+    ]
+    about = f"The {comparison.metric} of each model. The verdict rests on the paired gaps in the table."
+    return Section(
+        "Comparison",
+        [
+            Text(comparison.verdict),
+            Figure("comparison", plot_comparison(comparison), about),
+            Rows(header, rows),
+        ],
+    )

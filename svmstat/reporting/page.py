@@ -1,0 +1,187 @@
+"""`report`: gather the sections, and write them as one HTML file."""
+
+from __future__ import annotations
+
+import os
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from svmstat.errors import ArgumentError, collect_warnings, counted
+from svmstat.files import atomic_path
+from svmstat.inference.intervals import infer
+from svmstat.inference.result import Inference
+from svmstat.plots import inputs
+from svmstat.plots.bands import intervals_for
+from svmstat.plots.saving import picture, save_plot
+from svmstat.r.results import Parity
+from svmstat.reporting.blocks import Figure, Section, Text
+from svmstat.reporting.choices import comparison_section, tuning_section
+from svmstat.reporting.reproduction import reproduction_section
+from svmstat.reporting.rule import picture_section, rule_in_words, terms_section
+from svmstat.reporting.scores import assess
+from svmstat.reporting.study import Study, quick_intervals
+from svmstat.reporting.verdict import ParityChoice, parity_for, parity_section, verdict_in_words
+from svmstat.reporting.wording import listed, short
+from svmstat.tables.frames import FrameLike
+from svmstat.tuning.comparison import Comparison
+from svmstat.tuning.results import TuneResults
+from svmstat.workflows.fitted import FittedWorkflow
+
+_MODELS = {
+    "svm_linear": "linear support vector machine",
+    "svm_rbf": "support vector machine with a radial kernel",
+    "svm_poly": "support vector machine with a polynomial kernel",
+    "svm_sigmoid": "support vector machine with a sigmoid kernel",
+    "logistic_reg": "logistic regression",
+    "linear_reg": "linear regression",
+}
+_DPI = 150
+_LARGEST_SVG = 350_000
+_PIXELS_PER_INCH = 105
+_MOST_WARNINGS = 20
+
+
+def report(
+    fit: FittedWorkflow,
+    train: FrameLike | None = None,
+    test: FrameLike | None = None,
+    *,
+    path: str | os.PathLike[str] = "report.html",
+    title: str | None = None,
+    description: str | None = None,
+    tuning: TuneResults | None = None,
+    comparison: Comparison | None = None,
+    parity: ParityChoice = "auto",
+    intervals: Inference | bool | Literal["auto"] = "auto",
+    x: str | None = None,
+    y: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    figures: str | os.PathLike[str] | None = None,
+) -> Path:
+    """Write one self-contained HTML page that a colleague can read without the code, and return its path.
+
+    It opens with the rule, its performance and R's verdict. The plots, weights, warnings and the code that
+    reproduces the fit follow. Apart from the points in its plots, it holds no rows of the data.
+
+    Parameters
+    ----------
+    train : DataFrame, optional
+        The training rows, which a fit that was loaded from a file no longer holds.
+    test : DataFrame, optional
+        Rows that the fit has not seen. Without them the training rows are scored, and the page says so.
+    path : path
+        Ends in .html or .htm. The file is written whole or not at all.
+    title, description : str, optional
+        Your own heading, and a paragraph under it, such as the source of the data.
+    tuning, comparison : optional
+        Results of `tune_grid` and `compare`, for a section each.
+    parity : "auto", bool, None or the result of `check_parity`
+        "auto" runs the check if R is installed and the fit has up to 10,000 rows and 200 terms. True always
+        runs it. None and False never start R.
+    intervals : "auto", bool or the result of `infer`
+        "auto" gives a linear fit intervals if they should take under ten seconds.
+    x, y, at
+        The view of the boundary, as in `plot_boundary`.
+    figures : path, optional
+        A folder in which to save each figure as PNG, SVG and PDF too.
+
+    Examples
+    --------
+    >>> import svmstat as sv, tempfile
+    >>> split = sv.initial_split(sv.load_data("iris"), seed=1)
+    >>> fit = sv.workflow("species ~ .", sv.svm_linear()).fit(split.training())
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report(fit, test=split.testing(), path=f"{folder}/iris.html", parity=None).name
+    'iris.html'
+    """
+    fit = inputs.one_fit(fit)
+    if Path(path).suffix.lower() not in (".html", ".htm"):  # so that a slip cannot overwrite the data
+        raise ArgumentError(f'"{path}" is not the name of a web page. End it with .html.')
+    for name, value, kind, source in (
+        ("tuning", tuning, TuneResults, "tune_grid"),
+        ("comparison", comparison, Comparison, "compare"),
+    ):
+        if value is not None and not isinstance(value, kind):
+            raise ArgumentError(f"{name} is a {type(value).__name__}. Give the result of {source}().")
+    training = inputs.rows_for(fit, fit.training_data(train))
+    testing = None if test is None else inputs.rows_for(fit, test)
+    with collect_warnings() as raised:
+        if isinstance(intervals, str) and intervals == "auto":
+            spread = quick_intervals(fit, training)
+        else:
+            spread = infer(fit, training) if intervals is True else intervals_for(fit, intervals, "intervals")  # type: ignore[arg-type]
+        study = Study.of(fit, training, testing, spread)
+        assessment = assess(study)
+        sections = [
+            *picture_section(study, {"x": x, "y": y, "at": at}),
+            *terms_section(study),
+            assessment.section,
+        ]
+        sections += [] if tuning is None else [tuning_section(tuning)]
+        sections += [] if comparison is None else [comparison_section(comparison)]
+        check = parity_for(fit, training, parity)
+        finding = [*rule_in_words(study), assessment.finding, verdict_in_words(check)]
+    if warnings := list(dict.fromkeys([*fit.notes, *(spread.notes if spread else ()), *map(str, raised)])):
+        finding.append(
+            Text(f"Read the {counted(len(warnings), 'warning')} below before relying on this.", "caution")
+        )
+        sections.insert(0, _warnings_section(warnings))
+    if isinstance(check, Parity):
+        sections.append(parity_section(check))
+    sections.append(reproduction_section(fit, training, check.versions if isinstance(check, Parity) else {}))
+    sections.insert(0, Section("The finding", finding))
+
+    heading = (
+        f"Predicting {short(fit.outcome)} from {listed(fit.predictors, 3)}" if title is None else str(title)
+    )
+    page = _render(heading, [_summary(fit), *([str(description)] if description else [])], sections)
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+    if figures is not None:
+        for figure in (
+            block for section in sections for block in section.blocks if isinstance(block, Figure)
+        ):
+            for suffix in ("png", "svg", "pdf"):
+                save_plot(figure.plot, Path(figures) / f"{figure.name}.{suffix}")
+    return Path(path)
+
+
+def _summary(fit: FittedWorkflow) -> str:
+    text = f"A {_MODELS[fit.spec.family]}, trained on {counted(fit.prepared.n_rows, 'row')}"
+    text += f" with {counted(len(fit.predictors), 'predictor')}."
+    return text + f" The classes are {listed(inputs.class_names(fit), 8)}." * bool(fit.classes)
+
+
+def _warnings_section(warnings: list[str]) -> Section:
+    more = [f"And {len(warnings) - _MOST_WARNINGS:,} more."] * (len(warnings) > _MOST_WARNINGS)
+    return Section("Warnings", [Text(text, "caution") for text in [*warnings[:_MOST_WARNINGS], *more]])
+
+
+def _image(figure: Figure) -> dict[str, Any]:
+    """The figure as an image's attributes. An SVG inside ``<img>`` can run nothing and load nothing."""
+    content, kind = picture(figure.plot, "svg", _DPI), "svg+xml"
+    if len(content) > _LARGEST_SVG:
+        content, kind = picture(figure.plot, "png", _DPI), "png"
+    width, height = (round(inches * _PIXELS_PER_INCH) for inches in figure.plot.theme.getp("figure_size"))
+    return {
+        "src": f"data:image/{kind};base64,{b64encode(content).decode()}",
+        "width": width,
+        "height": height,
+    }
+
+
+def _render(title: str, leads: Sequence[str], sections: Sequence[Section]) -> str:
+    environment = Environment(
+        loader=PackageLoader("svmstat.reporting", "template"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        title=title, leads=leads, sections=sections, image=_image
+    )

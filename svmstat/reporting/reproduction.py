@@ -1,0 +1,117 @@
+"""The Python and R code, and the versions, that reproduce a fit."""
+
+from __future__ import annotations
+
+import platform
+from dataclasses import fields
+from importlib.metadata import version
+
+import pandas as pd
+
+from svmstat import __version__
+from svmstat.errors import UnsupportedError
+from svmstat.preprocessing.steps.base import Step
+from svmstat.r.translate import to_r
+from svmstat.reporting.blocks import Block, Code, Section, Text
+from svmstat.tables.formula import backtick
+from svmstat.tables.selectors import Selector
+from svmstat.tables.table import CASE_WEIGHTS, OUTCOME
+from svmstat.workflows.fitted import FittedWorkflow
+
+_PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "liblinear-official", "statsmodels", "plotnine")
+_OPERATORS = {"and": " & ", "or": " | ", "without": " - "}
+_LONGEST_CODE = 100_000
+_LONGEST_FORMULA = 200
+
+
+def reproduction_section(fit: FittedWorkflow, train: pd.DataFrame, r_versions: dict[str, str]) -> Section:
+    blocks = [
+        Text(
+            f"The scripts read the {len(train):,} training rows from train.csv. This report does not hold them."
+        ),
+        _code("Python", python_code(fit, train)),
+    ]
+    try:
+        blocks.append(_code("R", to_r(fit, train)))
+    except UnsupportedError as error:
+        blocks.append(Text(f"There is no R script. {error}", "note"))
+    versions = {"svmstat": __version__, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in _PACKAGES} | r_versions
+    blocks.append(
+        Text(f"Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}.", "note")
+    )
+    return Section("To reproduce the fit", blocks)
+
+
+def _code(language: str, text: str) -> Block:
+    if len(text) > _LONGEST_CODE:
+        return Text(
+            f"The {language} script is too long to show. sv.save(fit) keeps the fit, and sv.to_r(fit) gives R's.",
+            "note",
+        )
+    return Code(language, text.strip())
+
+
+def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
+    """A script that fits the same workflow. Users' text enters it only as string literals."""
+    recipe = fit.recipe
+    roles = {name: role for name, role in recipe.roles.items() if role not in (OUTCOME, CASE_WEIGHTS)}
+    right = " + ".join(map(backtick, recipe.predictors))
+    if len(right) > _LONGEST_FORMULA:
+        used = {*recipe.predictors, fit.outcome}
+        if [name for name in train.columns if name in used and name != fit.outcome] == list(
+            recipe.predictors
+        ):
+            right = min(
+                right,
+                " - ".join([".", *(backtick(name) for name in train.columns if name not in used)]),
+                key=len,
+            )
+    calls = [f"sv.recipe({f'{backtick(fit.outcome)} ~ {right}'!r}, train)"]
+    calls += [f".update_role({name!r}, new_role={role!r})" for name, role in roles.items()]
+    calls += map(_step_code, recipe.steps)
+    weights = "".join(
+        f".add_case_weights({name!r})" for name, role in recipe.roles.items() if role == CASE_WEIGHTS
+    )
+    event = f", event={fit.event!r}" if fit.event is not None and fit.spec.event is None else ""
+    lines = ["import svmstat as sv", "", "train = sv.read_table('train.csv')"]
+    for name in fit.predictors:  # a file does not keep the order of levels, or that numbers are categories
+        if isinstance(dtype := train[name].dtype, pd.CategoricalDtype) and not _is_text(fit, name):
+            levels = f"{dtype.categories.tolist()!r}{', ordered=True' * bool(dtype.ordered)}"
+            lines.append(f"train[{name!r}] = train[{name!r}].astype('category').cat.set_categories({levels})")
+    lines += ["rec = (", *(f"    {call}" for call in calls), ")", f"model = sv.{fit.spec.call()}"]
+    lines.append(f"fit = sv.workflow(rec, model){weights}.fit(train{event})")
+    if fit.model.calibration is not None and not fit.spec.is_baseline:
+        lines.append(
+            "fit = sv.calibrate(fit)  # a fit does not record any other folds or seed that it was given"
+        )
+    return "\n".join(lines)
+
+
+def _is_text(fit: FittedWorkflow, name: str) -> bool:
+    return any(one.step.name == "tokenize" and name in one.columns for one in fit.prepared.steps)
+
+
+def _step_code(step: Step) -> str:
+    defaults = {item.name: item.default for item in fields(step)}
+    options = {
+        name: value for name, value in (step.options() | {"id": step.id}).items() if value != defaults[name]
+    }
+    if step.name == "interact":
+        products = (
+            ":".join(f"`{one.text}`" if one.kind == "name" else repr(one) for one in term)
+            for term in options.pop("terms")
+        )
+        arguments = [repr("~ " + " + ".join(products))]
+    else:
+        arguments = [repr(one.text) if one.kind == "name" else _selector_code(one) for one in step.selectors]
+    return f".step_{step.name}({', '.join([*arguments, *(f'{name}={value!r}' for name, value in options.items())])})"
+
+
+def _selector_code(selector: Selector) -> str:
+    parts = [_selector_code(part) for part in selector.parts]
+    if selector.kind in _OPERATORS:
+        return f"({_OPERATORS[selector.kind].join(parts)})"
+    if parts:
+        return ("~" if selector.kind == "not" else "-") + parts[0]
+    return f"sv.all_of({selector.text!r})" if selector.kind == "name" else f"sv.{selector!r}"
