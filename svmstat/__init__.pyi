@@ -52,6 +52,7 @@ from .r.mismatch_result import Mismatch as Mismatch
 from .r.parity import check_parity as check_parity
 from .r.results import Parity as Parity
 from .r.translate import to_r as to_r
+from .reporting.page import report as report
 from .resampling.by_group import group_initial_split as group_initial_split
 from .resampling.by_group import group_vfold_cv as group_vfold_cv
 from .resampling.by_row import bootstraps as bootstraps

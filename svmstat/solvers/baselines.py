@@ -33,11 +33,11 @@ def solve(problem: Problem) -> Solution:
     theta[kept] = result.params
     w = theta[1:] / np.where(scale > 0, scale, 1)
     optimality = float(np.abs(residual @ A).max() / weights.sum() / problem.unit)
-    # Where the classes can be separated, the likelihood has no maximum and the scores run off to infinity.
-    diverged = problem.epsilon is None and (
-        not result.converged or (problem.y * (A @ result.params) > 0).all()
-    )
-    steps = result.fit_history["iteration"] if problem.epsilon is None else 1
+    steps, diverged = 1, False
+    if problem.epsilon is None:
+        # Where even some rows can be separated, the likelihood has no maximum and their scores never settle.
+        steps, (before, last) = result.fit_history["iteration"], result.fit_history["params"][-2:]
+        diverged = not np.abs(A @ (last - before)).max() < 0.1
     return Solution(w, theta[0] - w @ center, residual, "statsmodels", optimality, not diverged, steps)
 
 

@@ -131,9 +131,10 @@ def test_a_fit_that_cannot_converge_ends_and_says_so():
     assert "NOT CONVERGED" in repr(fit)
 
 
-def test_separated_classes_are_reported_for_logistic_regression():
+@pytest.mark.parametrize("data", [IRIS[:100], IRIS[50:].iloc[:, [0, 4]].assign(few=np.arange(100) < 5)])
+def test_classes_separated_wholly_or_in_part_are_reported_for_logistic_regression(data):
     with pytest.warns(sv.ConvergenceWarning, match="separated"):
-        sv.workflow("species ~ .", sv.logistic_reg()).fit(IRIS[:100])
+        sv.workflow("species ~ .", sv.logistic_reg()).fit(data)
 
 
 def test_crammer_singer_stops_at_its_budget_with_a_usable_answer(monkeypatch):

@@ -1,0 +1,76 @@
+"""Write docs/reference.md from the public names, signatures and docstrings."""
+
+import inspect
+from pathlib import Path
+
+import svmstat as sv
+
+PAGE = Path(__file__).with_name("reference.md")
+TOPICS = {
+    "tables": "Data and selectors",
+    "rng": "Random numbers",
+    "resampling": "Splits and resamples",
+    "preprocessing": "Recipes",
+    "models": "Models",
+    "workflows": "Workflows and fits",
+    "geometry": "Boundaries",
+    "scoring": "Metrics",
+    "parameters": "Tuning",
+    "tuning": "Tuning",
+    "inference": "Inference",
+    "plots": "Plots and the report",
+    "reporting": "Plots and the report",
+    "export": "Saving and SQL",
+    "r": "R",
+    "errors": "Errors and warnings",
+}
+INTRODUCTION = """# API reference
+
+Every public name, as `svmstat.<name>`. `help()` on any of them gives its arguments in full. `python docs/make_reference.py`
+writes this page. The [scikit-learn estimators](scikit-learn.md) have their own.
+"""
+
+
+def entry(name, value, indent=""):
+    target = value.fget if isinstance(value, property) else value
+    call = ""
+    if inspect.isfunction(value):
+        signature = inspect.signature(value)
+        kept = [
+            item.replace(annotation=item.empty)
+            for item in signature.parameters.values()
+            if item.name != "self"
+        ]
+        call = str(signature.replace(parameters=kept, return_annotation=signature.empty))
+    summary = " ".join(inspect.getdoc(target).split("\n\n")[0].split()).replace("``", "`")
+    return f"{indent}- `{name}{call}`: {summary}"
+
+
+def members(cls):
+    for owner in cls.__mro__:
+        for name, value in vars(owner).items():
+            public = owner.__module__.startswith("svmstat") and not name.startswith("_")
+            if public and (inspect.isfunction(value) or isinstance(value, property)) and value.__doc__:
+                yield entry(name, value, "  ")
+
+
+def render():
+    sections = {title: [] for title in TOPICS.values()}
+    metrics = []
+    for name in sorted(sv.__all__, key=str.lower):
+        value = getattr(sv, name)
+        if isinstance(value, sv.Metric):
+            metrics.append(f"`{name}`")
+        elif not name.endswith("_vec") and name != "__version__":
+            lines = sections[TOPICS[value.__module__.split(".")[1]]]
+            lines += [entry(name, value), *(members(value) if inspect.isclass(value) else ())]
+    sections["Metrics"].append(
+        f"- Each of these is a `Metric`, with a `_vec` form for plain columns: {', '.join(metrics)}."
+    )
+    return INTRODUCTION + "".join(
+        f"\n## {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items()
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
