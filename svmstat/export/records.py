@@ -43,8 +43,7 @@ def records() -> dict[str, Record]:
         if is_record(annotation) and annotation not in found:
             found[annotation] = _describe(annotation)
             pending += [*found[annotation].fields.values(), *annotation.__subclasses__()]
-    # A base of several steps inherits or lacks a name, and no recipe holds one.
-    concrete = [one for cls, one in found.items() if not issubclass(cls, Step) or "name" in vars(cls)]
+    concrete = [one for cls, one in found.items() if not _is_shared_base(cls)]
     named = {record_name(one.cls): one for one in concrete}
     assert len(named) == len(concrete), "two saved types share a name"
     return named
@@ -56,6 +55,12 @@ def is_record(annotation: Any) -> bool:
         and annotation.__module__.startswith("svmstat.")
         and (dataclasses.is_dataclass(annotation) or hasattr(annotation, "_fields"))
     )
+
+
+def _is_shared_base(cls: type) -> bool:
+    """A base of several steps has no name of its own, and one of several transforms declares no fields."""
+    own = vars(cls).keys()
+    return "name" not in own if issubclass(cls, Step) else own.isdisjoint({"__dataclass_fields__", "_fields"})
 
 
 def _describe(cls: Any) -> Record:

@@ -243,5 +243,5 @@ def test_only_a_fit_of_known_parts_is_saved(fit, path):
     with pytest.raises(ArgumentError, match="not a Workflow"):
         sv.save(sv.workflow(RECIPE, sv.svm_linear()), path)
     with pytest.raises(UnsupportedError, match="Homemade"):
-        sv.save(replace(fit, recipe=fit.recipe.add_step(Homemade(selectors=()))), path)
+        sv.save(replace(fit, recipe=fit.recipe.add_step(Homemade(selectors=(sv.all_predictors(),)))), path)
     assert not path.exists()

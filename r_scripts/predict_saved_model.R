@@ -1,0 +1,266 @@
+# Predict in R with a model that svmstat's save() wrote. It needs only jsonlite.
+#
+#   Rscript predict_saved_model.R model.json new.csv > predictions.csv
+#
+# or
+#
+#   source("predict_saved_model.R")
+#   fit <- read_svmstat("model.json")
+#   predict(fit, new_data)                    # type = "class", "numeric", "prob" or "decision"
+#
+# It handles every model and every step but those for text. It does not check the file's checksum.
+
+# Reading ----
+
+as_numbers <- function(values) as.numeric(unlist(lapply(values, as.numeric))) # "NaN" and "Infinity" are text
+
+from_json <- function(value) {
+  if (!is.list(value)) return(value)
+  if (is.null(names(value))) return(lapply(value, from_json))
+  shape <- unlist(value[["shape"]])
+  switch(value[["is"]],
+    number = as.numeric(value$value),
+    floats = , integers = , booleans = {
+      numbers <- as_numbers(value$values)
+      if (length(numbers) != prod(shape)) stop("The model file is damaged: an array has the wrong size.")
+      if (length(shape) == 2) matrix(numbers, shape[1], shape[2], byrow = TRUE) else numbers
+    },
+    sparse = {
+      dense <- matrix(0, shape[1], shape[2])
+      rows <- rep(seq_len(shape[1]), diff(unlist(value$row_starts)))
+      dense[cbind(rows, unlist(value$columns) + 1)] <- as_numbers(value$values)
+      dense
+    },
+    mapping = stats::setNames(lapply(value$values, from_json), unlist(value$keys)),
+    lapply(value, from_json)
+  )
+}
+
+read_svmstat <- function(path) {
+  file <- jsonlite::read_json(path, simplifyVector = FALSE)
+  if (!is.list(file) || !identical(file[["format"]], "svmstat model")) stop('"', path, '" is not a svmstat model file.')
+  if (file$version != 1) stop('"', path, '" has format version ', file$version, ", and this script reads version 1.")
+  for (step in file$fit$prepared$steps) {
+    if (!step$transform$is %in% names(transforms)) {
+      stop("This script cannot apply ", step$step$is, "(). Predict with svmstat, in Python or at the command line.")
+    }
+  }
+  structure(from_json(file$fit), class = "svmstat_fit")
+}
+
+# Steps ----
+# Each takes a transform and a list of columns, and returns the new list.
+
+each_column <- function(transform, data, f) {
+  columns <- unlist(transform$columns)
+  data[columns] <- Map(f, data[columns], seq_along(columns))
+  data
+}
+
+add_columns <- function(data, names, values) {
+  data[unlist(names)] <- lapply(seq_along(names), function(j) values[, j])
+  data
+}
+
+as_matrix <- function(data, columns) do.call(cbind, unname(data[unlist(columns)]))
+
+# A power within 0.001 of zero means the log.
+power_of_log <- function(logs, power) ifelse(rep_len(abs(power) < 0.001, length(logs)), logs, expm1(power * logs) / power)
+
+log_of_inverse <- function(x, power) ifelse(rep_len(abs(power) < 0.001, length(x)), x, log1p(pmax(power * x, -1)) / power)
+
+warn_unseen <- function(column, unseen) {
+  if (length(unseen) > 0) warning('"', column, '" has unseen levels, which count as missing: ', toString(unique(unseen)))
+}
+
+transforms <- list(
+  transform = function(transform, data) data,
+  # Columns are looked up by name, so those that a step removes can stay.
+  drop = function(transform, data) data,
+  rescale = function(transform, data) each_column(transform, data, function(x, j) {
+    x <- (x - transform$center[j]) / transform$scale[j]
+    if (is.null(transform$clip)) x else pmin(pmax(x, transform$clip[[1]]), transform$clip[[2]])
+  }),
+  fill = function(transform, data) each_column(transform, data, function(x, j) replace(x, is.na(x), transform$values[j])),
+  elementwise = function(transform, data) each_column(transform, data, function(x, j) {
+    parameter <- transform$parameters[j]
+    positive <- function(x) replace(x, x <= 0, NA)
+    switch(transform[["function"]],
+      log = log(positive(x + transform$offset), parameter),
+      signed_log = sign(x) * log(pmax(abs(x), 1), parameter),
+      sqrt = sqrt(replace(x, x < 0, NA)),
+      box_cox = power_of_log(log(positive(x)), parameter),
+      yeo_johnson = sign(x) * power_of_log(log1p(abs(x)), ifelse(x < 0, 2 - parameter, parameter)),
+      stop("This script cannot apply the function ", transform[["function"]], ".")
+    )
+  }),
+  relevel = function(transform, data) {
+    for (rule in transform$rules) {
+      x <- data[[rule$column]]
+      unseen <- rule$closed & !is.na(x) & !x %in% unlist(rule$levels)
+      if (is.null(rule$unseen)) warn_unseen(rule$column, x[unseen])
+      x[is.na(x)] <- c(rule$missing, NA)[1]
+      x[unseen] <- c(rule$unseen, NA)[1]
+      data[[rule$column]] <- x
+    }
+    data
+  },
+  encode = function(transform, data) {
+    for (part in transform$parts) {
+      x <- data[[part[["column"]]]]
+      level <- match(x, unlist(part$levels))
+      warn_unseen(part[["column"]], x[is.na(level) & !is.na(x)])
+      coded <- utils::tail(seq_along(part$levels), length(part$columns))
+      values <- if (is.null(part$contrasts)) 1 * outer(level, coded, "==") else part$contrasts[level, , drop = FALSE]
+      data <- add_columns(data, part$columns, values)
+    }
+    data
+  },
+  product = function(transform, data) {
+    data[unlist(transform$names)] <- lapply(transform$factors, function(factors) Reduce(`*`, data[unlist(factors)]))
+    data
+  },
+  polynomial = function(transform, data) {
+    for (part in transform$parts) {
+      x <- data[[part$column]]
+      norms <- part$norms
+      previous <- 0
+      current <- if (is.null(norms)) 1 else 1 / norms[1]
+      for (k in seq_len(part$degree)) {
+        following <- if (is.null(norms)) x * current else ((x - part$shifts[k]) * current - norms[k] * previous) / norms[k + 1]
+        previous <- current
+        data[[paste0(part$column, "_poly_", k)]] <- current <- following
+      }
+    }
+    data
+  },
+  project = function(transform, data) {
+    add_columns(data, transform$names, as_matrix(data, transform$columns) %*% transform$rotation)
+  }
+)
+
+# svmstat matches levels by the text that Python gives them.
+level_text <- function(x) {
+  if (is.logical(x)) return(c("False", "True")[x + 1])
+  if (is.numeric(x)) replace(sprintf("%.15g", x), is.na(x), NA) else as.character(x)
+}
+
+bake <- function(prepared, new_data) {
+  schema <- prepared$schema
+  data <- Map(function(name, kind) {
+    if (name %in% names(schema$roles)) return(rep(NA, nrow(new_data))) # the outcome, ids and weights
+    x <- new_data[[name]]
+    if (is.null(x)) stop('The data have no column "', name, '".')
+    if (kind == "nominal") return(level_text(x))
+    if (kind != "other" && !is.numeric(x) && !is.logical(x)) stop('"', name, '" must hold numbers.')
+    if (kind == "other") x else as.numeric(x)
+  }, names(schema$kinds), schema$kinds)
+  for (step in prepared$steps) data <- transforms[[step$transform$is]](step$transform, data)
+  data
+}
+
+in_own_units <- function(prepared, y) {
+  outcome <- names(which(unlist(prepared$schema$roles) == "outcome"))
+  for (transform in rev(lapply(prepared$steps, `[[`, "transform"))) {
+    j <- match(outcome, unlist(transform[["columns"]]))
+    if (is.na(j)) next
+    if (transform$is == "rescale") y <- y * transform$scale[j] + transform$center[j]
+    if (transform$is != "elementwise") next
+    parameter <- transform$parameters[j]
+    y <- switch(transform[["function"]],
+      log = parameter^y - transform$offset,
+      signed_log = sign(y) * parameter^abs(y),
+      sqrt = pmax(y, 0)^2,
+      box_cox = exp(log_of_inverse(y, parameter)),
+      yeo_johnson = sign(y) * expm1(log_of_inverse(abs(y), ifelse(y < 0, 2 - parameter, parameter)))
+    )
+  }
+  y
+}
+
+# The model ----
+
+kernel_values <- function(kernel, x, vectors) {
+  if (kernel$kind == "rbf") {
+    middle <- colMeans(vectors) # distances measured from here lose no digits
+    x <- sweep(x, 2, middle)
+    vectors <- sweep(vectors, 2, middle)
+    return(exp(-kernel$scale * (outer(rowSums(x^2), rowSums(vectors^2), "+") - 2 * tcrossprod(x, vectors))))
+  }
+  argument <- kernel$scale * tcrossprod(x, vectors) + kernel$offset
+  switch(kernel$kind, poly = argument^kernel$degree, sigmoid = tanh(argument), stop("Unknown kernel: ", kernel$kind))
+}
+
+decision_values <- function(scorer, x) {
+  if (scorer$is == "linear_scorer") return(sweep(tcrossprod(x, scorer$weights), 2, scorer$intercepts, "+"))
+  x <- scale(x, scorer$center, scorer$scale)
+  values <- matrix(0, nrow(x), length(scorer$intercepts))
+  for (rows in split(seq_len(nrow(x)), (seq_len(nrow(x)) - 1) %/% 1000)) {
+    values[rows, ] <- kernel_values(scorer$kernel, x[rows, , drop = FALSE], scorer$vectors) %*% scorer$duals
+  }
+  sweep(values, 2, scorer$intercepts, "+")
+}
+
+probabilities <- function(calibration, decision) {
+  logits <- sweep(decision %*% calibration$slopes, 2, calibration$intercepts, "+")
+  odds <- exp(logits - logits[cbind(seq_len(nrow(logits)), max.col(logits, "first"))])
+  odds / rowSums(odds)
+}
+
+# kernlab's problem has a column for each pair of classes; the others, for each class against the rest.
+is_pairwise <- function(spec) spec$intercept == "free" && isTRUE(spec$loss == "hinge")
+
+class_numbers <- function(model, decision) {
+  k <- length(model$classes)
+  if (!is.null(model$calibration)) return(max.col(probabilities(model$calibration, decision), "first"))
+  if (k == 2) return(ifelse(decision[, 1] > 0, model$event + 1, 2 - model$event))
+  if (!is_pairwise(model$spec)) return(max.col(decision, "first"))
+  pairs <- utils::combn(k, 2)
+  max.col((decision > 0) %*% diag(k)[pairs[1, ], ] + (decision <= 0) %*% diag(k)[pairs[2, ], ], "first")
+}
+
+# One row for each row of new_data, with svmstat's column names. A missing predictor gives a missing prediction.
+predict.svmstat_fit <- function(object, new_data, type = NULL, ...) {
+  model <- object$model
+  classes <- vapply(model$classes, level_text, "")
+  type <- match.arg(type, if (length(classes) > 0) c("class", "prob", "decision") else "numeric")
+  x <- as_matrix(bake(object$prepared, new_data), model$terms)
+  if (any(is.infinite(x))) stop("The data hold infinity. Correct those cells or make them missing.")
+  decision <- decision_values(model$scorer, x)
+  decision[!stats::complete.cases(x), ] <- NA
+  named <- function(values, names) stats::setNames(as.data.frame(values), names)
+  switch(type,
+    numeric = data.frame(pred = in_own_units(object$prepared, decision[, 1])),
+    class = data.frame(pred_class = factor(classes[class_numbers(model, decision)], classes)),
+    prob = {
+      if (is.null(model$calibration)) stop("An SVM has no probabilities until svmstat's calibrate() learns them.")
+      named(probabilities(model$calibration, decision), paste0("pred_", classes))
+    },
+    decision = named(decision, if (length(classes) == 2) "decision" else {
+      paste0("decision_", if (is_pairwise(model$spec)) utils::combn(classes, 2, paste, collapse = "_vs_") else classes)
+    })
+  )
+}
+
+# The command ----
+
+# Categories are read as text, so that a level such as 007 keeps its spelling.
+read_new_data <- function(fit, path) {
+  data <- utils::read.csv(path, check.names = FALSE, colClasses = "character", na.strings = c("NA", ""), encoding = "UTF-8")
+  numeric <- names(data) %in% names(which(unlist(fit$prepared$schema$kinds) != "nominal"))
+  data[numeric] <- lapply(data[numeric], utils::type.convert, as.is = TRUE)
+  data
+}
+
+if (sys.nframe() == 0) {
+  paths <- commandArgs(trailingOnly = TRUE)
+  if (length(paths) != 2) stop("Usage: Rscript predict_saved_model.R model.json new.csv")
+  fit <- read_svmstat(paths[1])
+  predictions <- predict(fit, read_new_data(fit, paths[2]))
+  if (is.factor(predictions[[1]])) { # a spreadsheet would run a label that starts like a formula
+    labels <- levels(predictions[[1]])
+    risky <- grepl("^[=+@\t\r-]", labels) & is.na(suppressWarnings(as.numeric(labels)))
+    levels(predictions[[1]]) <- paste0(ifelse(risky, "'", ""), labels)
+  }
+  utils::write.csv(predictions, row.names = FALSE)
+}
