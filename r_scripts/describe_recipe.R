@@ -96,13 +96,18 @@ chosen_columns <- function(step, before, roles) {
   tryCatch(I(unname(recipes::recipes_eval_select(step$terms, before, info))), error = function(condition) NULL)
 }
 
-describe_steps <- function(recipe, roles) {
-  before <- recipe$ptype
-  for (column in names(recipe$orig_lvls)) {
-    levels <- recipe$orig_lvls[[column]]$values
-    if (is.character(before[[column]]) && !anyNA(levels)) before[[column]] <- factor(character(), levels)
+# The raw columns without rows. Text has the levels that it got in the locale where the recipe was trained.
+raw_columns <- function(recipe) {
+  columns <- recipe$ptype
+  for (name in names(recipe$orig_lvls)) {
+    levels <- recipe$orig_lvls[[name]]$values
+    if (is.character(columns[[name]]) && !anyNA(levels)) columns[[name]] <- factor(character(), levels)
   }
-  before <- before[NA_integer_, ]
+  columns
+}
+
+describe_steps <- function(recipe, roles) {
+  before <- raw_columns(recipe)[NA_integer_, ]
   lapply(recipe$steps, function(step) {
     # One row of missing values shows which columns each step is given, and their levels.
     probe <- before
@@ -132,6 +137,7 @@ describe_recipe <- function(workflow) {
   list(
     kinds = lapply(recipe$ptype[names(roles)], column_kind),
     roles = as.list(roles[roles != "predictor"]),
+    factors = Filter(is.factor, as.list(raw_columns(recipe))),
     steps = describe_steps(recipe, roles),
     rows = workflows::extract_preprocessor(workflow)$template,
     n_rows = recipe$tr_info$nrows
@@ -175,6 +181,7 @@ describe_formula <- function(mold) {
   list(
     kinds = lapply(c(columns, outcome), column_kind),
     roles = stats::setNames(list("outcome"), names(outcome)),
+    factors = lapply(Filter(is.factor, c(columns, outcome)), `[`, 0),
     steps = steps,
     renamed = renamed,
     rows = if (all(names(columns) %in% names(rows))) vctrs::vec_cbind(rows[names(columns)], outcome),

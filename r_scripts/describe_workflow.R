@@ -97,7 +97,7 @@ obstacle <- function(workflow, known_steps) {
   }
   if (length(workflow$post$actions) > 0) return("a tailor")
   if (!is.null(workflow$fit$actions$model$formula)) return("a formula in add_model()")
-  if (is.null(workflow$pre$mold$predictors)) return("had its data removed by butcher")
+  if (is.null(workflow$pre$mold$predictors)) return("its data removed by butcher")
   steps <- vapply(workflow$pre$mold$blueprint$recipe$steps, function(step) class(step)[1], "")
   if (length(unknown <- setdiff(steps, known_steps)) > 0) paste0(unknown, "()", collapse = ", ")
 }
@@ -168,6 +168,9 @@ solve_again <- function(path, seeds, liblinear_epsilon, kernlab_tolerance) {
   arguments <- engine_arguments(workflow)
   x <- engine_matrix(engine, training_columns(workflow))
   y <- training_outcome(workflow)
+  complete <- stats::complete.cases(x, y)
+  x <- x[complete, , drop = FALSE]
+  y <- y[complete]
   if (isS4(engine)) {
     solver <- kernlab::ksvm
     arguments[c("kernel", "kpar", "C", "prob.model")] <- list(engine@kernelf, NULL, engine@param$C, FALSE)

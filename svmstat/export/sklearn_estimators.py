@@ -22,6 +22,8 @@ from svmstat.models.specs import ModelSpec
 _HANDED_OVER = "scikit-learn"
 # A constant column this small, beside features near 1, moves no score by a rounding error.
 _NO_INTERCEPT = 2.0**-40
+# With few rows it costs nothing to solve past libsvm's float32 rounding, so that weights equal repeated rows.
+_FEW_ROWS, _EXACT = 200, 1e-10
 
 
 class _Accelerated:
@@ -111,7 +113,8 @@ class _Kernel(_Accelerated):
         with np.errstate(invalid="ignore"):  # the design refuses infinity
             rules = {"scale": lambda: _scale_rule(X, arrays.weights), "auto": lambda: 1 / X.shape[1]}
             self._gamma = rules[self.gamma]() if self.gamma in rules else self.gamma
-        shared |= {"tolerance": self.tol, "cache_mb": self.cache_size}
+        tolerance = min(self.tol, _EXACT) if len(arrays.y) <= _FEW_ROWS else self.tol
+        shared |= {"tolerance": tolerance, "cache_mb": self.cache_size}
         if self.kernel == "rbf":
             return ModelSpec("svm_rbf", rbf_sigma=self._gamma, **shared)
         return ModelSpec(
@@ -129,7 +132,7 @@ class _Kernel(_Accelerated):
         self.support_vectors_ = take_rows(design.X, support)
         self.dual_coef_ = _by_other_class(duals, sides[order], len(design.classes))
         self.intercept_ = solved.intercepts
-        self.fit_status_ = int(not all(part.solution.converged for part in solved.parts))
+        self.fit_status_ = int(not solved.converged)
         self.shape_fit_ = arrays.X.shape
         self._n_support = np.bincount(sides, minlength=len(design.classes) or 1).astype(np.int32)
         self._sparse = is_sparse(arrays.X)
@@ -165,7 +168,7 @@ class SVC(_Kernel, svm.SVC):
 
     def _fit_arrays(self, arrays: Arrays) -> Solved:
         self.class_weight_ = _class_weights(self.class_weight, arrays, None)
-        solved = solve(self._spec(arrays), arrays, self.class_weight_)
+        solved = solve(self._spec(arrays), arrays, self.class_weight_, self.tol)
         self._keep(solved, arrays)
         self.classes_: Any = arrays.classes
         self.n_iter_ = solved.iterations
@@ -192,7 +195,7 @@ class SVR(_Kernel, svm.SVR):
     """``sklearn.svm.SVR``, with its arguments and attributes; see `SVC`."""
 
     def _fit_arrays(self, arrays: Arrays) -> Solved:
-        solved = solve(self._spec(arrays, epsilon=self.epsilon), arrays)
+        solved = solve(self._spec(arrays, epsilon=self.epsilon), arrays, enough=self.tol)
         self._keep(solved, arrays)
         self.n_iter_ = int(solved.iterations[0])
         return solved

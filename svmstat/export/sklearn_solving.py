@@ -37,6 +37,7 @@ class Solved(NamedTuple):
 
     posed: Posed
     parts: list[Part]
+    converged: bool
 
     @property
     def weights(self) -> Floats:
@@ -89,19 +90,22 @@ def training_arrays(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Array
     return Arrays(as_matrix(X), codes, classes, weights)
 
 
-def solve(spec: ModelSpec, arrays: Arrays, class_weights: Floats | None = None) -> Solved:
-    """Raises a `SvmstatError` for a problem that svmstat does not take."""
+def solve(
+    spec: ModelSpec, arrays: Arrays, class_weights: Floats | None = None, enough: float = 0.0
+) -> Solved:
+    """Raises a `SvmstatError` for a problem that svmstat does not take. Within `enough`, it has converged."""
     if class_weights is not None and (class_weights != 1).any():
         spec = spec.set_args(class_weights=dict(enumerate(class_weights.tolist())))
     posed = pose(spec, _design(arrays))
     if posed.kernel is not None and not posed.kernel.convex:
         raise UnsupportedError("The problem is not convex, so only scikit-learn's path gives its answer.")
     parts = [part for (part,) in solve_contrasts(posed, [spec.cost])]
-    if not all(part.solution.converged for part in parts):
-        worst = max(part.solution.optimality for part in parts)
+    worst = max(part.solution.optimality for part in parts)
+    converged = worst <= enough or all(part.solution.converged for part in parts)
+    if not converged:
         message = f"The fit stopped {worst:.2g} from optimal. Scale the features or lower C."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    return Solved(posed, parts)
+    return Solved(posed, parts, converged)
 
 
 def _design(arrays: Arrays) -> Design:

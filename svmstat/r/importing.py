@@ -196,7 +196,7 @@ def baked_rows(prepared: PreparedRecipe, model: FittedModel, frame: pd.DataFrame
     return X, texts.codes_in(map(label_text, model.classes)).astype(float)
 
 
-def find_rows(design: Design, X: Matrix, y: Floats) -> Integers:
+def find_rows(design: Design, X: Matrix, y: Floats, within: float = _AGREEMENT) -> Integers:
     """For each row of the design, a row of `X` and `y` that equals it but for rounding, or else -1."""
     wanted, offered = np.column_stack([design.X, design.y]), np.column_stack([X, y])
     size = np.abs(wanted).max(axis=0) + np.finfo(float).tiny
@@ -207,8 +207,8 @@ def find_rows(design: Design, X: Matrix, y: Floats) -> Integers:
     earlier, later = (order[np.clip(place, 0, len(order) - 1)] for place in (after - 1, after))
     nearest = np.where(abs(keys[earlier] - marks) < abs(keys[later] - marks), earlier, later)
     if wanted.shape == offered.shape:  # among equal rows, prefer the one in the same place
-        nearest = np.where(abs(keys - marks) <= _AGREEMENT, np.arange(len(keys)), nearest)
-    return np.where((abs(offered[nearest] - wanted) <= _AGREEMENT * size).all(axis=1), nearest, -1)
+        nearest = np.where(abs(keys - marks) <= within, np.arange(len(keys)), nearest)
+    return np.where((abs(offered[nearest] - wanted) <= within * size).all(axis=1), nearest, -1)
 
 
 def _check(path: Any, part: str, ours: Floats, theirs: Floats) -> None:

@@ -150,7 +150,7 @@ class _Replay:
         cls = STEPS[self.name][0]
         names = {item.name for item in fields(cls)} - {"terms"}
         given = (self.described.get("options") or {}).items()
-        options = {
+        options: dict[str, Any] = {
             name: tuple(value.tolist()) if np.ndim(value) else value for name, value in given if name in names
         }
         if options.get("signed"):

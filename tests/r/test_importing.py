@@ -55,7 +55,8 @@ def in_r(r_session, tmp_path):
               scores <- if ("{mode}" == "regression") NULL
                 else if (isS4(engine)) kernlab::predict(engine, baked, type = "decision")
                 else predict(engine, as.matrix(baked), decisionValues = TRUE)$decisionValues
-              list(predicted = predict(fitted, new)[[1]], scores = scores, order = as.character(if (!isS4(engine)) engine$ClassNames))
+              order <- as.character(if (!isS4(engine)) engine$ClassNames)
+              list(predicted = predict(fitted, new)[[1]], scores = scores, order = order)
             }}
             """,
             train=train,
