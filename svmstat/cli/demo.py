@@ -11,6 +11,7 @@ from svmstat.cli.results import Performance, write_report
 from svmstat.cli.training import Analysis
 
 _FORMULA = "class ~ bland_chromatin + single_epithelial_cell_size"
+_DESCRIPTION = "Wisconsin breast-cancer biopsies (W. Wolberg, 1990). Class 1 is malignant and 0 is benign."
 
 
 def run_demo(folder: Path) -> Status:
@@ -19,7 +20,7 @@ def run_demo(folder: Path) -> Status:
     train, test = split.training(), split.testing()
     recipe = sv.recipe(_FORMULA, train).step_normalize(sv.all_numeric_predictors())
     analysis = Analysis(sv.workflow(recipe, sv.svm_linear(cost=1)).fit(train), train, test)
-    say("Wisconsin breast-cancer biopsies. Class 1 is malignant and 0 is benign.")
+    say(_DESCRIPTION)
     say(analysis.fit, Performance.of(analysis))
 
     verdict = check_against_r(analysis.fit, split)
@@ -27,6 +28,6 @@ def run_demo(folder: Path) -> Status:
 
     plot, report = folder / "boundary.png", folder / "report.html"
     sv.save_plot(sv.plot_boundary(analysis.fit, test), plot)
-    write_report(analysis, verdict, report)
+    write_report(analysis, verdict, report, _DESCRIPTION)
     say(f"Wrote {plot} and {report}")
     return Status.PARITY_FAILED if verdict.status == Status.PARITY_FAILED else Status.OK

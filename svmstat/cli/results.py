@@ -93,9 +93,19 @@ def show_analysis(
     return verdict.status if verdict else Status.OK
 
 
-def write_report(analysis: Analysis, verdict: Verdict | None, path: Path) -> None:
+def write_report(
+    analysis: Analysis, verdict: Verdict | None, path: Path, description: str | None = None
+) -> None:
     parity = verdict.result if verdict else None
-    sv.report(analysis.fit, analysis.train, analysis.test, path=path, tuning=analysis.tuning, parity=parity)
+    sv.report(
+        analysis.fit,
+        analysis.train,
+        analysis.test,
+        path=path,
+        tuning=analysis.tuning,
+        parity=parity,
+        description=description,
+    )
 
 
 def _record(analysis: Analysis) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from svmstat.errors import ArgumentError, DataError, counted, quoted, warn
 from svmstat.models.specs import ARGUMENTS, ModelSpec
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.formula import backtick
+from svmstat.tables.levels import sort_levels
 from svmstat.tables.schema import natural_mode
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -45,7 +46,11 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     if model.tune:
         classifies = (spec.mode or natural_mode(training[dataset.outcome])) == "classification"
         strata = dataset.outcome if classifies else None
-        tuning = sv.tune_grid(workflow, sv.vfold_cv(training, v=model.folds, strata=strata, seed=split.seed))
+        # With declared levels, a fold that lacks a rare category can still score its rows.
+        text = training.select_dtypes("string").columns.difference([dataset.outcome, *dataset.texts])
+        levels = {name: pd.CategoricalDtype(sort_levels(training[name].dropna().unique())) for name in text}
+        folds = sv.vfold_cv(training.astype(levels), v=model.folds, strata=strata, seed=split.seed)
+        tuning = sv.tune_grid(workflow, folds)
         workflow = sv.finalize_workflow(workflow, tuning.select_best())
     return Analysis(workflow.fit(training), training, testing, tuning)
 

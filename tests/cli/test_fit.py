@@ -100,6 +100,11 @@ def test_tuning_uses_the_training_rows_and_keeps_what_was_given(svmstat):
     assert (result["model"]["rbf_sigma"], result["model"]["n"]) == (0.5, 75)
 
 
+def test_tuning_scores_the_row_of_a_rare_category(svmstat):
+    Path("t.csv").write_text("x,site,y\n" + "1,a,no\n2,b,no\n8,a,yes\n9,b,yes\n" * 3 + "9,rare,yes\n")
+    assert "levels" not in svmstat('fit t.csv "y ~ ." --tune --folds 3').err
+
+
 def test_libsvm_text_is_fitted_and_scored_without_becoming_dense(svmstat):
     Path("train").write_text("+1 1:1 900:2\n-1 2:1\n" * 5)
     Path("new").write_text("0 2:1\n0 1:5\n")
