@@ -23,7 +23,7 @@ refit <- function(script, train, new_data, ours = NULL) {
   home <- run_script(script, train)
   mold <- extract_mold(home$fitted)
   baked <- home$bake_predictors(new_data)
-  known <- complete.cases(baked)
+  known <- is.finite(rowSums(baked))
   decision <- home$decision_values(baked[known, ])[match(seq_along(known), which(known)), , drop = FALSE]
   c(
     recipe_results(extract_recipe(home$fitted), bind_cols(mold$predictors, mold$outcomes)),
@@ -32,6 +32,7 @@ refit <- function(script, train, new_data, ours = NULL) {
     switch(home$spec$engine,
       LiblineaR = list(objectives = objectives(home, mold, ours)),
       kernlab = list(violation = violation(home, mold)),
+      glm = list(objectives = deviances(home, mold, ours), separated = max(abs(predict(home$engine))) > 15),
       list()
     )
   )
@@ -42,6 +43,10 @@ setting <- function(home, name) rlang::eval_tidy(c(home$spec$eng_args, home$spec
 class_costs <- function(home, name, y) {
   weights <- setting(home, name)
   setting(home, "cost") * if (is.null(weights)) rep(1, nlevels(y)) else unname(weights)
+}
+
+in_order <- function(ours, mold) {
+  ours$weights[, c(match(names(mold$predictors), ours$terms), ncol(ours$weights)), drop = FALSE]
 }
 
 # LIBLINEAR's objective at R's weights and at svmstat's. The lower one is nearer the optimum.
@@ -71,8 +76,14 @@ objectives <- function(home, mold, ours) {
     penalty <- if (type == 5) sum(abs(weights)) else sum(weights^2) / 2
     penalty + sum(costs * loss^(if (type %in% c(2, 5, 11)) 2 else 1))
   }
-  kept <- c(match(names(mold$predictors), ours$terms), ncol(ours$weights))
-  list(r = objective(home$weights), svmstat = objective(ours$weights[, kept, drop = FALSE]))
+  list(r = objective(home$weights), svmstat = objective(in_order(ours, mold)))
+}
+
+deviances <- function(home, mold, ours) {
+  x <- cbind(as.matrix(mold$predictors), 1)
+  sides <- ifelse(mold$outcomes[[1]] == home$event, 1, -1)
+  deviance <- \(weights) -2 * sum(home$engine$prior.weights * plogis(sides * x %*% t(weights), log.p = TRUE))
+  list(r = deviance(home$weights), svmstat = deviance(in_order(ours, mold)))
 }
 
 # How far kernlab's answer is from its optimality conditions, in margins or standard deviations.

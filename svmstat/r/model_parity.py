@@ -18,7 +18,6 @@ from svmstat.r.refit import TIGHT_LIMIT, Refit
 from svmstat.r.results import Row, compare
 from svmstat.tables.summary import Summary
 
-PREDICTIONS = "predictions"
 _TIGHT_TOLERANCE = 1e-7
 
 
@@ -48,7 +47,7 @@ def model_rows(refit: Refit) -> Iterator[Row]:
         # Steps before R's first are undone here; the script undoes the rest.
         theirs = fit.prepared.invert(fit.outcome, refit.reply["predictions"][:, None], refit.first_step)
         yield from compare(
-            PREDICTIONS, _row_name, ours, theirs, own_limits + 1e-12 * np.abs(ours), excuse=excuse
+            "predictions", _row_name, ours, theirs, own_limits + 1e-12 * np.abs(ours), excuse=excuse
         )
 
 
@@ -146,9 +145,9 @@ def _class_rows(refit: Refit, decision: Floats, excuse: str) -> Iterator[Row]:
     # A row is a tie if a change within the limit could give it another class.
     tied = (theirs >= 0) & (model.scores_from(refit.pushed(theirs, -1)).codes != theirs)
     count, wrong = int((~tied).sum()), int((~tied & (ours != theirs)).sum())
-    row = Row(PREDICTIONS, "rows with the same class", count, count - wrong, float(wrong), 0.0, "passed")
+    row = Row("predictions", "rows with the same class", count, count - wrong, float(wrong), 0.0, "passed")
     yield row._replace(verdict="not checked" if excuse else "failed", note=excuse) if wrong else row
     if ties := int(tied.sum()):
         differing = int((tied & (ours != theirs)).sum())
         note = f"The class of {counted(ties, 'row')} on the boundary is decided by the last digits."
-        yield Row(PREDICTIONS, "rows on the boundary", ties, ties - differing, differing, ties, "tie", note)
+        yield Row("predictions", "rows on the boundary", ties, ties - differing, differing, ties, "tie", note)

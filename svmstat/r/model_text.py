@@ -47,7 +47,8 @@ def specification(spec: ModelSpec, engine: Engine, *, some_constant: bool) -> Co
     if engine == "lm":
         return Code("linear_reg()")
     if engine == "glm":
-        control = call("glm.control", epsilon=1e-12, maxit=50)
+        # Any tighter, and glm would no longer notice a column that the others explain.
+        control = call("glm.control", epsilon=1e-10, maxit=50)
         return pipeline(["logistic_reg()", call("set_engine", "glm", control=control)])
     main: dict[str, Any] = {"mode": spec.mode, "cost": spec.cost}
     if spec.mode == "regression":

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from svmstat.errors import ArgumentError, UnsupportedError, check_number, collect_warnings
+from svmstat.errors import ArgumentError, RError, UnsupportedError, check_number, collect_warnings
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.default_run import default_notes
 from svmstat.r.environment import r_status, shared_session
-from svmstat.r.model_parity import PREDICTIONS, model_rows
+from svmstat.r.model_parity import model_rows
 from svmstat.r.model_text import r_engine
-from svmstat.r.recipe_parity import excusing_flat_searches, recipe_rows
+from svmstat.r.recipe_parity import excusing_flat_searches, first_difference, recipe_rows
 from svmstat.r.refit import Refit
 from svmstat.r.resampling_parity import Drawn, metric_rows, split_rows, tuning_rows
 from svmstat.r.results import Parity, Row
@@ -22,8 +23,6 @@ from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.tuning.final_fit import LastFit
 from svmstat.tuning.results import TuneResults
 from svmstat.workflows.fitted import FittedWorkflow
-
-_RESULT_STAGES = ("baked data", "weights", "decision values", PREDICTIONS)
 
 
 def check_parity(
@@ -97,14 +96,23 @@ def _check_fit(
         extra = split.testing() if split and new_data is None else as_frame(new_data, "new_data")
         read(extra)  # names a missing column, which joining the rows would hide
         predicted = read(pd.concat([train, extra], ignore_index=True))
-    refit = Refit(fit, training, predicted, timeout)
+    return _compare(Refit(fit, training, predicted, timeout), rows, split)
+
+
+def _compare(refit: Refit, rows: list[Row], split: Split | None) -> Parity:
     try:
-        r_engine(fit.spec, weighted=training.named(CASE_WEIGHTS) is not None)
+        r_engine(refit.fit.spec, weighted=refit.training.named(CASE_WEIGHTS) is not None)
     except UnsupportedError as error:
-        return Parity(
-            (*rows, *recipe_rows(refit, with_model=False), Row("model", "", note=str(error))), False
-        )
-    rows += [*recipe_rows(refit, with_model=True), *model_rows(refit), *metric_rows(refit)]
-    rows = excusing_flat_searches(refit, rows)
-    conclusive = all(row.verdict != "not checked" for row in rows if row.stage in _RESULT_STAGES)
+        rows += [*recipe_rows(refit, with_model=False), Row("model", "", note=str(error))]
+        return Parity(tuple(excusing_flat_searches(refit, rows)), False)
+    try:
+        rows += recipe_rows(refit, with_model=True)
+    except RError as error:
+        if not (earlier := first_difference(refit)):
+            raise
+        rows = excusing_flat_searches(refit, [*earlier, Row("model", "", note=str(error))])
+        return Parity(tuple(rows), False, script=refit.script.text)
+    rows = excusing_flat_searches(refit, [*rows, *model_rows(refit), *metric_rows(refit)])
+    # Only a step that R lacks, or a copied calibration, leaves the result confirmed.
+    conclusive = all(row.verdict != "not checked" or np.isnan(row.limit) for row in rows)
     return Parity(tuple(rows), conclusive, default_notes(refit, split), refit.script.text)

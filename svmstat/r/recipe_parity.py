@@ -10,6 +10,7 @@ import pandas as pd
 
 from svmstat.errors import quoted
 from svmstat.preprocessing.prepared import PreparedStep
+from svmstat.preprocessing.transforms.project import Project
 from svmstat.r.recipe_text import RecipeText
 from svmstat.r.refit import Refit, r_frame
 from svmstat.r.results import Row, compare, different_names, same
@@ -32,16 +33,29 @@ def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
             yield from _run_rows(refit.script.recipe, run, refit.reply["statistics"])
             yield from _model_input_rows(refit)
         elif run:
-            source = refit.trained_through(run.start)
-            recipe = RecipeText.of(source, steps[run.start : run.stop], refit.fit.classes)
-            reply = refit.ask("prepare", script=recipe_script(recipe).text, train=r_frame(source, recipe))
-            yield from _run_rows(recipe, run, reply["statistics"])
-            stage = "baked data" if is_last else f"data after step {run.stop}"
-            yield from _table_rows(stage, refit.trained_through(run.stop), reply["baked"])
+            yield from _rows_without_model(refit, run)
         if not is_last:
             name = steps[run.stop].step.name
             note = f"R's recipes has no step_{name}, so R carries on from svmstat's data after it."
             yield Row(_stage(run.stop, steps[run.stop]), "", note=note)
+
+
+def _rows_without_model(refit: Refit, run: range) -> Iterator[Row]:
+    steps, source = refit.fit.prepared.steps, refit.trained_through(run.start)
+    recipe = RecipeText.of(source, steps[run.start : run.stop], refit.fit.classes)
+    reply = refit.ask("prepare", script=recipe_script(recipe).text, train=r_frame(source, recipe))
+    yield from _run_rows(recipe, run, reply["statistics"])
+    stage = "baked data" if run.stop == len(steps) else f"data after step {run.stop}"
+    yield from _table_rows(stage, refit.trained_through(run.stop), reply["baked"])
+
+
+def first_difference(refit: Refit) -> list[Row]:
+    """The rows up to the first step that differs, or none if all agree. An error in R may follow from one."""
+    for stop in range(refit.first_step + 1, len(refit.fit.recipe.steps) + 1):
+        rows = list(_rows_without_model(refit, range(refit.first_step, stop)))
+        if any(row.verdict == "failed" for row in rows):
+            return rows
+    return []
 
 
 def excusing_flat_searches(refit: Refit, rows: list[Row]) -> list[Row]:
@@ -74,17 +88,24 @@ def _stage(position: int, prepared: PreparedStep) -> str:
 
 def _run_rows(recipe: RecipeText, run: range, statistics: list[pd.DataFrame]) -> Iterator[Row]:
     for position, step, numbers in zip(run, recipe.steps, recipe.numbers, strict=True):
-        ours = pd.DataFrame(step.statistics)
-        stood_for = [name for number in numbers for name in recipe.calls[number - 1].stands_for]
-        ours = ours[~ours["terms"].isin(stood_for)]
-        tables = [statistics[number - 1] for number in numbers if not recipe.calls[number - 1].stands_for]
-        if not tables:
+        calls = {number: recipe.calls[number - 1].stands_for for number in numbers}
+        tables = [statistics[number - 1] for number, stands_for in calls.items() if stands_for is None]
+        if not tables:  # the baked data show what the stand-ins did
             continue
-        theirs = pd.concat(tables)
-        if "component" in ours:  # those past the rank are arbitrary, and only the kept ones matter
-            kept = ours["component"].unique()[: step.transform.rotation.shape[1]]  # type: ignore[attr-defined]
-            ours, theirs = (table[table["component"].isin(kept)] for table in (ours, theirs))
+        ours, theirs = pd.DataFrame(step.statistics), pd.concat(tables, ignore_index=True)
+        ours = ours[~ours["terms"].isin([name for names in calls.values() for name in names or ()])]
+        if isinstance(step.transform, Project):
+            ours, theirs = _components(ours, theirs, len(step.transform.names))
         yield from _step_rows(_stage(position, step), ours, theirs)
+
+
+def _components(ours: pd.DataFrame, theirs: pd.DataFrame, count: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The loadings of the components that are kept, with R's turned as the script turns them."""
+    kept = ours["component"].unique()[:count]
+    ours, theirs = (table[table["component"].isin(kept)] for table in (ours, theirs))
+    both = ours.merge(theirs, on=["terms", "component"])
+    signs = np.sign((both["value_x"] * both["value_y"]).groupby(both["component"]).sum())
+    return ours, theirs.assign(value=theirs["value"] * theirs["component"].map(signs))
 
 
 def _step_rows(stage: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Row]:

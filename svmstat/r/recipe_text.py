@@ -150,7 +150,6 @@ class RecipeText:
 
     def conversions(self) -> list[tuple[Code, Code]]:
         """For each input that R must see as another type: the column of ``data``, and its new value."""
-        imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
         found = []
         for name in self.columns:
             values, kind = Code(f"data${symbol(name)}"), self.source.kind(name)
@@ -160,11 +159,18 @@ class RecipeText:
                 block = self.source.nominal(name)
                 levels = call("union", block.levels(), values)
                 found.append((values, call("ordered" if block.ordered else "factor", values, levels=levels)))
-            elif kind == "integer" and name in imputed:  # R rounds what it fills an integer column with
-                found.append((values, call("as.integer", values)))
             elif kind == "logical":
-                found.append((values, call("as.integer" if name in imputed else "as.numeric", values)))
+                found.append((values, call("as.numeric", values)))
         return found
+
+    def whole_numbers(self) -> list[str]:
+        """The columns that R must see as integers: it rounds what it fills those with."""
+        imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
+        return [
+            name
+            for name in self.columns
+            if name in imputed and self.source.kind(name) in ("integer", "logical")
+        ]
 
     def refusing_gaps(self) -> list[str]:
         """The predictors whose missing values would reach ``step_BoxCox``."""

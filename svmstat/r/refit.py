@@ -24,8 +24,9 @@ from svmstat.workflows.fitted import FittedWorkflow
 
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
 MOST_CELLS = 50_000_000
-# A decision value's error can be this many times the violation of the optimality conditions.
-_ERROR_PER_VIOLATION = 50
+# A decision value's error as a multiple of the violation of the optimality conditions: what a fit is
+# allowed, and the most that is put down to R on a nearly singular kernel matrix.
+_ERROR_PER_VIOLATION, _MOST_ERROR_PER_VIOLATION = 50, 500
 _OBJECTIVE_ROUNDING = 1e-13
 
 
@@ -112,7 +113,7 @@ class Refit:
         terms = self.fit.model.terms
         renamed = {BIAS: RENAMED_BIAS} if self.script.engine == "LiblineaR" and BIAS in terms else {}
         ours = None
-        if self.script.engine == "LiblineaR":
+        if self.fit.is_linear:
             ours = {"terms": [renamed.get(name, name) for name in terms], "weights": self.weights}
         reply = self.ask("refit", script=self.script.text, ours=ours, **self.frames)
         return reply | {"baked": reply["baked"].rename(columns={new: old for old, new in renamed.items()})}
@@ -175,7 +176,7 @@ class Refit:
         elif self.script.engine == "kernlab" and model.report.converged:
             violation = reply["violation"]
             gap = np.nanmax(np.abs(decision - self.decision) / self.limits(1.0), initial=0)
-            explained = (tolerance or self.tolerance) + _ERROR_PER_VIOLATION * violation
+            explained = (tolerance or self.tolerance) + _MOST_ERROR_PER_VIOLATION * violation
             if violation > KERNLAB_TOLERANCE and gap <= explained:
                 return (
                     f"kernlab's answer misses its own optimality conditions by {violation:.2g}, "
@@ -186,8 +187,8 @@ class Refit:
                 return (
                     "This kernel's problem is not convex, so two solvers can stop at different local optima."
                 )
-        elif self.script.engine == "glm" and not model.report.converged:
-            return "The classes are separated, so logistic regression has no optimum to agree on."
+        elif reply.get("separated") and np.ptp(list(reply["objectives"].values())) <= LINEAR_LIMIT:
+            return "Some rows are perfectly separated, so logistic regression has no optimum to agree on."
         return ""
 
     def pushed(self, towards: Integers, direction: float = 1.0) -> Floats:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import syntactic
@@ -14,10 +16,10 @@ from svmstat.tables.table import Table
 
 
 class Call(NamedTuple):
-    """An R step. If it stands in for the real one, it reports no statistics for the terms in `stands_for`."""
+    """An R step. If it is not the real one, it has no statistics, and `stands_for` lists the terms that it does."""
 
     code: Code
-    stands_for: tuple[str, ...] = ()
+    stands_for: tuple[str, ...] | None = None
 
 
 def column(name: str) -> Code:
@@ -104,12 +106,26 @@ def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[
     values = {step.sep.join(product): " * ".join(map(symbol, product)) for product in factors}
     yield _mutate(values, prepared.statistics["terms"])
     if factors and not step.keep_original_cols:
-        yield Call(call("step_rm", *map(column, used)), tuple(used))
+        yield Call(call("step_rm", *map(column, used)), ())
+
+
+def _pca(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """Rounding can turn a component round, so the script sets each one's sign."""
+    if not prepared.step.num_comp:
+        return
+    yield step_call(prepared.step, list(map(column, columns)))
+    rotation = prepared.transform.rotation
+    largest = np.abs(rotation).argmax(axis=0)
+    signs = (
+        Code(f"{symbol(columns[row])} = {np.sign(rotation[row, at]):g}") for at, row in enumerate(largest)
+    )
+    yield Call(call("turn_components", call("c", *signs)), ())
 
 
 _SPECIAL: dict[str, Callable[[Any, Sequence[str], Table], Iterator[Call]]] = {
     "range": _range,
     "impute_mode": _impute_mode,
     "dummy": _dummy,
+    "pca": _pca,
     "interact": _interact,
 }
