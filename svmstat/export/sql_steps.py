@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial, singledispatch
+from functools import partial, reduce, singledispatch
+from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -222,7 +223,7 @@ def _horner(part: Powers, sums: Sums, weights: Floats) -> Sql:
     if part.shifts is not None and part.norms is not None:
         center, scale = part.shifts[0], part.norms[1]
         basis = part.polynomials(np.polynomial.Polynomial([center, scale]))
-        coefficients = sum(weight * own for weight, own in zip(weights.tolist(), basis, strict=True)).coef
+        coefficients = reduce(add, map(mul, weights.tolist(), basis)).coef
         x = sql.times(1 / scale, sql.plus(x, -center))
     result = sql.times(coefficients[-1] if len(coefficients) > 1 else 0, x)
     for coefficient in coefficients[-2:0:-1]:

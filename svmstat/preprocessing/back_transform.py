@@ -89,7 +89,8 @@ def back_transform(prepared: PreparedRecipe, form: LinearForm) -> OriginalForm:
     The map is linear, so pulling back the rows of an identity matrix gives its Jacobian.
     """
     places: list[Place] = []
-    weights, means = [], []
+    weights: list[Floats] = []
+    means: list[Floats] = []
     for steps in range(len(prepared.steps), 0, -1):
         step = prepared.steps[steps - 1]
         outputs = step.transform.nonlinear_outputs

@@ -76,9 +76,12 @@ def _pattern(text: str) -> re.Pattern[str]:
     inner = r"\w"
     if not text.isascii():
         # Python does not count combining marks as letters, which would cut up Hindi, Thai and others.
-        marks = "".join(sorted(mark for mark in set(text) if unicodedata.category(mark)[0] == "M"))
-        first = rf"[^\W{_UNSPACED}]"
+        kinds = {character: unicodedata.category(character) for character in sorted(set(text))}
+        marks = "".join(character for character, kind in kinds.items() if kind[0] == "M")
+        signs = "".join(character for character, kind in kinds.items() if kind == "No")  # such as ² and ½
+        first = rf"[^\W{_UNSPACED}{signs}]"
         inner = rf"(?:{first}|[{_JOINERS}{marks}])"
     joint = r"(?:(?<![\d_])['.](?=[^\W\d_])|(?<=\d)['.,;](?=\d))"
     word = rf"{inner}*(?:{joint}{inner}+)*"
-    return re.compile(rf"\n|\w{word}" if text.isascii() else rf"\n|{first}{word}|\w")
+    word = rf"\w{word}" if text.isascii() else rf"{first}{word}|[^\W{signs}]"
+    return re.compile(rf"\n|(?!_\b)(?:{word})")  # a lone underscore is punctuation

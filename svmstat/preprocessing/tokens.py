@@ -68,7 +68,7 @@ class Tokens:
 
 def running_total(lengths: np.ndarray) -> Integers:
     """The offsets of runs that have these lengths."""
-    offsets = np.zeros(len(lengths) + 1, dtype=np.int32 if lengths.sum() < 2**31 else np.int64)
+    offsets: Integers = np.zeros(len(lengths) + 1, dtype=np.int32 if lengths.sum() < 2**31 else np.int64)
     np.cumsum(lengths, out=offsets[1:], dtype=offsets.dtype)
     return offsets
 

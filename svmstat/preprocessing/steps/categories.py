@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Self
@@ -32,10 +33,20 @@ def level_counts(column: Nominal) -> dict[str, int]:
     return {label_text(level): count[level] for level in column.levels()}
 
 
+def _is_letter(character: str) -> bool:
+    """As the C library has it: vowel signs and other scripts' digits count, and accents do not."""
+    if character.isalpha() or character.isascii():
+        return character.isalpha()
+    return unicodedata.category(character) in ("Mc", "Mn", "Nd", "Nl") and not unicodedata.combining(
+        character
+    )
+
+
 def syntactic(level: str) -> str:
     """R's ``make.names``."""
-    name = level if re.match(r"[^\W\d_]|\.(?!\d)", level) else "X" + level
-    name = re.sub(r"[^\w.]", ".", name)
+    starts_well = level and (_is_letter(level[0]) or re.match(r"\.(?![0-9])", level))
+    kept = (part if _is_letter(part) or part in "0123456789_" else "." for part in level)
+    name = ("" if starts_well else "X") + "".join(kept)
     return name + "." if _RESERVED_IN_R.fullmatch(name) else name
 
 
@@ -132,7 +143,8 @@ class Other(Step):
         check_number("threshold", self.threshold, whole=self.threshold >= 1)
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        rules, terms, retained = [], [], []
+        rules, terms = [], []
+        retained: list[str] = []
         for column in map(table.nominal, columns):
             counts = level_counts(column)
             total = max(sum(counts.values()), 1) if self.threshold < 1 else 1

@@ -143,7 +143,7 @@ class Pca(Step):
             return singular[order], (vectors * np.sign(largest))[order].T
         dense = densify(matrix, "A small num_comp, with no threshold, keeps the block sparse.")
         if rows >= 2 * width:  # LAPACK starts with this QR too, so the signs are still R's
-            dense = np.linalg.qr(dense, mode="r")
+            dense = np.asarray(np.linalg.qr(dense, mode="r"))
         _, singular, vectors = np.linalg.svd(dense, full_matrices=False)
         return singular, vectors.T
 

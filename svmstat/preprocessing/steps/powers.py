@@ -25,6 +25,8 @@ from svmstat.preprocessing.transforms.elementwise import (
 from svmstat.tables.selectors import Selection, as_selectors
 from svmstat.tables.table import Table
 
+_LEAST_SPREAD = 1e-10  # relative; below it a transformed column keeps fewer than six digits
+
 
 def _check_domain(table: Table, transform: Elementwise, bound: str, remedy: Callable[[float], str]) -> None:
     low = table.summary(transform.columns).low
@@ -92,16 +94,29 @@ class _EstimatedPower(Step):
         from scipy.optimize import fminbound
 
         finite_summary(table, columns)
-        powers = {}
+        powers, flattened = {}, []
         for name, values in zip(columns, observed_values(table, columns), strict=True):
             if has_distinct(values, self.num_unique) and (objective := self.objective(values)):
                 with np.errstate(all="ignore"):
                     power = float(fminbound(objective, *self.limits, xtol=1e-4))  # R's search and tolerance
-                if min(abs(power - limit) for limit in self.limits) > NEAR_ZERO:
+                if min(abs(power - limit) for limit in self.limits) <= NEAR_ZERO:
+                    continue
+                ends = Elementwise((name,), self.function, np.array([power])).of(
+                    np.array([values.min(), values.max()]), power
+                )
+                if np.ptp(ends) > _LEAST_SPREAD * np.abs(ends).max():
                     powers[name] = power
-        if self.function == "box_cox" and len(powers) < len(columns):
+                else:
+                    flattened.append(name)
+        if flattened:
             warn(
-                f"step_BoxCox() leaves {quoted(name for name in columns if name not in powers)} unchanged. It needs "
+                f"step_{self.name}() leaves {quoted(flattened)} unchanged, since rounding would swallow the "
+                "transformed values. Put step_scale() first."
+            )
+        left = [name for name in columns if name not in powers and name not in flattened]
+        if self.function == "box_cox" and left:
+            warn(
+                f"step_BoxCox() leaves {quoted(left)} unchanged. It needs "
                 f"positive values, {self.num_unique} distinct ones, and a best power inside {self.limits}."
             )
         names, estimates = tuple(powers), np.array(list(powers.values()))

@@ -69,7 +69,7 @@ class _Balance(Step):
             codes = pd.factorize(table.vector(columns[0]), sort=True)[0]
         ends = np.cumsum(np.bincount(codes + 1))[:-1]
         unlabelled, *groups = np.split(np.argsort(codes, kind="stable"), ends)
-        sampled = self.sample(groups, RandomStream(self.seed)) if groups else []
+        sampled = self.sample(list(groups), RandomStream(self.seed)) if groups else []
         return Learned(Transform(), {"terms": columns}, np.concatenate([*sampled, unlabelled]))
 
 

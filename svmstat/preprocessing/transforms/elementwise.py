@@ -57,7 +57,7 @@ class Elementwise(Transform):
             return values <= -self.offset
         return values < (0 if self.function == "sqrt" else -np.inf)
 
-    def _of(self, values: Floats, parameters: Any) -> Floats:
+    def of(self, values: Floats, parameters: Any) -> Floats:
         with np.errstate(all="ignore"):
             if self.function == "sqrt":
                 return np.sqrt(values)
@@ -71,11 +71,11 @@ class Elementwise(Transform):
 
     def apply(self, table: Table) -> Table:
         matrix = table.matrix(self.columns)
-        if is_sparse(matrix) and self._of(np.zeros(len(self.columns)), self.parameters).any():
+        if is_sparse(matrix) and self.of(np.zeros(len(self.columns)), self.parameters).any():
             matrix = densify(matrix, _KEEP_SPARSE)
         sparse = is_sparse(matrix)
         values = matrix.data if sparse else matrix
-        result = self._of(values, self.parameters[matrix.indices] if sparse else self.parameters)
+        result = self.of(values, self.parameters[matrix.indices] if sparse else self.parameters)
         if (outside := self.outside(values)).any():
             result[outside] = np.nan
             places = np.unique(matrix.indices[outside] if sparse else outside.nonzero()[1])

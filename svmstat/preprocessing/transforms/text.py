@@ -143,10 +143,11 @@ class WordCounts(Expansion):
         elif self.scheme == "log normalization":
             np.log1p(matrix.data, out=matrix.data)
         norm = "l1" if self.scheme == "term frequency" else self.norm
-        if norm != "none" and matrix.nnz:
-            from sklearn.preprocessing import normalize
-
-            matrix = normalize(matrix, norm=norm, copy=False)
+        if norm != "none":  # scikit-learn's normalize() would cost more to import than this does to run
+            lengths = np.diff(matrix.indptr)
+            starts = matrix.indptr[:-1][lengths > 0]
+            sizes = np.add.reduceat(matrix.data**2 if norm == "l2" else matrix.data, starts)
+            matrix.data /= np.repeat(np.sqrt(sizes) if norm == "l2" else sizes, lengths[lengths > 0])
         if self.sublinear:
             matrix.data = 1 + np.log(matrix.data)
         if self.idf is not None:
