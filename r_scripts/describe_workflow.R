@@ -16,6 +16,8 @@ evaluated <- function(arguments) {
   lapply(arguments, function(value) tryCatch(rlang::eval_tidy(value), error = function(condition) NA))
 }
 
+is_lost <- function(value) identical(value, NA)
+
 engine_arguments <- function(workflow) evaluated(workflows::extract_fit_parsnip(workflow)$spec$method$fit$args)
 
 as_frame <- function(baked) if (is.data.frame(baked)) baked else tibble::as_tibble(as.matrix(baked))
@@ -126,6 +128,10 @@ describe_workflow <- function(path, known_steps) {
   engine <- workflows::extract_fit_engine(workflow)
   baked <- training_columns(workflow)
   x <- engine_matrix(engine, baked)
+  if (anyNA(x) || anyNA(mold$outcomes)) { # kernlab leaves out such rows by itself
+    columns <- if (inherits(mold$blueprint, "recipe_blueprint")) c(names(baked), names(mold$outcomes)) else names(recipe$kinds)
+    recipe$steps <- c(recipe$steps, list(list(name = "naomit", learned = list(columns = I(columns)))))
+  }
   if (length(codings <- engine_codings(engine, baked)) > 0) {
     recipe$steps <- c(recipe$steps, list(list(name = "dummy", learned = list(codings = codings))))
   }
@@ -139,7 +145,7 @@ describe_workflow <- function(path, known_steps) {
     engine = if (isS4(engine)) "kernlab" else "LiblineaR",
     model = if (isS4(engine)) describe_kernlab(engine, ncol(x)) else describe_liblinear(engine, ncol(x)),
     arguments = lapply(Filter(is.numeric, arguments), c),
-    lost = I(as.character(names(Filter(function(value) identical(value, NA), arguments)))),
+    lost = I(as.character(names(Filter(is_lost, arguments)))),
     asked = Filter(is.numeric, evaluated(workflows::extract_spec_parsnip(workflow)$args)),
     width_given = "kpar" %in% names(arguments),
     terms = I(colnames(x)), x = x, y = training_outcome(workflow),
@@ -153,19 +159,23 @@ baked_by_r <- function(workflow, rows, like) {
   blueprint <- workflows::extract_mold(workflow)$blueprint
   if (NROW(rows) == 0 || !inherits(blueprint, "recipe_blueprint")) return(NULL)
   recipe <- blueprint$recipe
-  recipe$steps <- Filter(function(step) !inherits(step, "step_naomit"), recipe$steps)
-  baked <- suppressWarnings(recipes::bake(recipe, utils::head(rows, checked_rows)))[names(like)]
+  omits <- vapply(recipe$steps, inherits, NA, "step_naomit")
+  recipe$steps <- recipe$steps[!omits]
+  used <- utils::head(which(!any(omits) | stats::complete.cases(rows)), checked_rows)
+  if (length(used) == 0) return(NULL)
+  baked <- suppressWarnings(recipes::bake(recipe, rows[used, ]))[names(like)]
   for (column in names(Filter(is.factor, like))) {
     baked[[column]] <- like[[column]][1][rep(1, nrow(baked))] |> replace(TRUE, as.character(baked[[column]]))
   }
-  engine_matrix(workflows::extract_fit_engine(workflow), baked)
+  list(rows = I(used), x = engine_matrix(workflows::extract_fit_engine(workflow), baked))
 }
 
 # Solve the workflow's own problem again: once for each seed as it was solved, and once tightly.
-solve_again <- function(path, seeds, liblinear_epsilon, kernlab_tolerance) {
+# `assumed` stands in for lost arguments.
+solve_again <- function(path, assumed, seeds, liblinear_epsilon, kernlab_tolerance) {
   workflow <- read_fit(path)
   engine <- workflows::extract_fit_engine(workflow)
-  arguments <- engine_arguments(workflow)
+  arguments <- c(Filter(Negate(is_lost), engine_arguments(workflow)), assumed)
   x <- engine_matrix(engine, training_columns(workflow))
   y <- training_outcome(workflow)
   complete <- stats::complete.cases(x, y)
@@ -175,17 +185,24 @@ solve_again <- function(path, seeds, liblinear_epsilon, kernlab_tolerance) {
     solver <- kernlab::ksvm
     arguments[c("kernel", "kpar", "C", "prob.model")] <- list(engine@kernelf, NULL, engine@param$C, FALSE)
     arguments$scaled <- if (is.list(engine@scaling)) engine@scaling$scaled else FALSE
+    arguments$epsilon <- engine@param$epsilon
     tight <- list(tol = kernlab_tolerance)
   } else {
     solver <- LiblineaR::LiblineaR
+    arguments[c("type", "bias")] <- list(engine$Type, engine$Bias)
     # The primal solvers have the same optimum, and no cap on their passes.
     tight <- list(epsilon = liblinear_epsilon, type = switch(as.character(engine$Type), "1" = 2, "12" = 11, engine$Type))
   }
-  scores <- function(seed, changes = list()) {
+  scores <- function(seed, changes = list(), columns = seq_len(ncol(x))) {
     set.seed(seed)
+    x <- x[, columns, drop = FALSE]
     arguments[names(changes)] <- changes
     engine_scores(do.call(solver, c(list(x, y), Filter(Negate(is.null), arguments))), x)
   }
   shuffles <- !isS4(engine) && !engine$Type %in% c(2, 11)
-  list(usual = lapply(seq_len(if (shuffles) seeds else 1), scores), tight = scores(1, tight))
+  list(
+    usual = lapply(seq_len(if (shuffles) seeds else 1), scores),
+    tight = scores(1, tight),
+    without_zeros = if (!isS4(engine) && all(x[, ncol(x)] == 0)) scores(1, tight, colSums(x != 0) > 0)
+  )
 }

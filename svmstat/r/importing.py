@@ -115,7 +115,8 @@ def import_fit(
 
     prepared = trained(own_rows)
     if own_rows is not None and (expected := described["baked_rows"]) is not None:
-        _check(path, "recipe", baked_rows(prepared, model, own_rows[: len(expected)])[0], expected[:, kept])
+        ours, _ = baked_rows(prepared, model, own_rows.iloc[expected["rows"] - 1])
+        _check(path, "recipe", ours, expected["x"][:, kept])
     scores = model.scorer.decision(described["sample"][:, kept])
     _check(path, "model", scores, described["scores"] * facing(described, model.event))
 

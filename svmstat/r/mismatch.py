@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from svmstat.arrays import Floats
-from svmstat.errors import ArgumentError, SvmstatError, check_number, collect_warnings
+from svmstat.errors import ArgumentError, SvmstatError, check_number, collect_warnings, quoted
 from svmstat.models.design import Design
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
@@ -66,6 +66,7 @@ def explain_mismatch(
     if fit.mode != theirs.fit.mode:
         evidence = f"R's fit is a {theirs.fit.mode} and svmstat's a {fit.mode}."
         return Mismatch((unexplained("outcome", evidence),), np.nan)
+    theirs = _with_lost_arguments(theirs, fit)
     with collect_warnings():  # the fit itself has given them
         causes, design = data_causes(fit, frame, theirs)
         if design is None:
@@ -76,6 +77,18 @@ def explain_mismatch(
         if gap > tolerance:
             causes.append(trial.solver_cause(gap, timeout))
     return Mismatch((*causes, *trial.sign_causes()), gap)
+
+
+def _with_lost_arguments(theirs: Imported, fit: FittedWorkflow) -> Imported:
+    """Where R's call named a variable that is gone, try svmstat's value. The refits then test it."""
+    tube = (fit.model.epsilon or 0.0) / fit.model.outcome_scale
+    guesses = {"cost": ("cost", fit.spec.cost), "svr_eps": ("margin", tube)}
+    lost = {name: guesses[name] for name in theirs.described["lost"] if name in guesses}
+    spec = theirs.fit.spec.set_args(**dict(lost.values()))
+    assumed = {name: value for name, (_, value) in lost.items()}
+    return theirs._replace(
+        fit=replace(theirs.fit, spec=spec), described=theirs.described | {"assumed": assumed}
+    )
 
 
 def _tight(spec: ModelSpec) -> ModelSpec:
@@ -159,6 +172,7 @@ class _Trial:
         """R's solver is blamed only if R, run again, misses by as much, and nears our answer when told to."""
         engine, event = self.theirs.described["engine"], self.theirs.fit.model.event
         settings = {"liblinear_epsilon": LIBLINEAR_EPSILON, "kernlab_tolerance": KERNLAB_TOLERANCE}
+        settings["assumed"] = self.theirs.described["assumed"]
         reply = shared_session().call(
             SCRIPT, "solve_again", path=self.theirs.path, seeds=_SEEDS, timeout=timeout, **settings
         )
@@ -168,9 +182,9 @@ class _Trial:
         repeated = (
             min(self.gap(values, self.r_values) for values in usual) <= 3 * scatter + self.tolerance / 10
         )
-        left = self.gap(tight, self.optimum)
+        left, near = self.gap(tight, self.optimum), max(self.tolerance, gap / 10)
         found = f"R's fit is {gap:.1e} from the optimum of its own problem"
-        if repeated and left <= max(self.tolerance, gap / 10):
+        if repeated and left <= near:
             tighter = (
                 f"tol = {KERNLAB_TOLERANCE:g}" if engine == "kernlab" else f"epsilon = {LIBLINEAR_EPSILON:g}"
             )
@@ -182,6 +196,13 @@ class _Trial:
                 evidence,
                 f'In R, use set_engine("{engine}", {primal}{tighter}).',
             )
+        trimmed = reply["without_zeros"]
+        if repeated and trimmed is not None and self.gap(sign * trimmed, self.optimum) <= near:
+            evidence = (
+                f'{found}. LiblineaR loses the intercept when the last column, here "{self.design.terms[-1]}", '
+                "is all zero. Without such columns, R reaches the optimum."
+            )
+            return Cause("solver", "all-zero last column", evidence, "In R, end the recipe with step_zv().")
         if repeated and scatter >= gap / 10:
             evidence = (
                 f"{found}. Run with {_SEEDS} seeds, R's answers differ from each other by {scatter:.1e}."
@@ -193,7 +214,9 @@ class _Trial:
             if repeated
             else "R, run again, does not give that fit"
         )
-        return unexplained("solver", f"{found}, as svmstat reads it, and {why}.")
+        assumed = list(self.theirs.described["assumed"])
+        lost = f" The file lacks the value of {quoted(assumed)}, and svmstat's was tried." if assumed else ""
+        return unexplained("solver", f"{found}, as svmstat reads it, and {why}.{lost}")
 
     def sign_causes(self) -> list[Cause]:
         """R's own decision values face its positive class, and the refit with that event has their sign."""

@@ -68,7 +68,9 @@ class Mismatch(Shown):
             f"{number}. {cause.name} ({cause.stage})\n   {cause.evidence}\n   {cause.change}"
             for number, cause in enumerate(self.causes, 1)
         ]
-        closing = [f"Refitted with R's choices, svmstat is {self.gap:.1e} from R."] * (self.gap >= 0)
+        closing = [f"With R's data and settings, svmstat's optimum is {self.gap:.1e} from R's fit."] * (
+            self.gap >= 0
+        )
         return [
             f"Mismatch with R: {self.verdict}; the first stage that differs is {self.stage}",
             *listed,

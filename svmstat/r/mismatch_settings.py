@@ -36,9 +36,10 @@ def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> It
         evidence = f"R fitted {r.family}() and svmstat {ours.family}()."
         yield Suspect(Cause("model", "other model", evidence, f"Fit {r.call()}."), vars(ours))
         return
-    asked = dict(described["asked"] or {}).get("cost", r.cost)
-    if asked != r.cost and "cost" not in described["arguments"]:
-        evidence = f"parsnip did not pass cost = {asked:g} on to LiblineaR, so R fitted cost = {r.cost:g}."
+    # A cost given by a variable is not in the file, but that one was given is.
+    asked = dict(described["asked"] or {}).get("cost", ours.cost if "C" in described["lost"] else r.cost)
+    if asked != r.cost and "cost" not in (*described["arguments"], *described["lost"]):
+        evidence = f"parsnip did not pass the model's cost on to LiblineaR, so R fitted cost = {r.cost:g}."
         change = f'In R, use set_engine("LiblineaR", cost = {ours.cost:g}); or here, cost={r.cost:g}.'
         yield from suspect("ignored cost", evidence, change, "cost")
     else:

@@ -197,6 +197,17 @@ def test_formulas_and_the_coding_that_kernlab_does_itself(in_r, preprocessor, mo
     assert fit.saw(TRAIN)
 
 
+def test_rows_that_r_left_out_are_left_out_of_a_refit(in_r):
+    train = with_gaps(TRAIN)
+    for preprocessor in ["Y ~ a + b", "recipe(Y ~ a + b, train) |> step_naomit(a, b) |> step_BoxCox(a)"]:
+        path, answer = in_r(preprocessor, 'svm_rbf() |> set_engine("kernlab", tol = 1e-8)', train=train)
+        fit = sv.from_r(path)
+        assert_predicts_as_r(fit, answer)
+        again = sv.workflow(fit.recipe, fit.spec).fit(train)
+        np.testing.assert_allclose(again.scores(NEW).decision, fit.scores(NEW).decision, atol=1e-5)
+        assert fit.support_vectors().index.equals(again.support_vectors().index)
+
+
 def test_a_transformed_outcome_keeps_r_scale_unless_asked(in_r):
     path, answer = in_r("recipe(Y ~ a + b, train) |> step_log(all_outcomes(), skip = TRUE)", outcome="amount")
     fit = sv.from_r(path)

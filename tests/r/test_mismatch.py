@@ -107,6 +107,19 @@ def test_svmstat_can_be_the_one_that_stopped_early(explain):
     assert "svmstat's fit is" in result.causes[0].evidence
 
 
+def test_arguments_given_by_variables_that_the_file_lacks(explain):
+    model = 'local({my_cost <- 3; set_engine(svm_linear(), "LiblineaR", cost = my_cost)}, globalenv())'
+    with pytest.warns(DataWarning, match="named a variable"):
+        result = explain(spec=sv.svm_linear(cost=3), model=model, then="rm(my_cost, envir = globalenv())")
+    assert found(result) == ["solver stopped early"]
+
+
+def test_an_all_zero_last_column(explain):
+    data = TRAIN.assign(zero=0.0)
+    result = explain("y ~ age + zero", ours=data, r="y ~ age + zero", train=data)
+    assert found(result) == ["all-zero last column"]
+
+
 def test_the_sign(explain):
     result = explain(train=TRAIN.sort_values("y"))
     assert (result.stage, found(result)) == ("sign", ["sign"])
