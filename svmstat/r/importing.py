@@ -69,7 +69,7 @@ def from_r(
     path
         Written by ``saveRDS()`` from a fitted workflow, or from the result of ``last_fit()``.
     data
-        The training data, or any table that contains them. Needed only for intervals and parity checks, and
+        The training data, or any table that contains them. Needed only for support vectors and plots, and
         only if R's recipe was defined on other rows.
     event
         The class for which decision values are positive. The default is svmstat's, whatever R's sign was.
