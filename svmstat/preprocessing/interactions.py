@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from svmstat.errors import ArgumentError, LimitError
 from svmstat.preprocessing.limits import check_terms
-from svmstat.tables.selectors import Selector, matches
+from svmstat.tables.selectors import Selector, all_predictors, matches
 
 Terms: TypeAlias = list[tuple[Selector, ...]]
 
@@ -109,6 +109,8 @@ class _Parser:
         if token["selector"]:
             is_pattern = token["selector"] == "matches"
             selector = matches(text or "") if is_pattern else Selector(token["selector"], text)
+        elif (token["name"] or "").strip() == ".":
+            selector = all_predictors()
         else:
             selector = Selector("name", token["quoted"] or token["name"].strip())
         self.selectors.append(selector)

@@ -142,9 +142,9 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
                     "It leaves no training rows. Impute the missing values, or select fewer columns."
                 )
         prepared = [replace(item, transform=item.transform.followed_by(baked)) for item in prepared]
+        table = baked
         outputs = _means(baked, learned.transform.nonlinear_outputs)
         prepared.append(PreparedStep(step, columns, learned.transform, dict(learned.statistics), outputs))
-        table = baked
     return PreparedRecipe(schema, tuple(prepared), means, n_rows), table
 
 

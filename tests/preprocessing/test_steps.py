@@ -122,6 +122,16 @@ def test_an_id_rides_along_unseen():
         recipe.step_dummy("site").prep()
 
 
+def test_row_weights_change_only_when_they_are_named():
+    recipe = sv.recipe("~ x1 + x2", D).update_role("x2", new_role="case_weights")
+    assert recipe.step_scale(sv.everything()).prep().bake()["x2"].equals(D["x2"])
+    assert recipe.step_sqrt("x2").prep().bake()["x2"].equals(np.sqrt(D["x2"]))
+
+
+def test_a_dot_in_an_interaction_is_every_predictor():
+    assert sv.recipe("y ~ .", D).step_interact("~ .^2").prep().tidy(1)["terms"].tolist() == ["x1:x2"]
+
+
 def test_the_outcome_cannot_leak_into_predictors():
     recipe = sv.recipe("x1 ~ x2", D.assign(x1=D["x1"] / 7))
     for leaky in (recipe.step_pca(sv.all_numeric()), recipe.step_interact("~ x1:x2"), recipe.step_poly("x1")):

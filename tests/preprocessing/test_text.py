@@ -63,7 +63,7 @@ def test_counts_match_scikit_learn(lengths, monkeypatch):
 def test_ngrams_keep_their_order_and_stay_inside_a_text():
     recipe = tokenized(["a b c", None, "d", "a_b"]).step_ngram("t", num_tokens=2, min_num_tokens=1)
     assert words(recipe) == [["a", "b", "c", "a_b", "b_c"], None, ["d"], ["a_b"]]
-    assert recipe.step_tf("t").prep().bake()["tf_t_a_b"].tolist()[::3] == [1, 1]
+    assert recipe.step_naomit("t").step_tf("t").prep().bake()["tf_t_a_b"].tolist() == [1, 0, 1]
     assert words(tokenized(["a b c"]).step_ngram("t", num_tokens=2)) == [["a_b", "b_c"]]
 
 
@@ -168,7 +168,14 @@ def test_many_missing_texts_stay_sparse_and_missing(monkeypatch):
     assert fit.predict(new)["pred_class"].isna().tolist() == [True, False, True]
 
 
+def test_a_constant_column_of_tokens_is_removed():
+    assert tokenized(["A b", "a, b", None]).step_zv("t").prep().bake().columns.empty
+    assert not tokenized(["a b", "b a"]).step_zv("t").prep().bake().columns.empty
+
+
 def test_mistakes_are_named(monkeypatch):
+    with pytest.raises(DataError, match='"t" has 1 missing text'):
+        tokenized(["a", None]).step_tfidf("t").prep()
     with pytest.raises(DataError, match="step_tokenize"):
         sv.recipe("y ~ t", labelled()).step_tf("t").prep()
     with pytest.raises(DataError, match='"t" has no tokens left'):

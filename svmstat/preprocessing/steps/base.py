@@ -15,7 +15,7 @@ from svmstat.preprocessing.transforms.base import Transform
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.schema import not_numeric
 from svmstat.tables.selectors import Selector, select
-from svmstat.tables.table import Table
+from svmstat.tables.table import CASE_WEIGHTS, Table
 
 NOMINAL = frozenset({"nominal"})
 
@@ -63,6 +63,11 @@ class Step:
         """The columns that the step will work on."""
         columns = select(self.selectors, table)
         if self.accepts is not None:
+            weights = table.named(CASE_WEIGHTS)
+            if (
+                weights and Selector("name", weights) not in self.selectors
+            ):  # everything() must not rescale them
+                columns = tuple(name for name in columns if name != weights)
             for name in columns:
                 if (kind := table.kind(name)) in self.accepts:
                     continue

@@ -73,7 +73,11 @@ class Interact(Step):
         for term in self.terms:
             products: dict[frozenset[int], None] = {frozenset(): None}
             for selector in term:
-                chosen, earlier, products = [rank[name] for name in selector.choose(table)], products, {}
+                chosen, earlier, products = (
+                    [rank[name] for name in selector.choose(table) if name in rank],
+                    products,
+                    {},
+                )
                 for product in earlier:
                     products.update(dict.fromkeys(product | {place} for place in chosen))
                     check_terms(len(products) - len(columns), FEWER, MAX_TERMS)

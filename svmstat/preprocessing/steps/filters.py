@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
@@ -38,7 +39,8 @@ def _frequencies(table: Table, name: str) -> Integers:
         values = table.vector(name)
         return np.unique(values[~np.isnan(values)], return_counts=True)[1]
     column = pd.Series(block.column(0)).dropna()
-    return (column.map(tuple) if block.kind == "tokens" else column).value_counts().to_numpy()
+    items = map(tuple, column) if block.kind == "tokens" else column
+    return np.array(list(Counter(items).values()), dtype=int)
 
 
 def _sparse_frequencies(matrix: Matrix) -> tuple[Integers, Integers]:

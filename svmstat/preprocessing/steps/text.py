@@ -9,7 +9,7 @@ from typing import Self, get_args
 
 import numpy as np
 
-from svmstat.errors import ArgumentError, DataError, check_choice, check_number
+from svmstat.errors import ArgumentError, DataError, check_choice, check_number, counted
 from svmstat.parameters import Tune
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
 from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, as_tuple, untuned
@@ -153,6 +153,11 @@ class _Counting(Step):
 
     def words(self, tokens: Tokens) -> tuple[tuple[str, ...], np.ndarray]:
         """The words that get a column, and the number of rows that have each."""
+        if missing := int(tokens.missing.sum()):
+            raise DataError(
+                f'"{tokens.name}" has {counted(missing, "missing text")}. Drop those rows with step_naomit() '
+                "before this step, or fill them with step_unknown() before step_tokenize()."
+            )
         rows = tally(tokens.counts.indices, len(tokens.words))
         if self.vocabulary:
             words = tuple(dict.fromkeys(self.vocabulary))

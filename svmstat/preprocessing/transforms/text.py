@@ -20,6 +20,8 @@ from svmstat.tables.table import Table
 WeightScheme = Literal["binary", "raw count", "term frequency", "log normalization", "double normalization"]
 Norm = Literal["l1", "l2", "none"]
 
+_MANY_TEXTS = 20_000
+
 
 def positions_in(words: Any, known: Any) -> Integers:
     """Each word's position among the known words, or -1."""
@@ -35,7 +37,12 @@ class Split(Transform):
     columns: tuple[str, ...]
 
     def apply(self, table: Table) -> Table:
-        return table.replace(*(tokenize(table.nominal(name)) for name in self.columns))
+        import pyarrow as pa
+
+        table = table.replace(*(tokenize(table.nominal(name)) for name in self.columns))
+        if len(table) >= _MANY_TEXTS:  # numpy, which does the rest, cannot use what Arrow's pool holds on to
+            pa.default_memory_pool().release_unused()
+        return table
 
 
 @dataclass(frozen=True, eq=False)
