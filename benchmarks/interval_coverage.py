@@ -75,19 +75,13 @@ HARD = [
     ("Classes: 5% rare, weighted", partial(classes, share=0.05), BALANCED),
     ("Classes: nearly separated", partial(classes, distance=4.0), {}),
 ]
+HINGE = {"loss": "hinge", "intercept": "free"}
 BOOTSTRAP = {"method": "bootstrap", "times": 200}
 TABLES = {
     "main": [Cell(*design, n, 3000) for design in DESIGNS for n in (200, 1000, 5000)],
     "bootstrap": [
         *(Cell(*design, 200, 1000, BOOTSTRAP) for design in DESIGNS[:4]),
-        Cell(
-            "Classes: balanced, hinge",
-            classes,
-            {"loss": "hinge", "intercept": "free"},
-            200,
-            400,
-            {"times": 40},
-        ),
+        *(Cell("Classes: balanced, hinge", classes, HINGE, n, 400, {"times": 40}) for n in (200, 1000)),
     ],
     "hard": [
         Cell(name + suffix, draw, model, 200, 500, options)

@@ -18,7 +18,7 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import contrast_sides
 from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
-from svmstat.workflows.calibration import check_fitted, rebind
+from svmstat.workflows.calibration import check_repeatable, rebind
 from svmstat.workflows.fitted import FittedWorkflow
 
 Method = Literal["auto", "sandwich", "bootstrap"]
@@ -72,7 +72,7 @@ def infer(
     0      slope      0.89      0.77       1.01
     1  intercept      4.78      4.65       4.92
     """
-    check_fitted(fit, "infer")
+    check_repeatable(fit, "infer")
     check_choice("method", method, ["auto", "sandwich", "bootstrap"])
     check_times(times)
     level, boundary = checked_level(conf_level), fit.boundary()
@@ -107,6 +107,7 @@ def infer(
 def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
     """A rough guess, from sizes alone, at how long ``infer(fit, times=times)`` takes; inf if it would refuse."""
     try:
+        check_repeatable(fit, "infer")
         method = _choose(fit, "auto", times) if fit.is_linear else None
     except (LimitError, UnsupportedError):
         method = None
@@ -216,7 +217,7 @@ def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:
     if fewest < _FEW_ROWS:
         notes.append(
             f"The fit rests on only {counted(fewest, 'row')} {where}. With fewer than {_FEW_ROWS}, intervals "
-            "cover less often than they claim. Treat them as rough, or give more rows."
+            "may cover less often than they claim. Treat them as rough, or give more rows."
         )
     elif total < _ROWS_PER_WEIGHT * len(model.terms):
         notes.append(

@@ -13,7 +13,7 @@ from svmstat.parallel import parallel_map
 from svmstat.resampling.partitions import Draw
 from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
-from svmstat.workflows.calibration import check_fitted, rebind
+from svmstat.workflows.calibration import check_repeatable, rebind
 from svmstat.workflows.fitted import FittedWorkflow
 
 
@@ -39,7 +39,7 @@ def term_stability(
     """
     check_number("top", top, least=1, whole=True)
     check_times(times)
-    check_fitted(fit, "term_stability")
+    check_repeatable(fit, "term_stability")
     form, refitter = fit.linear_form(), Refitter(fit, rebind(fit, fit.training_data(data)))
     shared, draws = (refitter, int(top)), refitter.draws(times, seed, 1)
     outcomes = parallel_map(

@@ -75,7 +75,7 @@ def calibrate(
     >>> (fit.predict(rows, type="prob")["pred_1"] > 0.5).tolist()
     [False, False, True, True]
     """
-    check_fitted(fit, "calibrate")
+    check_repeatable(fit, "calibrate")
     if not fit.classes:
         raise UnsupportedError(f'calibrate() is for classifiers, and "{fit.outcome}" is being regressed.')
     check_number("v", v, least=2, whole=True)
@@ -129,6 +129,16 @@ def check_fitted(fit: object, caller: str) -> None:
     if not isinstance(fit, FittedWorkflow):
         raise ArgumentError(
             f"{caller}() needs a fit, not a {type(fit).__name__}. Call workflow.fit(data) first."
+        )
+
+
+def check_repeatable(fit: FittedWorkflow, caller: str) -> None:
+    """Refuse a fit whose refits would not be its like: R may have stopped far from the optimum."""
+    check_fitted(fit, caller)
+    if np.isnan(fit.model.report.optimality):
+        raise UnsupportedError(
+            f"{caller}() needs a fit at the optimum, and one imported from R may be far from it. "
+            "Fit it again first: workflow(fit.recipe, fit.spec).fit(data)."
         )
 
 

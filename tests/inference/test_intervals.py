@@ -3,6 +3,7 @@
 import math
 import pickle
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,15 @@ def test_the_weight_of_a_level_with_one_row_is_as_uncertain_as_one_row(rows):
     with pytest.warns(sv.DataWarning, match='stand out in "site_z", too'):
         errors = sv.infer(fit).tidy().set_index("term")["std_error"]
     assert errors["site_z"] == pytest.approx(fit.augment(fit.data)["resid"].std(), rel=0.05)
+
+
+@pytest.mark.parametrize("function", [sv.infer, sv.calibrate, sv.term_stability])
+def test_an_imported_fit_whose_optimality_is_unknown_is_refused(flow, rows, function):
+    fit = flow().fit(rows)
+    fit = fit.with_model(replace(fit.model, report=fit.model.report._replace(optimality=np.nan)))
+    assert expected_seconds(fit) == math.inf
+    with pytest.raises(sv.UnsupportedError, match="Fit it again"):
+        function(fit, rows)
 
 
 def test_bad_requests_name_their_cause(flow, rows):
