@@ -18,6 +18,7 @@ from svmstat.r.refit import TIGHT_LIMIT, Refit
 from svmstat.r.results import Row, compare
 from svmstat.tables.summary import Summary
 
+TIGHT_REFIT = "tight refit"
 _TIGHT_TOLERANCE = 1e-7
 
 
@@ -135,7 +136,7 @@ def _tight_rows(refit: Refit) -> list[Row]:
     model = fit_model(replace(fit.spec, tolerance=_TIGHT_TOLERANCE), design)
     decision = model.scores(refit.new_rows).decision
     limits, excuse = refit.limits(TIGHT_LIMIT), refit.excuse(decision, TIGHT_LIMIT)
-    return compare("tight refit", _row_name, decision, refit.decision, limits, excuse=excuse)
+    return compare(TIGHT_REFIT, _row_name, decision, refit.decision, limits, excuse=excuse)
 
 
 def _class_rows(refit: Refit, decision: Floats, excuse: str) -> Iterator[Row]:
@@ -143,7 +144,8 @@ def _class_rows(refit: Refit, decision: Floats, excuse: str) -> Iterator[Row]:
     ours = model.scores_from(decision).codes
     assert ours is not None
     # A row is a tie if a change within the limit could give it another class.
-    tied = (theirs >= 0) & (model.scores_from(refit.pushed(theirs, -1)).codes != theirs)
+    towards, away = (model.scores_from(refit.pushed(theirs, direction)).codes for direction in (1, -1))
+    tied = np.asarray(towards) != np.asarray(away)
     count, wrong = int((~tied).sum()), int((~tied & (ours != theirs)).sum())
     row = Row("predictions", "rows with the same class", count, count - wrong, float(wrong), 0.0, "passed")
     yield row._replace(verdict="not checked" if excuse else "failed", note=excuse) if wrong else row

@@ -11,7 +11,7 @@ from svmstat.errors import ArgumentError, RError, UnsupportedError, check_number
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.default_run import default_notes
 from svmstat.r.environment import r_status, shared_session
-from svmstat.r.model_parity import model_rows
+from svmstat.r.model_parity import TIGHT_REFIT, model_rows
 from svmstat.r.model_text import r_engine
 from svmstat.r.recipe_parity import excusing_flat_searches, first_difference, recipe_rows
 from svmstat.r.refit import Refit
@@ -113,6 +113,7 @@ def _compare(refit: Refit, rows: list[Row], split: Split | None) -> Parity:
         rows = excusing_flat_searches(refit, [*earlier, Row("model", "", note=str(error))])
         return Parity(tuple(rows), False, script=refit.script.text)
     rows = excusing_flat_searches(refit, [*rows, *model_rows(refit), *metric_rows(refit)])
-    # Only a step that R lacks, or a copied calibration, leaves the result confirmed.
-    conclusive = all(row.verdict != "not checked" or np.isnan(row.limit) for row in rows)
+    # A step that R lacks has no limit, and the tight refit is a second opinion on the fit in hand.
+    judged = [row for row in rows if not np.isnan(row.limit) and row.stage != TIGHT_REFIT]
+    conclusive = all(row.verdict != "not checked" for row in judged)
     return Parity(tuple(rows), conclusive, default_notes(refit, split), refit.script.text)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from svmstat.errors import quoted
 from svmstat.preprocessing.prepared import PreparedStep
+from svmstat.preprocessing.transforms.elementwise import NEAR_ZERO
 from svmstat.preprocessing.transforms.project import Project
 from svmstat.r.recipe_text import RecipeText
 from svmstat.r.refit import Refit, r_frame
@@ -22,6 +23,7 @@ from svmstat.tables.table import Table
 # Looser than rounding, because the power transforms' searches agree to about 1e-9.
 RECIPE_LIMIT = 1e-8
 _LEAST_SPREAD = 0.01
+_POWER_STEPS = ("BoxCox", "YeoJohnson")
 
 
 def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
@@ -62,7 +64,7 @@ def excusing_flat_searches(refit: Refit, rows: list[Row]) -> list[Row]:
     """If the first failure is a power that rounding decides, R can confirm nothing from there on."""
     failed = next((row.stage for row in rows if row.verdict == "failed"), None)
     for position, prepared in enumerate(refit.fit.prepared.steps):
-        if prepared.step.name in ("BoxCox", "YeoJohnson") and failed == _stage(position, prepared):
+        if prepared.step.name in _POWER_STEPS and failed == _stage(position, prepared):
             columns = refit.trained_through(position).summary(prepared.columns)
             items = [row.item for row in rows if row.stage == failed and row.verdict == "failed"]
             flat = [
@@ -96,6 +98,11 @@ def _run_rows(recipe: RecipeText, run: range, statistics: list[pd.DataFrame]) ->
         ours = ours[~ours["terms"].isin([name for names in calls.values() for name in names or ()])]
         if isinstance(step.transform, Project):
             ours, theirs = _components(ours, theirs, len(step.transform.names))
+        if step.step.name in _POWER_STEPS and len(ours):  # both sides take the log for any power this small
+            ours, theirs = (
+                table.assign(value=table["value"].mask(table["value"].abs() < NEAR_ZERO, 0))
+                for table in (ours, theirs)
+            )
         yield from _step_rows(_stage(position, step), ours, theirs)
 
 
@@ -110,7 +117,7 @@ def _components(ours: pd.DataFrame, theirs: pd.DataFrame, count: int) -> tuple[p
 
 def _step_rows(stage: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Row]:
     shared = [name for name in ours if name in theirs]
-    numeric = [name for name in shared if ours[name].dtype.kind in "fiu"]
+    numeric = [name for name in shared if len(ours) and ours[name].dtype.kind in "fiu"]
     mine, other = (_by_key(table, shared, numeric) for table in (ours, theirs))
     if differing := different_names(stage, list(mine), list(other)):
         return differing

@@ -112,7 +112,8 @@ class RecipeText:
             )
         if others := [name for name in columns if name != self.outcome]:
             self.calls += step_calls(prepared, list(map(column, others)), others, self.source)
-        self.add_on_outcome(step)
+        if self.outcome in prepared.statistics["terms"]:
+            self.add_on_outcome(step)
 
     def _is_portable(self, selector: Selector) -> bool:
         """Whether R would choose the same columns. If not, the script names them."""
@@ -180,7 +181,7 @@ class RecipeText:
             if prepared.step.name.startswith("impute"):
                 filled.update(prepared.columns)
             elif prepared.step.name == "BoxCox":
-                found += [name for name in prepared.columns if name not in filled]
+                found += [name for name in prepared.statistics["terms"] if name not in filled]
         return [name for name in self.source.predictors if name in found]
 
     def outcome_factor(self) -> Code:

@@ -12,12 +12,11 @@ import pandas as pd
 
 from svmstat.arrays import Floats, Integers
 from svmstat.errors import LimitError, collect_warnings
-from svmstat.geometry.boundary import BIAS
 from svmstat.preprocessing.prepared import prepare
 from svmstat.r.environment import shared_session
 from svmstat.r.model_text import KERNLAB_TOLERANCE
 from svmstat.r.recipe_text import RecipeText, r_has
-from svmstat.r.translate import RENAMED_BIAS, Script, fit_script
+from svmstat.r.translate import Script, fit_script
 from svmstat.solvers.duality import DEFAULT_TOLERANCE
 from svmstat.tables.table import Table
 from svmstat.workflows.fitted import FittedWorkflow
@@ -110,8 +109,7 @@ class Refit:
 
     @cached_property
     def reply(self) -> dict[str, Any]:
-        terms = self.fit.model.terms
-        renamed = {BIAS: RENAMED_BIAS} if self.script.engine == "LiblineaR" and BIAS in terms else {}
+        terms, renamed = self.fit.model.terms, self.script.renamed
         ours = None
         if self.fit.is_linear:
             ours = {"terms": [renamed.get(name, name) for name in terms], "weights": self.weights}

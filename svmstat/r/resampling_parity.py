@@ -186,7 +186,9 @@ def _rescore(
         return np.nan, 0.0, ""
     best, worst = (_batch(refit, outcome, rows, model.scores_from(decision)) for decision in extremes)
     slack = [abs(metric.compute(best)[0] - metric.compute(worst)[0]) for metric in metrics]
-    return yardstick(metrics, batch, timeout), slack, refit.excuse(model.scores(refit.new_rows).decision)
+    ours = model.scores(refit.new_rows).decision
+    differs = (np.abs(ours - refit.decision) > refit.limits(refit.tolerance)).any()
+    return yardstick(metrics, batch, timeout), slack, refit.excuse(ours) if differs else ""
 
 
 def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, excuses: np.ndarray) -> Iterator[Row]:

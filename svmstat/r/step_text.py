@@ -109,6 +109,13 @@ def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[
         yield Call(call("step_rm", *map(column, used)), ())
 
 
+def _power(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """svmstat leaves a column alone if its power would round the values away, and R does not."""
+    changed = [name for name in columns if name in prepared.statistics["terms"]]
+    if len(changed) < len(columns):
+        yield step_call(prepared.step, list(map(column, changed)))
+
+
 def _pca(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
     """Rounding can turn a component round, so the script sets each one's sign."""
     if not prepared.step.num_comp:
@@ -127,5 +134,7 @@ _SPECIAL: dict[str, Callable[[Any, Sequence[str], Table], Iterator[Call]]] = {
     "impute_mode": _impute_mode,
     "dummy": _dummy,
     "pca": _pca,
+    "BoxCox": _power,
+    "YeoJohnson": _power,
     "interact": _interact,
 }

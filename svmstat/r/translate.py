@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress
 from typing import Any
 
 from svmstat._resources import bundled
@@ -15,17 +16,14 @@ from svmstat.preprocessing.steps.scaling import Center, Normalize
 from svmstat.r import model_text
 from svmstat.r.model_text import Engine
 from svmstat.r.recipe_text import RecipeText, r_has
-from svmstat.r.syntax import Code, literal, pipeline, symbol
+from svmstat.r.step_text import column
+from svmstat.r.syntax import Code, call, literal, pipeline, symbol
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import CASE_WEIGHTS, Table
 from svmstat.workflows.fitted import FittedWorkflow
 
-RENAMED_BIAS = ".Bias"
 _MOST_PROBED_TERMS = 1000
-_FAR_FROM_ZERO = Code(
-    r"step_center(all_predictors() & where(\(x) is.numeric(x) && (min(x) > 0 || max(x) < 0)))"
-)
 _ALL_ZERO = Code(r"step_rm(all_predictors() & where(\(x) is.numeric(x) && all(x == 0)))")
 _CONSTANT = Code(r"step_center(all_predictors() & where(\(x) is.numeric(x) && var(x) == 0))")
 
@@ -38,11 +36,14 @@ class Script:
     ----------
     engine
         None if the script only prepares a recipe.
+    renamed
+        The new name of any term that the engine would take for something of its own.
     """
 
     text: str
     recipe: RecipeText
     engine: Engine | None = None
+    renamed: dict[str, str] = field(default_factory=dict)
 
 
 def to_r(
@@ -100,6 +101,12 @@ def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Scrip
     recipe = RecipeText.of(source, fit.prepared.steps[first_step:], model.classes)
     own_steps, constant = len(recipe.calls), bool(model_text.maybe_constant(model).any())
     reasons = _add_solver_steps(recipe, fit, engine, constant)
+    weighted = spec.is_baseline and (source.named(CASE_WEIGHTS) or spec.class_weights)
+    taken = BIAS if engine == "LiblineaR" else "weights" if weighted else None
+    renamed = {name: f".{name}" for name in model.terms if name == taken}
+    for old, new in renamed.items():
+        reasons.add("renamed")
+        recipe.add(f"step_rename({new} = any_of({literal(old)}))")
     width = spec.rbf_sigma if spec.family == "svm_rbf" else spec.scale_factor
     text = _render(
         recipe,
@@ -114,7 +121,7 @@ def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Scrip
         default_margin=model_text.DEFAULT_MARGIN,
         class_weights=None if model.class_weights is None else model.class_weights.tolist(),
     )
-    return Script(text, recipe, engine)
+    return Script(text, recipe, engine, renamed)
 
 
 def default_script(fit: FittedWorkflow, source: Table) -> str | None:
@@ -161,16 +168,15 @@ def _add_solver_steps(recipe: RecipeText, fit: FittedWorkflow, engine: Engine, c
             recipe.add_on_outcome(Normalize(selectors=()))
     elif model.center.any() or model.outcome_center:
         reasons.add("centred")
-        if model.center.any():
-            recipe.add(_FAR_FROM_ZERO)
+        if model.center.all():
+            recipe.add("step_center(all_predictors())")
+        elif model.center.any():
+            recipe.add(call("step_center", *map(column, compress(model.terms, model.center))))
         if model.outcome_center:
             recipe.add_on_outcome(Center(selectors=()))
     if engine == "LiblineaR" and model_text.maybe_constant(model)[-1]:
         reasons.add("zero")
         recipe.add(_ALL_ZERO)
-    if engine == "LiblineaR" and BIAS in model.terms:
-        reasons.add("bias")
-        recipe.add(f"step_rename({RENAMED_BIAS} = any_of({literal(BIAS)}))")
     return reasons
 
 
