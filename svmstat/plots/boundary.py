@@ -20,9 +20,10 @@ from svmstat.plots.inputs import MOST_POINTS, Fits
 from svmstat.plots.jitter import jitter_reach, jittered
 from svmstat.plots.key import BOUNDARY, ERROR, MARGIN, SUPPORT, Mark, key
 from svmstat.plots.regression import plot_tube
-from svmstat.plots.slices import Slice, choose_axes, padded, usable_ranges
+from svmstat.plots.slices import Slice, choose_axes, digits_for, padded, usable_ranges
 from svmstat.plots.tracing import Panel, Traced, contrast_positions
 from svmstat.tables.frames import FrameLike
+from svmstat.tables.levels import Label, label_text
 from svmstat.workflows.fitted import FittedWorkflow
 
 _MOST_CROSSES = 150  # more than this hide the classes
@@ -50,6 +51,7 @@ def plot_boundary(
     at: Mapping[str, Any] | None = None,
     contrast: ContrastChoice = None,
     band: bool | Inference = False,
+    labels: Mapping[Label, str] | None = None,
     overlay: bool = False,
     regions: bool | None = None,
     margins: bool | None = None,
@@ -76,6 +78,8 @@ def plot_boundary(
         With more than two classes: a class, a pair or "each", for single boundaries with their margins.
     band
         True, or the result of `infer`, for the pointwise confidence band of a linear boundary.
+    labels
+        Names to show for the classes, such as ``{0: "benign", 1: "malignant"}``.
     overlay
         Draw all the fits' lines in one panel.
     regions, margins
@@ -146,15 +150,21 @@ def plot_boundary(
         plot += marks[0].layer(shapes.band)
     look = inputs.point_look(len(points.rows), n_panels)
     coloured = p9.aes(fill="truth", shape="truth")
-    crossed = table["error"] & errors
-    plot += p9.geom_point(coloured, lambda rows: rows[~(rows["error"] & errors)], color="white", **look)
-    for mark, chosen in ((SUPPORT, table["support"]), (ERROR, crossed)):
-        if chosen.any():
-            scaled = {name: mark.look[name] * look["size"] / 2.5 for name in ("size", "stroke")}
-            plot += mark.layer(table[chosen], raster=look["raster"], **scaled)
-            marks.append(mark)
-    if crossed.any():  # over their crosses, so that their class still shows
-        plot += p9.geom_point(coloured, table[crossed], color="white", show_legend=False, **look)
+
+    def add_mark(mark: Mark, rows: pd.DataFrame) -> Any:
+        marks.append(mark)
+        scaled = {name: mark.look[name] * look["size"] / 2.5 for name in ("size", "stroke")}
+        return mark.layer(rows, raster=look["raster"], **scaled)
+
+    # Each mark lies under its point, so that the point's class still shows.
+    if table["support"].any():
+        plot += add_mark(SUPPORT, table[table["support"]])
+    plot += p9.geom_point(coloured, color="white", **look)
+    if errors and len(wrong := table[table["error"]]):
+        plot += [
+            add_mark(ERROR, wrong),
+            p9.geom_point(coloured, wrong, color="white", show_legend=False, **look),
+        ]
     if margins and len(shapes.margins):
         plot += MARGIN.layer(shapes.margins)
         marks.insert(0, MARGIN)
@@ -169,13 +179,22 @@ def plot_boundary(
         notes.append("Errors are those of the full model, at each row's own values.")
     if shapes.lines.empty:
         notes.append("No boundary crosses this view.")
-    size = (style.WIDTH, 4.6 if len(axes) == 2 else min(2.2 + 0.4 * len(first.classes), 12))
+    elif overlay and (unseen := [name for name, one in zip(names, traced, strict=True) if one.lines.empty]):
+        notes.append(f"The boundary of {quoted(unseen)} does not cross this view.")
+    legend = style.legend_width([*(points.truth.categories if len(axes) == 2 else [""]), *names * overlay])
+    size = (5.2 + legend, 4.6 if len(axes) == 2 else min(2.2 + 0.4 * len(first.classes), 12))
     if n_panels > 1:
-        facets, size = style.panels(n_panels, ncol)
+        facets, size = style.panels(n_panels, ncol, legend=legend)
         plot += facets
-    title = "" if len(views) > 1 else views[0].part.equation() if views[0].contrast is None else names[0]
-    plot += _class_scales(first, list(points.truth.categories), len(axes) == 1)
-    plot += [*key(marks), p9.coord_cartesian(*points.limits, expand=False)]
+    title = (
+        ""
+        if len(views) > 1
+        else views[0].part.equation(digits_for(points.places))
+        if views[0].contrast is None
+        else names[0]
+    )
+    plot += _class_scales(first, list(points.truth.categories), labels or {}, len(axes) == 1)
+    plot += [*key(marks), p9.coord_cartesian(points.limits[0], points.limits[1], expand=False)]
     plot += style.finish(
         x=axes[0], y=(*axes, first.outcome)[1], subtitle=title, notes=notes + points.notes, size=size
     )
@@ -254,11 +273,15 @@ def _point_table(
 
 def _grid(view: Panel, points: _Points, resolution: int | None) -> Grid:
     side = grid_side(view.part.fit, resolution)
-    across, up = points.ranges
-    return Grid(np.linspace(*across, side), np.linspace(*up, side if len(view.part.axes) == 2 else 2))
+    (left, right), (bottom, top) = points.ranges
+    return Grid(
+        np.linspace(left, right, side), np.linspace(bottom, top, side if len(view.part.axes) == 2 else 2)
+    )
 
 
 def _overlaid_lines(lines: pd.DataFrame, names: list[str]) -> list[Any]:
+    # Drawn in the order given, so that where lines coincide the dashes show over the solid one.
+    lines = lines.assign(piece=pd.factorize(lines["piece"])[0])
     return [
         p9.geom_path(p9.aes(color="panel", linetype="panel", group="piece"), lines, size=0.8),
         style.keyed(p9.scale_color_manual, style.palette(names, _LINE_COLOURS), names, "Boundary"),
@@ -266,14 +289,20 @@ def _overlaid_lines(lines: pd.DataFrame, names: list[str]) -> list[Any]:
     ]
 
 
-def _class_scales(fit: FittedWorkflow, levels: list[str], strips: bool) -> list[Any]:
+def _class_scales(
+    fit: FittedWorkflow, levels: list[str], labels: Mapping[Label, str], strips: bool
+) -> list[Any]:
+    shown = {label_text(label): name for label, name in labels.items()}
+    if unknown := [label for label in shown if label not in levels]:
+        raise ArgumentError(f"labels= names {quoted(unknown)}, but the classes are {quoted(levels)}.")
+    names = [shown.get(level, level) for level in levels]
     event = inputs.event_name(fit)
     scales = [
-        style.keyed(scale, style.palette(levels, choices, event), levels, fit.outcome)
+        style.keyed(scale, style.palette(levels, choices, event), levels, fit.outcome, names)
         for scale, choices in ((p9.scale_fill_manual, style.COLOURS), (p9.scale_shape_manual, style.SHAPES))
     ]
     up: dict[str, Any] = {"breaks": style.round_breaks}
     if strips:
-        up = {"breaks": list(range(len(levels))), "labels": style.literals(levels)}
+        up = {"breaks": list(range(len(levels))), "labels": style.literals(names)}
     guides = style.point_guides(shown=not strips and len(levels) <= style.MOST_KEYS)
     return [*scales, guides, p9.scale_x_continuous(breaks=style.round_breaks), p9.scale_y_continuous(**up)]

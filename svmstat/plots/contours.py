@@ -20,6 +20,7 @@ _COARSEST = 30
 _QUICK_CELLS = 5_000_000
 _MOST_CELLS = 200_000_000
 _KERNEL_VALUES_PER_CELL = 40  # about this many cost as much as baking one value
+_CLOSEST_VOTES = 4
 _STRAIGHT = 1e-9
 
 
@@ -94,8 +95,17 @@ def class_leads(model: FittedModel, scores: Scores) -> tuple[Integers, Floats]:
     elif len(model.classes) == 2:
         return codes, np.abs(decision[:, 0])
     elif model.spec.one_vs_one:
-        pairs = np.column_stack(np.triu_indices(len(model.classes), 1))
-        involved = (pairs == np.arange(len(model.classes))[:, None, None]).any(axis=2)
-        return codes, np.where(involved[codes], np.abs(decision), np.inf).min(axis=1)
+        return codes, _deciding_vote(model, decision, codes)
     top = np.partition(decision, -2, axis=1)
     return codes, top[:, -1] - top[:, -2]
+
+
+def _deciding_vote(model: FittedModel, decision: Floats, codes: Integers) -> Floats:
+    """The size of the closest pairwise decision that would change the winner if it went the other way."""
+    rows, closest = np.arange(len(decision)), np.argsort(np.abs(decision), axis=1)[:, :_CLOSEST_VOTES]
+    lead = np.abs(decision[rows, closest[:, -1]])
+    for pair in closest.T[-2::-1]:
+        flipped = decision.copy()
+        flipped[rows, pair] *= -1
+        lead = np.where(model.scores_from(flipped).codes != codes, np.abs(flipped[rows, pair]), lead)
+    return lead

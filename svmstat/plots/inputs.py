@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ _MOST_VECTOR_POINTS = 1_500
 
 def named_fits(fits: Fits, mode: Mode | None = None) -> dict[str, FittedWorkflow]:
     """The fits by the names that label them. They must predict one outcome, in `mode` if that is given."""
-    listed = list(
+    listed: list[Any] = list(
         fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, list | tuple) else [fits]
     )
     for fit in listed or [fits]:
@@ -52,7 +52,7 @@ def named_fits(fits: Fits, mode: Mode | None = None) -> dict[str, FittedWorkflow
     return dict(zip(names, listed, strict=True))
 
 
-def one_fit(fit: FittedWorkflow, mode: Mode | None = None) -> FittedWorkflow:
+def one_fit(fit: Fits, mode: Mode | None = None) -> FittedWorkflow:
     first, *others = named_fits(fit, mode).values()
     if others:
         raise ArgumentError("This plot shows one fit. Call it once for each.")

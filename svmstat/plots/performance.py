@@ -17,6 +17,7 @@ from svmstat.scoring.confusion import ConfusionMatrix, conf_mat
 from svmstat.scoring.curves import pr_curve, roc_curve
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
+from svmstat.workflows.fitted import FittedWorkflow
 
 MOST_CLASSES = 100
 _MOST_NUMBERED = 20
@@ -42,8 +43,9 @@ def plot_conf_mat(
     plotnine.ggplot
         Its data are ``prediction``, ``truth``, ``n``, ``share`` and ``panel``.
     """
+    notes: list[str] = []
     if isinstance(fit, ConfusionMatrix):
-        matrices, notes = {"": fit}, []
+        matrices = {"": fit}
     else:
         tables, notes = _scored(fit, data)
         matrices = {name: conf_mat(table, "truth") for name, table in tables.items()}
@@ -78,6 +80,7 @@ def plot_conf_mat(
         labels=_percents,
         breaks=[0, 0.5, 1],
     )
+    plot += p9.guides(fill=p9.guide_colorbar(nbin=20, display="raster"))  # a gradient is large in SVG
     plot += [
         scale(labels=style.literals, expand=(0, 0)) for scale in (p9.scale_x_discrete, p9.scale_y_discrete)
     ]
@@ -96,7 +99,7 @@ def plot_conf_mat(
         panel_border=p9.element_blank(),
         panel_grid_major=p9.element_blank(),
         axis_ticks=p9.element_blank(),
-        axis_text_x=p9.element_text(size=ticks, **({"rotation": 40, "ha": "right"} if slanted else {})),
+        axis_text_x=p9.element_text(size=ticks, rotation=40 * slanted, ha="right" if slanted else "center"),
         axis_text_y=p9.element_text(size=ticks),
     )
 
@@ -142,7 +145,7 @@ def plot_pr(fit: Fits, data: FrameLike | None = None, *, ncol: int | None = None
     return _curves(fit, data, ncol, coordinates, threshold, [], "Recall", "Precision")
 
 
-def plot_decision(fit: Fits, data: FrameLike | None = None, *, bins: int = 40) -> p9.ggplot:
+def plot_decision(fit: FittedWorkflow, data: FrameLike | None = None, *, bins: int = 40) -> p9.ggplot:
     """Draw a histogram of a binary fit's decision values for each true class.
 
     It shows how well the classes separate, whatever the predictors are. `data` is as in `plot_conf_mat`.
@@ -183,9 +186,7 @@ def plot_decision(fit: Fits, data: FrameLike | None = None, *, bins: int = 40) -
         plot += [p9.geom_vline(xintercept=side, **MARGIN.look) for side in (-1, 1)]
     plot += p9.scale_fill_manual(values=style.palette(levels, event=event), guide=None)
     plot += p9.scale_y_continuous(expand=(0, 0, 0.06, 0), breaks=lambda limits: style.round_breaks(limits, 4))
-    plot += p9.facet_wrap(
-        "truth", ncol=1, scales="free_y", labeller=lambda text: style.literal(f"Truly {text}")
-    )
+    plot += p9.facet_wrap("truth", ncol=1, scales="free_y", labeller=style.strip_labels(60, "Truly "))
     notes = _source_note(data) + inputs.rows_note(int(known.sum()), len(frame), len(frame))
     label = f"Decision value (higher favours {event})"
     return plot + style.finish(x=label, y="Rows", notes=notes, size=(style.WIDTH, 3.8))
@@ -266,7 +267,7 @@ def _curves(
         for scale in (p9.scale_x_continuous, p9.scale_y_continuous)
     ]
     plot += p9.coord_cartesian((-0.025, 1.025), (-0.025, 1.025), expand=False)
-    legend = 0 if alone else 0.7 + 0.07 * min(max(map(len, [*names, title])), 28)
+    legend = 0 if alone else style.legend_width(names)
     size, subtitle = (
         (4.0 + legend, 4.0),
         f"Each of {counted(len(levels), 'class', 'classes')} against the rest",

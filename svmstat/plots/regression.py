@@ -17,7 +17,7 @@ from svmstat.plots.bands import band_mark, intervals_for
 from svmstat.plots.contours import RESOLUTION, pieces
 from svmstat.plots.inputs import MOST_POINTS, Fits
 from svmstat.plots.key import BOUNDARY, MARGIN, SUPPORT, Mark, key
-from svmstat.plots.slices import Slice, choose_axes, numeric_predictors, padded, usable_ranges
+from svmstat.plots.slices import Slice, choose_axes, digits_for, numeric_predictors, padded, usable_ranges
 from svmstat.preprocessing.back_transform import outcome_scale
 from svmstat.tables.frames import FrameLike
 from svmstat.workflows.fitted import FittedWorkflow
@@ -85,7 +85,8 @@ def plot_tube(
             along, values = _diagonal(one, frame.iloc[inputs.sample_rows(len(frame), max_points)])
         else:
             part = Slice.of(one, frame, (x,), at)
-            along = np.linspace(*usable_ranges(part, [table["x"].to_numpy()], [limits])[0], RESOLUTION)
+            ((low, high),) = usable_ranges(part, [table["x"].to_numpy()], [limits])
+            along = np.linspace(low, high, RESOLUTION)
             part.scores(along[:1])  # refuses a slice with no predictions
             with collect_warnings():
                 values = tube_edges(one, part.rows(along))
@@ -95,7 +96,9 @@ def plot_tube(
                     )
                     marks = [band_mark(intervals)]
             if one is first:
-                title, notes = part.equation(), part.note() + notes
+                title = part.equation(digits_for(table[["x", "y"]].to_numpy()))
+                if part.held:
+                    notes[:0] = [*part.note(), "A row's place in the tube is that of the full model."]
         curves.append(pieces([np.c_[along, values[:, 0]]], panel=name))
         if one.model.epsilon is not None:
             edges.append(pieces([np.c_[along, edge] for edge in values[:, 1:].T], panel=name))
@@ -110,12 +113,12 @@ def plot_tube(
         plot += [_TUBE.layer(joined(tubes)), MARGIN.layer(joined(edges))]
     if bands:
         plot += marks[0].layer(joined(bands))
-    plot += [*_points(table, len(fits)), BOUNDARY.layer(joined(curves))]
     marks = [BOUNDARY.named("Fit"), *[MARGIN.named("Tube's edge")] * bool(tubes), *marks]
     if table["support"].any():
         look = inputs.point_look(len(table) // len(fits), len(fits))
         plot += SUPPORT.layer(table[table["support"]], size=look["size"] * 1.6, raster=look["raster"])
         marks.append(SUPPORT)
+    plot += [*_points(table, len(fits)), BOUNDARY.layer(joined(curves))]
     heights = table["y"].to_numpy()
     if x is not None:  # a slice, or a wide tube, can lie beyond the points
         reached = joined(curves + edges)

@@ -95,7 +95,7 @@ def plot_tuning(
     plot += p9.geom_point(p9.aes(shape="series"), size=2, stroke=0)
     plot += [_BEST.layer(table[table["best"]]), *key([_BEST])]
     hidden: dict[str, Any] = {"guide": None} if len(levels) == 1 else {}
-    for scale, choices in ((p9.scale_color_manual, style.COLOURS), (p9.scale_shape_manual, style.SHAPES)):
+    for scale, choices in ((p9.scale_color_manual, style.COLOURS), (p9.scale_shape_manual, "o^sDvph")):
         plot += style.keyed(scale, style.palette(levels, choices), levels, " ", **hidden)
     size = (style.WIDTH, 3.8)
     if spread:

@@ -41,7 +41,7 @@ class Slice:
                 raise ArgumentError(f'at= cannot hold "{name}": {reason}')
             if not pd.api.types.is_scalar(value) or pd.isna(value):
                 raise ArgumentError(f'at= gives "{name}" the value {value!r}. Give one number or level.')
-        texts = {name for one in fit.prepared.steps if one.step.name == "tokenize" for name in one.columns}
+        texts = text_predictors(fit)
         for name in held:
             if name in texts:  # the commonest text would be some one row's own
                 held[name] = ""
@@ -61,7 +61,7 @@ class Slice:
             raise DataError(f"The fit predicts nothing here. {self.note()[0]} Choose other values with at=.")
         return scores
 
-    def equation(self) -> str:
+    def equation(self, digits: int) -> str:
         """The equation of what is drawn, if that is one straight line."""
         if not self.fit.is_linear or len(self.fit.classes) > 2:
             return ""
@@ -77,7 +77,7 @@ class Slice:
         rest = boundary.term_values(self.rows(*np.zeros((2, 1))), True) @ boundary.form.weights[0]
         constant = float(rest[0] + boundary.form.intercepts[0])
         x, y = (*self.axes, boundary.outcome)[:2]
-        return line_text(Line(x, y, weights[0], weights[1], constant, boundary.threshold))
+        return line_text(Line(x, y, weights[0], weights[1], constant, boundary.threshold), digits)
 
     def note(self) -> list[str]:
         if not self.held:
@@ -90,16 +90,29 @@ class Slice:
         return [f"A slice at {', '.join(listed)}{f' and typical values of {more:,} more' if more else ''}."]
 
 
-def line_text(line: Line) -> str:
-    """A line's equation as a reader would write it, to four digits."""
+def digits_for(columns: Floats) -> int:
+    """Digits for an equation in these columns: four, and more where values such as years lie far from zero."""
+    low, high = np.fmin.reduce(columns), np.fmax.reduce(columns)
+    varying = np.isfinite(high - low) & (high > low)
+    distance = np.abs(low + high)[varying] / (high - low)[varying]
+    return 4 + min(int(np.log10(distance.max(initial=1))), 11)
+
+
+def line_text(line: Line, digits: int) -> str:
+    """A line's equation as a reader would write it."""
     if line.is_vertical:
-        return f"{line.x} = {number_text(line.x_intercept)}"
+        return f"{line.x} = {number_text(line.x_intercept, digits)}"
     sign = "−" if line.intercept < 0 else "+"
-    return f"{line.y} = {number_text(line.slope)} × {line.x} {sign} {number_text(abs(line.intercept))}"
+    slope, intercept = number_text(line.slope, digits), number_text(abs(line.intercept), digits)
+    return f"{line.y} = {slope} × {line.x} {sign} {intercept}"
 
 
 def numeric_predictors(fit: FittedWorkflow) -> list[str]:
     return [name for name in fit.predictors if fit.prepared.schema.kinds[name] in NUMBER_KINDS]
+
+
+def text_predictors(fit: FittedWorkflow) -> set[str]:
+    return {name for one in fit.prepared.steps if one.step.name == "tokenize" for name in one.columns}
 
 
 def choose_axes(

@@ -22,12 +22,14 @@ BLUE = "#0072B2"
 VERMILION = "#D55E00"
 # Okabe and Ito's colours, then Tol's: both sets stay distinct under the common kinds of colour blindness.
 COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#332288", "#999933", "#882255", GREY)
-SHAPES = ("o", "^", "s", "D", "v", "p", "h")
+# plotnine draws circles over triangles, so the event, which is often the rarer class, has the circle.
+SHAPES = ("^", "o", "s", "D", "v", "p", "h")
 LINE_TYPES = ("solid", "dashed", "dashdot", "dotted")
 
 WIDTH = 6.5
 MOST_PANELS = 36
 MOST_KEYS = 30
+_KEYS_IN_A_COLUMN = 15
 _LONGEST_LABEL = 150
 # Matplotlib's own font covers Latin, Greek, Cyrillic, Hebrew and Arabic. These, where installed, cover more.
 _FALLBACK_FONTS = (
@@ -59,7 +61,7 @@ def theme_svmstat(base_size: float = 10) -> p9.theme:
         strip_background=p9.element_blank(),
         strip_text=p9.element_text(size=base_size),
         legend_key=p9.element_blank(),
-        legend_text=p9.element_text(size=small),
+        legend_text=p9.element_text(size=small, ma="left"),
         legend_box_just="left",
         plot_title=p9.element_text(size=base_size * 1.2, ha="left"),
         plot_subtitle=p9.element_text(size=base_size, ha="left", ma="left"),
@@ -89,7 +91,7 @@ def number_text(value: float, digits: int = 4) -> str:
     return (f"{value:,.0f}" if large else f"{value:,.{digits}g}").replace("-", "−")
 
 
-def numbers_text(values: Iterable[float]) -> list[str]:
+def numbers_text(values: Iterable[Any]) -> list[str]:
     return [number_text(value + 0.0, 6) for value in values]
 
 
@@ -156,6 +158,12 @@ def finish(
     return [p9.labs(**labels), theme_svmstat() + p9.theme(figure_size=(width, height))]
 
 
+def legend_width(names: Sequence[str]) -> float:
+    """About how many inches a legend of these names takes."""
+    columns = math.ceil(len(names) / _KEYS_IN_A_COLUMN) * (len(names) <= MOST_KEYS)
+    return max(columns * (0.6 + 0.07 * min(max(map(len, names)), 28)), 1.3)
+
+
 def panel_grid(count: int, ncol: int | None = None) -> tuple[int, int]:
     """Rows and columns for this many panels."""
     if ncol is None:
@@ -165,13 +173,16 @@ def panel_grid(count: int, ncol: int | None = None) -> tuple[int, int]:
     return math.ceil(count / columns), columns
 
 
+def strip_labels(width: int, prefix: str = "") -> Any:
+    """A facet labeller that shows names as typed."""
+    return lambda text: literal(f"{prefix}{text}", width)
+
+
 def panels(
     count: int, ncol: int | None = None, *, scales: Any = "fixed", side: float = 2.7, legend: float = 1.5
 ) -> tuple[p9.facet_wrap, tuple[float, float]]:
     """Facets on the column ``panel``, and a figure size at which each is about `side` inches square."""
     rows, columns = panel_grid(count, ncol)
     side = min(side, 22 / max(rows, columns))
-    facets = p9.facet_wrap(
-        "panel", ncol=columns, scales=scales, labeller=lambda text: literal(text, int(side * 11))
-    )
+    facets = p9.facet_wrap("panel", ncol=columns, scales=scales, labeller=strip_labels(int(side * 11)))
     return facets, (columns * side + legend + 0.6, rows * (side + 0.15) + 0.7)

@@ -12,12 +12,12 @@ from svmstat.errors import ArgumentError, DataError, LimitError, check_choice, c
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
 from svmstat.plots.bands import intervals_for
-from svmstat.plots.key import MARGIN
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import label_text
 from svmstat.workflows.fitted import FittedWorkflow
 
 _MOST_BARS = 100
+_LABEL_WIDTH = 36
 _UP, _DOWN, _REST = "Higher", "Lower", "Any other class"
 
 
@@ -93,7 +93,7 @@ def plot_weights(
 
     levels = inputs.class_names(fit) or [_DOWN, _UP]
     against_rest = len(contrasts) > 1 and contrasts[0].negative is None
-    plot = _bars(bars, "estimate", p9.aes(fill="favours"), *(["conf_low", "conf_high"] if result else []))
+    plot = _bars(bars, "estimate", *(["conf_low", "conf_high"] if result else []))
     colours = style.palette(levels, event=inputs.event_name(fit))
     hidden: dict[str, Any] = {}
     if against_rest:
@@ -109,7 +109,7 @@ def plot_weights(
     rows, columns = style.panel_grid(len(bars["panel"].cat.categories), ncol)
     if len(contrasts) > 1:
         plot += style.panels(len(bars["panel"].cat.categories), ncol, scales="free_y")[0]
-    height = rows * (0.45 + 0.2 * int(bars["panel"].value_counts().max())) + 0.6
+    height = rows * (0.45 + _bar_height(bars) * int(bars["panel"].value_counts().max())) + 0.6
     label = (
         "Weight"
         if prefix
@@ -138,23 +138,31 @@ def plot_importance(importance: FrameLike, *, top: int = 20) -> p9.ggplot:
     bars = bars.nlargest(int(top), "importance")[::-1].reset_index(drop=True)
     notes = ["Lines reach one standard error of the shuffling to each side."]
     notes += [f"The strongest {len(bars)} of {len(table):,} predictors."] * (len(bars) < len(table))
-    size = (style.WIDTH, max(0.9 + 0.22 * len(bars), 1.6))
-    plot = _bars(bars, "importance", None, "low", "high")
+    size = (style.WIDTH, max(0.9 + _bar_height(bars) * len(bars), 1.6))
+    plot = _bars(bars, "importance", "low", "high")
     return (
         plot + style.finish(x="Loss in the metric when shuffled", y="", notes=notes, size=size) + _bar_theme()
     )
 
 
-def _bars(bars: pd.DataFrame, value: str, colouring: p9.aes | None, *whiskers: str) -> p9.ggplot:
+def _bars(bars: pd.DataFrame, value: str, *whiskers: str) -> p9.ggplot:
     """Level bars, the first row lowest. A term can stand in several panels, so its row names its place."""
     places = [str(row) for row in range(len(bars))]
-    labels = dict(zip(places, (style.literal(term, 40, 39) for term in bars["term"]), strict=True))
-    plot = p9.ggplot(bars.assign(place=style.ordered(places, places)), p9.aes(value, "place"))
-    fill: dict[str, Any] = {"fill": style.BLUE} if colouring is None else {}
-    plot += p9.geom_tile(
-        p9.aes(x=f"{value} / 2", width=f"abs({value})", **(colouring or {})), height=0.72, **fill
+    labels = dict(
+        zip(
+            places,
+            (style.literal(term, _LABEL_WIDTH, 2 * _LABEL_WIDTH - 10) for term in bars["term"]),
+            strict=True,
+        )
     )
-    plot += p9.geom_vline(xintercept=0, **(MARGIN.look | {"linetype": "solid"}))
+    plot = p9.ggplot(bars.assign(place=style.ordered(places, places)), p9.aes(value, "place"))
+    # Tiles, since columns would need flipped axes, and those do not go with free panels.
+    tiles = p9.aes(x=f"{value} / 2", width=f"abs({value})")
+    if "favours" in bars:
+        plot += p9.geom_tile(p9.aes(**tiles, fill="favours"), height=0.72)
+    else:
+        plot += p9.geom_tile(tiles, height=0.72, fill=style.BLUE)
+    plot += p9.geom_vline(xintercept=0, color=style.GREY, size=0.45)
     if whiskers:
         plot += p9.geom_segment(
             p9.aes(x=whiskers[0], xend=whiskers[1], yend="place"), color=style.INK, size=0.6
@@ -162,7 +170,12 @@ def _bars(bars: pd.DataFrame, value: str, colouring: p9.aes | None, *whiskers: s
     plot += p9.scale_x_continuous(
         breaks=lambda limits: style.round_breaks(limits, 5), labels=style.numbers_text
     )
-    return plot + p9.scale_y_discrete(labels=lambda shown: [labels[place] for place in shown])
+    return plot + p9.scale_y_discrete(labels=lambda shown: [labels[str(place)] for place in shown])
+
+
+def _bar_height(bars: pd.DataFrame) -> float:
+    """Inches for each bar: more if some name takes two lines."""
+    return 0.34 if bars["term"].astype(str).str.len().max() > _LABEL_WIDTH else 0.21
 
 
 def _bar_theme() -> p9.theme:

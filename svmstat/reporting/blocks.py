@@ -40,6 +40,8 @@ class Figure:
     name: str
     plot: p9.ggplot
     description: str
+    half: bool = False
+    """Whether it is small enough to stand beside another."""
 
 
 Block: TypeAlias = Text | Code | Rows | Figure

@@ -25,7 +25,7 @@ from svmstat.reporting.rule import picture_section, rule_in_words, terms_section
 from svmstat.reporting.scores import assess
 from svmstat.reporting.study import Study, quick_intervals
 from svmstat.reporting.verdict import ParityChoice, parity_for, parity_section, verdict_in_words
-from svmstat.reporting.wording import listed, short
+from svmstat.reporting.wording import listed, quote, short
 from svmstat.tables.frames import FrameLike
 from svmstat.tuning.comparison import Comparison
 from svmstat.tuning.results import TuneResults
@@ -83,7 +83,7 @@ def report(
         "auto" runs the check if R is installed and the fit has up to 10,000 rows and 200 terms. True always
         runs it. None and False never start R.
     intervals : "auto", bool or the result of `infer`
-        "auto" gives a linear fit intervals if they should take under ten seconds.
+        "auto" gives a linear fit intervals if they should take under five seconds.
     x, y, at
         The view of the boundary, as in `plot_boundary`.
     figures : path, optional
@@ -113,7 +113,7 @@ def report(
         if isinstance(intervals, str) and intervals == "auto":
             spread = quick_intervals(fit, training)
         else:
-            spread = infer(fit, training) if intervals is True else intervals_for(fit, intervals, "intervals")  # type: ignore[arg-type]
+            spread = infer(fit, training) if intervals is True else intervals_for(fit, intervals, "intervals")
         study = Study.of(fit, training, testing, spread)
         assessment = assess(study)
         sections = [
@@ -153,7 +153,7 @@ def report(
 def _summary(fit: FittedWorkflow) -> str:
     text = f"A {_MODELS[fit.spec.family]}, trained on {counted(fit.prepared.n_rows, 'row')}"
     text += f" with {counted(len(fit.predictors), 'predictor')}."
-    return text + f" The classes are {listed(inputs.class_names(fit), 8)}." * bool(fit.classes)
+    return text + f" The classes are {listed(map(quote, fit.classes), 8)}." * bool(fit.classes)
 
 
 def _warnings_section(warnings: list[str]) -> Section:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import platform
 from dataclasses import fields
 from importlib.metadata import version
+from typing import Any
 
 import pandas as pd
 
 from svmstat import __version__
 from svmstat.errors import UnsupportedError
+from svmstat.plots.slices import text_predictors
 from svmstat.preprocessing.steps.base import Step
 from svmstat.r.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
+from svmstat.reporting.wording import listed
 from svmstat.tables.formula import backtick
 from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME
@@ -22,6 +25,7 @@ _PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "liblinear-official", "
 _OPERATORS = {"and": " & ", "or": " | ", "without": " - "}
 _LONGEST_CODE = 100_000
 _LONGEST_FORMULA = 200
+_MOST_LEVELS = 50  # a column with more may name people, and the scripts spell levels out
 
 
 def reproduction_section(fit: FittedWorkflow, train: pd.DataFrame, r_versions: dict[str, str]) -> Section:
@@ -32,6 +36,8 @@ def reproduction_section(fit: FittedWorkflow, train: pd.DataFrame, r_versions: d
         _code("Python", python_code(fit, train)),
     ]
     try:
+        if many := [name for name, count in _level_counts(fit, train).items() if count > _MOST_LEVELS]:
+            raise UnsupportedError(f"It would list every value of {listed(many)}; sv.to_r(fit) writes it.")
         blocks.append(_code("R", to_r(fit, train)))
     except UnsupportedError as error:
         blocks.append(Text(f"There is no R script. {error}", "note"))
@@ -75,9 +81,11 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
     )
     event = f", event={fit.event!r}" if fit.event is not None and fit.spec.event is None else ""
     lines = ["import svmstat as sv", "", "train = sv.read_table('train.csv')"]
-    for name in fit.predictors:  # a file does not keep the order of levels, or that numbers are categories
-        if isinstance(dtype := train[name].dtype, pd.CategoricalDtype) and not _is_text(fit, name):
-            levels = f"{dtype.categories.tolist()!r}{', ordered=True' * bool(dtype.ordered)}"
+    # A file does not keep the order of levels, or that numbers are categories.
+    for name, count in _level_counts(fit, train).items():
+        if isinstance(dtype := train[name].dtype, pd.CategoricalDtype) and count <= _MOST_LEVELS:
+            used = train[name].cat.remove_unused_categories().cat.categories.tolist()
+            levels = f"{used!r}{', ordered=True' * bool(dtype.ordered)}"
             lines.append(f"train[{name!r}] = train[{name!r}].astype('category').cat.set_categories({levels})")
     lines += ["rec = (", *(f"    {call}" for call in calls), ")", f"model = sv.{fit.spec.call()}"]
     lines.append(f"fit = sv.workflow(rec, model){weights}.fit(train{event})")
@@ -88,13 +96,19 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
-def _is_text(fit: FittedWorkflow, name: str) -> bool:
-    return any(one.step.name == "tokenize" and name in one.columns for one in fit.prepared.steps)
+def _level_counts(fit: FittedWorkflow, train: pd.DataFrame) -> dict[str, int]:
+    """The number of levels of each categorical predictor."""
+    texts, kinds = text_predictors(fit), fit.prepared.schema.kinds
+    return {
+        name: train[name].nunique()
+        for name in fit.predictors
+        if kinds[name] == "nominal" and name not in texts
+    }
 
 
 def _step_code(step: Step) -> str:
     defaults = {item.name: item.default for item in fields(step)}
-    options = {
+    options: dict[str, Any] = {
         name: value for name, value in (step.options() | {"id": step.id}).items() if value != defaults[name]
     }
     if step.name == "interact":

@@ -15,8 +15,7 @@ from svmstat.plots.slices import line_text, numeric_predictors
 from svmstat.plots.terms import plot_importance, plot_weights
 from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
 from svmstat.reporting.study import Study
-from svmstat.reporting.wording import listed, number, p_value, short, span
-from svmstat.tables.levels import label_text
+from svmstat.reporting.wording import listed, number, p_value, quote, short, span
 
 _WRITTEN_TERMS = 6
 _TABLE_TERMS, _TABLE_ROWS = 25, 72
@@ -41,7 +40,7 @@ def rule_in_words(study: Study) -> list[Block]:
         ]
         return [Text(f"{how} The most weight is on {listed(leading)}.")]
     blocks: list[Block]
-    event, other = (short(label) for label in boundary.contrasts[0]) if fit.classes else ("", "")
+    event, other = map(quote, boundary.contrasts[0]) if fit.classes else ("", "")
     weights, bias = boundary.form.weights[0], float(boundary.form.intercepts[0])
     if boundary.is_line:
         line = boundary.line()
@@ -50,9 +49,10 @@ def rule_in_words(study: Study) -> list[Block]:
             sides = ("to the left of", "to the right of") if line.is_vertical else ("below", "above")
             side = sides[(line.y_weight or line.x_weight) > 0]
             opening = f"The model predicts that {outcome} is {event} {side} this line, and otherwise {other}:"
-        blocks = [Text(opening), Text(line_text(line), "equation"), *_slope_interval(study)]
+        blocks = [Text(opening), Text(line_text(line, study.digits), "equation"), *_slope_interval(study)]
     elif fit.classes and len(weights) == 1 and weights[0]:
-        cut = f"{short(boundary.terms[0])} {'>' if weights[0] > 0 else '<'} {number((boundary.threshold - bias) / weights[0])}"
+        point = number((boundary.threshold - bias) / weights[0], study.digits)
+        cut = f"{short(boundary.terms[0])} {'>' if weights[0] > 0 else '<'} {point}"
         blocks = [
             Text(f"The model predicts that {outcome} is {event}, and not {other}, where:"),
             Text(cut, "equation"),
@@ -77,11 +77,11 @@ def _sum(study: Study) -> str:
     """The strongest terms, in the formula's order, and the constant."""
     form = study.fit.boundary().form
     chosen = np.sort(np.argsort(-study.strengths[0], kind="stable")[:_WRITTEN_TERMS])
-    parts = [f"{number(form.weights[0, term])} × {short(form.names[term])}" for term in chosen]
+    parts = [f"{number(form.weights[0, term], study.digits)} × {short(form.names[term])}" for term in chosen]
     if more := len(form.names) - len(chosen):
         parts.append(f"({counted(more, 'weaker term')})")
     text = parts[0]
-    for part in [*parts[1:], number(form.intercepts[0])]:
+    for part in [*parts[1:], number(form.intercepts[0], study.digits)]:
         text += f" − {part[1:]}" if part.startswith("−") else f" + {part}"
     return text
 
@@ -95,7 +95,8 @@ def _slope_interval(study: Study) -> list[Block]:
     level = f"{study.intervals.conf_level * 100:g}%"
     return [
         Text(
-            f"The {level} confidence interval is {span(*slope)} for the slope, and {span(*intercept)} for the intercept."
+            f"The {level} confidence interval is {span(*slope)} for the slope, "
+            f"and {span(*intercept)} for the intercept."
         )
     ]
 
@@ -109,11 +110,11 @@ def _word_rule(study: Study) -> str:
             totals[positive] += weights
             if negative is not None:
                 totals[negative] -= weights
-        sides = [(short(label), weights) for label, weights in totals.items()][:_NAMED_CLASSES]
+        sides = [(quote(label), weights) for label, weights in totals.items()][:_NAMED_CLASSES]
     sentences = ["The model adds up a weight for each word of the text."]
     for name, weights in sides:
         strongest = [term for term in np.argsort(-weights, kind="stable")[:5] if weights[term] > 0]
-        words = (f"“{form.names[term].removeprefix(study.prefix)}”" for term in strongest)
+        words = (quote(form.names[term].removeprefix(study.prefix)) for term in strongest)
         sentences += [f"The strongest for {name}: {listed(words)}."] * bool(strongest)
     return " ".join(sentences)
 
@@ -180,7 +181,7 @@ def _weights_table(study: Study) -> list[Block]:
         chosen = np.arange(n_terms) if n_terms <= most else np.argsort(-strengths, kind="stable")[:most]
         for place, term in enumerate(table.iloc[row * (n_terms + 1) + np.r_[chosen, n_terms]].itertuples()):
             cells = [short(boundary.contrasts[row]) * (place == 0)] if n_rows > 1 else []
-            cells += [short(str(term.term).removeprefix(study.prefix)), number(term.estimate)]
+            cells += [short(str(term.term).removeprefix(study.prefix)), number(term.estimate, study.digits)]
             rows.append(
                 cells
                 + ([] if intervals is None else [span(term.conf_low, term.conf_high), p_value(term.p_value)])
@@ -189,9 +190,7 @@ def _weights_table(study: Study) -> list[Block]:
     effect = short(boundary.outcome)
     if fit.classes:
         effect = "a score, which favours " + (
-            "the class named first"
-            if fit.event is None
-            else f"{short(label_text(fit.event))} when it is high"
+            "the class named first" if fit.event is None else f"{quote(fit.event)} when it is high"
         )
     notes = [f"A weight is what one more unit of its term adds to {effect}. Bias is the constant."]
     if len(rows) < len(table):

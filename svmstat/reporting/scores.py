@@ -11,7 +11,7 @@ from svmstat.plots import inputs, performance
 from svmstat.plots.regression import plot_residuals, tube_table
 from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
 from svmstat.reporting.study import Study
-from svmstat.reporting.wording import Style, number, percent, short, span
+from svmstat.reporting.wording import Style, number, percent, quote, span
 from svmstat.scoring.catalogue import roc_auc, rsq_trad
 from svmstat.tuning import paired
 from svmstat.tuning.paired import Interval
@@ -50,8 +50,8 @@ def _verdict(study: Study, gain: Interval) -> str:
     if not study.held_out:
         return ""
     if gain.p_value < _ALPHA:
-        return f" The model is clearly {'better' if gain.estimate > 0 else 'worse'} than that."
-    return " The model is not clearly better than that."
+        return f" By this measure the model is clearly {'better' if gain.estimate > 0 else 'worse'}."
+    return " By this measure the model is not clearly better."
 
 
 def _classes(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
@@ -60,7 +60,7 @@ def _classes(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
     actual, said, names = (
         truth.codes,
         table["pred_class"].cat.codes.to_numpy(),
-        list(map(short, truth.categories)),
+        list(map(quote, truth.categories)),
     )
     sizes = np.bincount(actual, minlength=len(names))
     right, usual = said == actual, int(sizes.argmax())
@@ -68,34 +68,39 @@ def _classes(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
     sentence = (
         f"On {counted(len(table), study.rows_name + ' row')} it is right {percent(accuracy.estimate)} of the time"
         f"{_bracket(study, accuracy, percent)}. Always predicting the commonest class, {names[usual]}, would be "
-        f"right {percent(baseline.estimate)} of the time.{_verdict(study, paired.mcnemar(right, actual == usual, _ALPHA))}"
+        f"right {percent(baseline.estimate)} of the time."
     )
+    sentence += _verdict(study, paired.mcnemar(right, actual == usual, _ALPHA))
     rows = [_row("Accuracy", accuracy), _row(f"Baseline: always {names[usual]}", baseline)]
     if fit.event is not None:
         event = fit.model.event
         rates = {
-            f"Sensitivity: {names[event]} found": actual == event,
-            f"Specificity: {names[1 - event]} found": actual == 1 - event,
-            f"Precision: right when it says {names[event]}": said == event,
+            f"Sensitivity (true {names[event]} found)": actual == event,
+            f"Specificity (true {names[1 - event]} found)": actual == 1 - event,
+            f"Precision (right when it says {names[event]})": said == event,
         }
         if sizes[event]:
             found = int(right[actual == event].sum())
             sentence += f" It finds {found:,} of the {counted(int(sizes[event]), 'row')} that are truly {names[event]}."
     else:
-        rates = {f"Recall: {name} found": actual == code for code, name in enumerate(names[:_MOST_RECALLS])}
+        rates = {f"Recall of {name}": actual == code for code, name in enumerate(names[:_MOST_RECALLS])}
     rows += [_row(name, paired.wilson(right[among], _ALPHA)) for name, among in rates.items() if among.any()]
+
+    recalls = np.bincount(actual, right)[np.flatnonzero(sizes)] / sizes[sizes > 0]
+    rows.append(["Mean recall of the classes", percent(recalls.mean()), ""])
 
     figures: list[Block] = []
     if len(names) <= performance.MOST_CLASSES:
         plot = performance.plot_conf_mat(fit, study.rows)
-        figures.append(Figure("confusion", plot, "Rows by true and predicted class. The diagonal is right."))
+        about = "Rows by true and predicted class. The diagonal is right."
+        figures.append(Figure("confusion", plot, about, half=len(names) == 2))
     if np.count_nonzero(sizes) > 1 and len(names) == len(fit.classes):
         rows.append(["Area under the ROC curve", f"{roc_auc(table, 'truth')['estimate'].iloc[0]:.3f}", ""])
         if len(names) <= _MOST_CURVES:
             about = (
                 "The ROC curve: cases found against false alarms, at every threshold. The diagonal is chance."
             )
-            figures.append(Figure("roc", performance.plot_roc(fit, study.rows), about))
+            figures.append(Figure("roc", performance.plot_roc(fit, study.rows), about, half=len(names) == 2))
     if fit.event is not None and len(fit.model.terms) > 2:
         about = "The model's score for each row, from all its predictors."
         figures.append(Figure("decision", performance.plot_decision(fit, study.rows), about))

@@ -14,14 +14,15 @@ from svmstat.inference.importance import permutation_importance
 from svmstat.inference.intervals import expected_seconds, infer
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs
-from svmstat.plots.slices import term_strengths
+from svmstat.plots.slices import digits_for, numeric_predictors, term_strengths
 from svmstat.plots.terms import word_prefix
 from svmstat.workflows.fitted import FittedWorkflow
 
-_SECONDS_FOR_INTERVALS = 10
+_SECONDS_FOR_INTERVALS = 5
 _RESAMPLES = (1000, 200)
 _IMPORTANCE_ROWS, _SHUFFLES, _MOST_SHUFFLED = 2_000, 5, 100
 _MOST_KERNEL_VALUES = 1e9
+_MOST_READ = 50
 _SHARED_ROWS = 0.9  # rows on a coarse grid match by chance, but not nearly all of them
 
 
@@ -71,6 +72,14 @@ class Study:
         return word_prefix(self.fit)
 
     @cached_property
+    def digits(self) -> int:
+        """How many digits the weights need for a reader to apply the rule by hand."""
+        columns = [
+            inputs.numbers(self.fit, self.train, name) for name in numeric_predictors(self.fit)[:_MOST_READ]
+        ]
+        return max((digits_for(column[:, None]) for column in columns), default=4)
+
+    @cached_property
     def strengths(self) -> Floats:
         """What a linear fit's terms are ranked by, with a row for each class or pair."""
         return (
@@ -107,6 +116,6 @@ def _were_trained_on(fit: FittedWorkflow, train: pd.DataFrame, test: pd.DataFram
     """Whether the test rows are training rows, or hold them: by index and values, or as a whole table."""
     if not set(fit.recipe.columns) - set(test.columns) and len(test) == len(train) and fit.saw(test):
         return True
-    columns = [name for name in (*fit.predictors[:50], fit.outcome) if name in test.columns]
+    columns = [name for name in (*fit.predictors[:_MOST_READ], fit.outcome) if name in test.columns]
     seen, given = (pd.util.hash_pandas_object(frame[columns]) for frame in (train, test))
     return bool(given.isin(seen).sum() > _SHARED_ROWS * min(len(train), len(test)))

@@ -12,8 +12,8 @@ Style = Callable[[float], str]
 _LONGEST_NAME = 100
 
 
-def number(value: float) -> str:
-    return "undefined" if math.isnan(value) else number_text(value + 0.0).replace("inf", "∞")
+def number(value: float, digits: int = 4) -> str:
+    return "undefined" if math.isnan(value) else number_text(value + 0.0, digits).replace("inf", "∞")
 
 
 def percent(share: float) -> str:
@@ -33,6 +33,11 @@ def p_value(value: float) -> str:
 def short(name: object) -> str:
     text = str(name)
     return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "…"
+
+
+def quote(label: object) -> str:
+    """A class or word, set off so that a label such as 1 or "other" does not read as part of the sentence."""
+    return f"“{short(label)}”"
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
