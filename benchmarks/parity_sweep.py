@@ -262,7 +262,7 @@ Versions: {", ".join(f"{name} {version}" for name, version in versions.items())}
 
 ## Cases that did not pass
 
-"Not checked" means that R's solver could not confirm the answer, for a reason that the check measured in R.
+"Not checked" means that R could not confirm the answer, for a reason that the check measured.
 [Working with R](../docs/r.md#when-r-cannot-confirm-a-fit) explains each.
 
 {_markdown(reasons)}

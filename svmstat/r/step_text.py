@@ -11,8 +11,10 @@ import numpy as np
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import syntactic
-from svmstat.r.syntax import Code, call, is_plain, literal, symbol
+from svmstat.r.syntax import Code, assignments, call, is_plain, literal, named_vector, symbol
 from svmstat.tables.table import Table
+
+_MUTATE_OPTIONS = (".pkgs", "role", "trained", "inputs", "skip", "id")
 
 
 class Call(NamedTuple):
@@ -46,8 +48,10 @@ def step_calls(
 
 
 def _mutate(values: dict[str, str], stands_for: Sequence[str]) -> Call:
-    assignments = (Code(f"{symbol(name)} = {value}") for name, value in values.items())
-    return Call(call("step_mutate", *assignments), tuple(stands_for))
+    arguments = assignments((name, Code(value)) for name, value in values.items())
+    if any(name in _MUTATE_OPTIONS or "recipe".startswith(name) for name in values):
+        arguments = [call("tibble", *arguments)]
+    return Call(call("step_mutate", *arguments), tuple(stands_for))
 
 
 def _with_stand_ins(step: Step, columns: Sequence[str], values: dict[str, str]) -> Iterator[Call]:
@@ -123,10 +127,8 @@ def _pca(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]
     yield step_call(prepared.step, list(map(column, columns)))
     rotation = prepared.transform.rotation
     largest = np.abs(rotation).argmax(axis=0)
-    signs = (
-        Code(f"{symbol(columns[row])} = {np.sign(rotation[row, at]):g}") for at, row in enumerate(largest)
-    )
-    yield Call(call("turn_components", call("c", *signs)), ())
+    signs = [(columns[row], np.sign(rotation[row, at])) for at, row in enumerate(largest)]
+    yield Call(call("turn_components", named_vector(signs)), ())
 
 
 _SPECIAL: dict[str, Callable[[Any, Sequence[str], Table], Iterator[Call]]] = {

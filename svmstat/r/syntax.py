@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from svmstat.errors import UnsupportedError
+from svmstat.preprocessing.steps.categories import syntactic
 
 _WIDTH = 96
-_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9._]*")
-_RESERVED = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_\w+_)?")
 
 
 class Code(str):
@@ -39,13 +37,24 @@ def literal(value: Any) -> Code:
             return Code(repr(number).removesuffix(".0"))
         return Code("NA" if math.isnan(number) else "Inf" if number > 0 else "-Inf")
     if isinstance(value, Mapping):
-        return call("c", *(Code(f"{symbol(name)} = {literal(item)}") for name, item in value.items()))
+        return named_vector(value.items())
     return call("c", *value)
+
+
+def assignments(pairs: Iterable[tuple[str, Any]]) -> list[Code]:
+    """``name = value`` arguments."""
+    return [Code(f"{symbol(name)} = {literal(value)}") for name, value in pairs]
+
+
+def named_vector(pairs: Collection[tuple[str, Any]]) -> Code:
+    if any(name in ("recursive", "use.names") for name, _ in pairs):  # c() would take these for its options
+        return call("unlist", call("list", *assignments(pairs)))
+    return call("c", *assignments(pairs))
 
 
 def is_plain(name: str) -> bool:
     """Whether R reads the name without quotes, in any locale."""
-    return bool(_PLAIN_NAME.fullmatch(name)) and not _RESERVED.fullmatch(name)
+    return name.isascii() and name[:1].isalpha() and syntactic(name) == name
 
 
 def symbol(name: str) -> Code:

@@ -20,7 +20,7 @@ from svmstat.r.step_text import column
 from svmstat.r.syntax import Code, call, literal, pipeline, symbol
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
-from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
 from svmstat.workflows.fitted import FittedWorkflow
 
 _MOST_PROBED_TERMS = 1000
@@ -111,7 +111,7 @@ def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Scrip
     text = _render(
         recipe,
         own_steps,
-        **_results(fit, first_step),
+        **_results(fit, recipe, first_step),
         engine=engine,
         model=model_text.specification(spec, engine, some_constant=constant),
         solver_steps=pipeline(["rec", *(one.code for one in recipe.calls[own_steps:])]),
@@ -132,11 +132,11 @@ def default_script(fit: FittedWorkflow, source: Table) -> str | None:
         return None
     recipe = RecipeText.of(source, fit.prepared.steps, fit.classes)
     return _render(
-        recipe, len(recipe.calls), **_results(fit, 0), engine=engine, model=model, as_it_stands=True
+        recipe, len(recipe.calls), **_results(fit, recipe, 0), engine=engine, model=model, as_it_stands=True
     )
 
 
-def _results(fit: FittedWorkflow, first_step: int) -> dict[str, Any]:
+def _results(fit: FittedWorkflow, recipe: RecipeText, first_step: int) -> dict[str, Any]:
     """What the template needs to turn R's fit into svmstat's kind of results."""
     boundary = fit.boundary() if fit.is_linear and first_step == 0 else None
     affine = (
@@ -144,6 +144,7 @@ def _results(fit: FittedWorkflow, first_step: int) -> dict[str, Any]:
         and boundary.terms == fit.predictors
         and len(boundary.terms) <= _MOST_PROBED_TERMS
         and boundary.outcome == fit.outcome
+        and {recipe.source.role(name) for name in recipe.columns} <= {PREDICTOR, OUTCOME, CASE_WEIGHTS}
     )
     return {
         "spec": fit.spec,

@@ -226,6 +226,21 @@ def test_selectors_options_and_outcome_steps(iris, steps):
     assert result.passed, result
 
 
+def test_steps_that_use_id_columns_which_new_rows_lack(iris):
+    rows = iris.assign(when=pd.Timestamp("2020-01-01"), tag=range(150))
+    rec = (
+        sv.recipe("species ~ .", rows).update_role("when", "tag", new_role="id").step_naomit(sv.everything())
+    )
+    assert sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(rows), new_data=iris.iloc[:3, :4]).passed
+
+
+def test_the_line_of_a_weighted_baseline(iris):
+    fit = (
+        sv.workflow("sepal_length ~ petal_length", sv.linear_reg()).add_case_weights("sepal_width").fit(iris)
+    )
+    assert "line" in stages(sv.check_parity(fit), "passed")
+
+
 def test_new_rows_with_gaps_and_unseen_levels():
     rows = pd.DataFrame(
         {

@@ -91,6 +91,15 @@ def test_names_and_levels_that_look_like_code_stay_text(spec):
     assert result.passed, result
 
 
+@pytest.mark.live_r
+@pytest.mark.filterwarnings("ignore::svmstat.DataWarning")
+def test_columns_named_like_arguments_stay_columns(iris):
+    rows = iris.assign(recursive=iris.index % 3, role=["p", "q", None] * 50, r=1.0, id=2.0)
+    rec = sv.recipe("species ~ .", rows).step_impute_mode("role").step_dummy("role")
+    result = sv.check_parity(sv.workflow(rec.step_range(sv.all_predictors()), sv.svm_linear()).fit(rows))
+    assert result.passed, result
+
+
 def test_cost_arrives_whether_or_not_parsnip_passes_it_on(r_session, iris):
     fit = sv.workflow("species ~ .", sv.svm_linear(cost=0.01)).fit(iris)
     rename = """arguments <- parsnip::get_from_env("svm_linear_args")
