@@ -22,7 +22,7 @@ models = {
     "RBF": sv.svm_rbf(cost=sv.tune(), epsilon=TOLERANCE, rbf_sigma=0.5),
 }
 flows = {name: sv.workflow(rec, model) for name, model in models.items()}
-folds, grid = sv.vfold_cv(train, v=5, seed=1), {"cost": [0.01, 0.1, 1, 10, 100]}
+folds, grid = sv.vfold_cv(train, v=5, seed=1), {"cost": [0.01, 0.1, 1, 10, 100, 1_000]}
 tuned = {name: sv.tune_grid(flow, folds, grid, metrics="rmse") for name, flow in flows.items()}
 comparison = sv.compare(tuned, folds)  # tunes afresh inside each fold
 fits = {

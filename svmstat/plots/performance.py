@@ -80,7 +80,7 @@ def plot_conf_mat(
         labels=_percents,
         breaks=[0, 0.5, 1],
     )
-    plot += p9.guides(fill=p9.guide_colorbar(nbin=20, display="raster"))  # a gradient is large in SVG
+    plot += p9.guides(fill=p9.guide_colorbar(nbin=20, display="rectangles"))  # a gradient is large in SVG
     plot += [
         scale(labels=style.literals, expand=(0, 0)) for scale in (p9.scale_x_discrete, p9.scale_y_discrete)
     ]

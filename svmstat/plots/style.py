@@ -21,7 +21,7 @@ GREY = "#666666"
 BLUE = "#0072B2"
 VERMILION = "#D55E00"
 # Okabe and Ito's colours, then Tol's: both sets stay distinct under the common kinds of colour blindness.
-COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#332288", "#999933", "#882255", GREY)
+COLOURS = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933", "#882255", GREY)
 # plotnine draws circles over triangles, so the event, which is often the rarer class, has the circle.
 SHAPES = ("^", "o", "s", "D", "v", "p", "h")
 LINE_TYPES = ("solid", "dashed", "dashdot", "dotted")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from svmstat.errors import counted
+from svmstat.models.specs import ModelSpec
 from svmstat.plots.selection import plot_comparison, plot_tuning
 from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
 from svmstat.reporting.wording import number, p_value, short, span
@@ -10,7 +11,7 @@ from svmstat.tuning.comparison import Comparison
 from svmstat.tuning.results import TuneResults
 
 
-def tuning_section(results: TuneResults) -> Section:
+def tuning_section(results: TuneResults, chosen: ModelSpec) -> Section:
     best = results.show_best()
     metric = str(best["metric"].iloc[0])
     columns = [*results.parameters, "mean", "std_err"]
@@ -23,6 +24,7 @@ def tuning_section(results: TuneResults) -> Section:
         Text(f"Scores for {tried}, from {results.resamples.origin}. The table lists the best."),
         Rows([*results.parameters, f"Mean {metric}", "Standard error"], rows, 0),
     ]
+    blocks.append(Text(f"The model in this report is {chosen.call()}.", "note"))
     if results.parameters:
         results.select_best()  # for its warning about a best value on the grid's edge
         blocks.append(Figure("tuning", plot_tuning(results), f"The mean {metric} of each setting."))

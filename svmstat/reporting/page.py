@@ -121,13 +121,13 @@ def report(
             *terms_section(study),
             assessment.section,
         ]
-        sections += [] if tuning is None else [tuning_section(tuning)]
+        sections += [] if tuning is None else [tuning_section(tuning, fit.spec)]
         sections += [] if comparison is None else [comparison_section(comparison)]
         check = parity_for(fit, training, parity)
         finding = [*rule_in_words(study), assessment.finding, verdict_in_words(check)]
     if warnings := list(dict.fromkeys([*fit.notes, *(spread.notes if spread else ()), *map(str, raised)])):
         finding.append(
-            Text(f"Read the {counted(len(warnings), 'warning')} below before relying on this.", "caution")
+            Text(f"Before relying on this, read the warning{'s' * (len(warnings) > 1)} below.", "caution")
         )
         sections.insert(0, _warnings_section(warnings))
     if isinstance(check, Parity):

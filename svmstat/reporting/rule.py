@@ -148,6 +148,8 @@ def picture_section(study: Study, view: Mapping[str, Any]) -> list[Section]:
     band = study.intervals if len(fit.classes) == 2 and study.intervals else False
     plot = plot_boundary(fit, rows, x, y, at=view["at"], band=band)
     about = f"The {study.rows_name} rows by their true class. Shading shows the predicted class."
+    if len(fit.predictors) > min(len(numeric), 2):
+        about += " It is drawn with the other predictors held fixed, so a row's own prediction can differ."
     if band:
         about += " The grey band shows where the boundary of the whole population may lie."
     return [Section("The boundary", [Figure("boundary", plot, about)])]

@@ -59,12 +59,13 @@ def verdict_in_words(parity: Parity | str) -> Text:
     }
     if parity.verdict == "failed":
         return Text(f"R disagrees. A refit in R differs at: {listed(stages['failed'])}.", "verdict failed")
-    skipped = f" It could not check: {listed(stages['not checked'])}." * bool(stages["not checked"])
+    skipped = f" Not checked: {listed(stages['not checked'])}." * bool(stages["not checked"])
     if not parity.passed:
         return Text(f"R could not confirm the result.{skipped}", "verdict")
+    if skipped:
+        return Text(f"R agrees at every stage that it could check.{skipped}", "verdict passed")
     return Text(
-        f"R agrees. A refit from the raw data in R's tidymodels gives the same model.{skipped}",
-        "verdict passed",
+        "R agrees. A refit from the raw data in R's tidymodels gives the same model.", "verdict passed"
     )
 
 
