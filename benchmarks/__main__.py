@@ -8,6 +8,7 @@ import sys
 
 from benchmarks.cases import CASES, GROWTH, R
 from benchmarks.data import ROOT
+from benchmarks.measure import duration
 
 PAGE = ROOT / "docs" / "performance.md"
 HEADER = "| Work | svmstat | Peer | Peer's time | Ratio | Target | Peer's objective |\n|---|--:|---|--:|--:|---|--:|"
@@ -21,10 +22,6 @@ def measure(python, module, case, **extra):
     if done.returncode:
         sys.exit(f"{case.title} failed in {module}:\n{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])
-
-
-def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
 def cost(measured):

@@ -28,7 +28,7 @@ def solve(problem: Problem) -> Solution:
             result = GLM(target, A, Binomial(), var_weights=weights).fit(tol=1e-12, maxiter=50)
         else:
             target, result = problem.y, WLS(problem.y, A, weights).fit()
-    residual = weights * (target - result.fittedvalues)
+        residual = weights * (target - result.fittedvalues)
     theta = np.zeros(X.shape[1] + 1)
     theta[kept] = result.params
     w = theta[1:] / np.where(scale > 0, scale, 1)
