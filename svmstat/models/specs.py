@@ -83,7 +83,8 @@ class ModelSpec(Shown):
         check_choice("family", self.family, list(ARGUMENTS))
         check_choice("mode", self.mode, [None, "classification", "regression"])
         for name in (*ARGUMENTS[self.family], "tolerance", "cache_mb"):
-            if not isinstance(value := getattr(self, name), Tune):
+            value = getattr(self, name)
+            if value is not getattr(ModelSpec, name) and not isinstance(value, Tune):  # defaults are sound
                 _check_argument(name, value)
         if self.margin is not None and self.epsilon is not None:
             raise ArgumentError("margin and epsilon both set the tube's width. Give one or neither.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,33 +16,35 @@ _ROUNDING = 1e-15
 
 
 class Point(NamedTuple):
-    """Where the method stopped. `remaining` is the next step's size relative to the weights."""
+    """Where the method stopped. `remaining` is the size of `next_step` relative to the weights."""
 
     theta: Floats
-    scores: Floats
     beta: Floats
-    remaining: float
-    steps: int
+    remaining: float = 1.0
+    steps: int = 0
     next_step: Floats | None = None
 
 
 class _State(NamedTuple):
-    """The loss at the scores, then each penalty at theta."""
-
-    values: list[Floats]
-    stretches: list[Floats]
-    forces: list[Floats]
-
-
-def _state(terms: Sequence[Piecewise], values: list[Floats]) -> _State:
-    stretches = [term.stretch(value) for term, value in zip(terms, values, strict=True)]
-    return _State(
-        values, stretches, [term.force(stretch) for term, stretch in zip(terms, stretches, strict=True)]
-    )
+    theta: Floats
+    energy: float
+    downhill: Floats
+    diagonal: Floats
+    beta: Floats
+    curved: Any
 
 
-def _energy(terms: Sequence[Piecewise], state: _State) -> float:
-    return sum(map(Piecewise.energy, terms, state.stretches, state.forces))
+def _state(rows: Rows, loss: Piecewise, penalties: Sequence[Piecewise], theta: Floats) -> _State:
+    energy, downhill, beta, curved = rows.sweep(loss, theta)
+    diagonal = np.zeros(theta.shape)
+    for penalty in penalties:
+        stretch = penalty.stretch(theta)
+        force = penalty.force(stretch)
+        energy, downhill = energy + penalty.energy(stretch, force), downhill + force
+        diagonal += penalty.curvature(stretch)
+    if not curved.any():  # nothing bends a free intercept, so give it a long step for the line search to cut
+        diagonal[..., -1] += 1e-4 * loss.stiffness
+    return _State(theta, energy, downhill, diagonal, beta, curved)
 
 
 def minimize(
@@ -52,25 +54,14 @@ def minimize(
     theta: Floats,
     tolerance: float,
     on_step: Callable[[float], None],
-    scores: Floats | None = None,
 ) -> Point:
-    """Minimize ``loss(A theta) + sum(penalty(theta))``, starting from `theta` and its `scores`."""
-    terms = [loss, *penalties]
-    state = _state(terms, [rows.times(theta) if scores is None else scores] + [theta] * len(penalties))
-    energy = _energy(terms, state)
-    remaining, stalls, steps = 1.0, 0, 0
+    """Minimize ``loss(A theta) + sum(penalty(theta))``, starting from `theta`."""
+    state = _state(rows, loss, penalties, theta)
+    remaining, stalls, steps, length = 1.0, 0, 0, 1.0
     while True:
-        downhill = rows.transposed_times(state.forces[0]) + sum(state.forces[1:])
-        diagonal = sum(map(Piecewise.curvature, penalties, state.stretches[1:])) + np.zeros_like(theta)
-        curved = loss.curved(state.stretches[0])
-        if not np.any(
-            curved
-        ):  # nothing bends a free intercept, so give it a long step for the line search to cut
-            diagonal[..., -1] += 1e-4 * loss.stiffness
-        accuracy = min(0.1, max(remaining**0.5, tolerance / remaining / 2))
-        step = rows.solve(curved, loss.stiffness, diagonal, downhill, accuracy)
-        gain = dot(downhill, step)
-        size = float(np.abs(step).max())
+        theta, energy = state.theta, state.energy
+        step = rows.solve(state.curved, loss.stiffness, state.diagonal, state.downhill, remaining, tolerance)
+        gain, size = dot(state.downhill, step), float(np.abs(step).max())
         # The step beside the largest weight, and beside the objective, which also sees columns of large values.
         previous, remaining = remaining, size and size / max(float(np.abs(theta).max()), size)
         remaining = max(remaining, min(abs(gain) / (2 * energy), 1.0) ** 0.5 if energy > 0 else 0.0)
@@ -80,37 +71,48 @@ def minimize(
         if gain <= _ROUNDING**2 * 1e4 * energy:
             remaining = min(remaining, tolerance)  # the optimum is at zero, so no relative size exists
         if not remaining > tolerance or stalls >= 3 or steps == _MAX_STEPS:
-            return Point(theta, state.values[0], state.forces[0], remaining, steps, step)
-        state, energy = _line_search(terms, state, [rows.times(step)] + [step] * len(penalties), energy, gain)
-        theta = state.values[1]
+            return Point(theta, state.beta, remaining, steps, step)
         steps += 1
+        del state  # its row vectors are large
+        if length == 1:  # the last full step was good, so this one probably is
+            state = _state(rows, loss, penalties, theta + step)
+            if _is_good(1.0, -dot(state.downhill, step), state.energy, energy, gain):
+                continue
+            del state
+        values, moves = (
+            [rows.times(theta), *[theta] * len(penalties)],
+            [rows.times(step), *[step] * len(penalties)],
+        )
+        length = _line_search([loss, *penalties], values, moves, energy, gain)
+        state = _state(rows, loss, penalties, theta + length * step)
+
+
+def _is_good(t: float, slope: float, reached: float, energy: float, gain: float) -> bool:
+    """Whether a step of length t lowers the objective and nearly levels it. A full step gets more leeway."""
+    lower = slope <= 0 or reached <= energy - 1e-4 * t * gain or gain <= 100 * _ROUNDING * energy
+    return lower and abs(slope) <= (0.3 if t == 1 else 0.02) * gain
 
 
 def _line_search(
-    terms: Sequence[Piecewise], start: _State, moves: list[Floats], energy: float, gain: float
-) -> tuple[_State, float]:
-    """Take the full step if it is nearly the best; else find where the piecewise linear slope is zero."""
+    terms: Sequence[Piecewise], values: list[Floats], moves: list[Floats], energy: float, gain: float
+) -> float:
+    """Find where the slope, which is piecewise linear and increasing, is zero."""
     t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, -gain, np.inf
     for _ in range(60):
-        shifted = [
-            value + (move if t == 1 else t * move) for value, move in zip(start.values, moves, strict=True)
-        ]
-        state = _state(terms, shifted)
-        slope = -sum(map(dot, state.forces, moves))
-        reached = _energy(terms, state)
-        lower = slope <= 0 or reached <= energy - 1e-4 * t * gain or gain <= 100 * _ROUNDING * energy
-        if (lower and abs(slope) <= (0.3 if t == 1 else 0.02) * gain) or high - low <= 1e-12 * t:
+        reached = slope = curvature = 0.0
+        for term, value, move in zip(terms, values, moves, strict=True):
+            stretch = term.stretch(value + t * move)
+            force = term.force(stretch)
+            reached, slope = reached + term.energy(stretch, force), slope - dot(force, move)
+            curvature += dot(term.curvature(stretch) * move, move)
+        if _is_good(t, slope, reached, energy, gain) or high - low <= 1e-12 * t:
             break
         if slope < 0:
             low, low_slope = t, slope
         else:
             high, high_slope = t, slope
-        curvature = sum(
-            dot(term.curvature(stretch) * move, move)
-            for term, stretch, move in zip(terms, state.stretches, moves, strict=True)
-        )
         t = t - slope / curvature if curvature > 0 else np.nan
         if not low < t < high:
-            share = 0.5 if high == np.inf else np.clip(low_slope / (low_slope - high_slope), 0.01, 0.9)
+            share = min(max(low_slope / (low_slope - high_slope), 0.01), 0.9)
             t = 4 * low if high == np.inf else low + share * (high - low)
-    return state, reached
+    return t

@@ -81,7 +81,10 @@ class Kernel:
         def add(rows: slice) -> None:
             own = left[rows]
             for others, weights in parts:
-                result[rows] += self.block(own, others) @ weights
+                block = self.block(own, others)
+                result[rows] += (
+                    block @ weights if is_sparse(weights) else block.dot(weights)
+                )  # dot frees the GIL
 
         spread(add, slices(n, TILE_ROWS * max(1, width // max(m, 1))), n * m)
         return result

@@ -8,6 +8,7 @@ answer says it belongs, until the exact optimality conditions hold.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -18,14 +19,15 @@ from svmstat.solvers.descent import Point, minimize
 from svmstat.solvers.kernels import squared_norms
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Options, Problem, Solution
-from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, IterativeRows, Rows, rows_of
+from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, Rows, rows_of
+from svmstat.threads import WORTH_THREADS, one_blas_thread
 
 PROMISED = 1e-7
-_AIM = 1e-9
+_AIM, _CHEAP_CELLS = 1e-9, 100_000  # where one more step costs nothing, go further than promised
 _MAX_ROUNDS = 60
 _COST_STEP = 30
 _SMALL_SPARSE_CELLS = 2_000_000
-_SAMPLE_RUN = 16  # adjacent rows share cache lines, so a sample of runs is cheap to gather
+_SAMPLE_RUN = 64  # adjacent rows share cache lines, so a sample of runs is cheap to gather
 
 OnStep = Callable[[float], None]
 
@@ -49,7 +51,7 @@ def solve(
         basis, triangle = np.linalg.qr(problem.X.T)  # the weights lie in the span of the rows
         problem = replace(problem, X=triangle.T)
     rows = rows_of(problem.X, problem.weights)
-    aim = options.tolerance or (PROMISED / 3 if isinstance(rows, IterativeRows) else _AIM)
+    aim = options.tolerance or (PROMISED / 2 if n * p > _CHEAP_CELLS else _AIM)
     method = _l1 if problem.l1 else _squared if problem.squared else _hinge
     point: Point | None = None
     answer: Floats | None = None
@@ -63,8 +65,10 @@ def solve(
                 theta = _first_guess(problem, cost) if start is None else start(cost, answer)
                 if basis is not None and start is not None:
                     theta = np.append(theta[:-1] @ basis, theta[-1])
-                point = Point(theta, rows.times(theta), np.zeros(n), 1.0, 0)
-            point = method(problem, rows, cost, point, aim, on_step)
+                point = Point(theta, np.zeros(n))
+            # Idle BLAS threads spin, and would take the cores from ours.
+            with one_blas_thread() if n * p >= WORTH_THREADS else nullcontext():
+                point = method(problem, rows, cost, point, aim, on_step)
             w, b = point.theta[:-1] if basis is None else basis @ point.theta[:-1], float(point.theta[-1])
             answer = np.append(w, b)
             converged = point.remaining <= max(PROMISED, aim)
@@ -76,7 +80,7 @@ def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floa
     rows = rows_of(problem.X, problem.weights)
     near = attempt.optimality < 100
     theta = np.append(attempt.beta @ problem.X, attempt.b) if near else _first_guess(problem, cost)
-    start = Point(theta, rows.times(theta), attempt.beta * near, 1.0, 0)
+    start = Point(theta, attempt.beta * near)
     with progress("Finishing", unit="Newton steps") as bar:
         return _hinge(problem, rows, cost, start, aim, lambda _: bar.advance()).beta
 
@@ -95,7 +99,7 @@ def squared_loss(problem: Problem, cost: float) -> Piecewise:
 def _first_guess(problem: Problem, cost: float) -> Floats:
     """A rough answer to an easier problem, which leaves few rows on the wrong piece of their loss."""
     n, p = problem.X.shape
-    size = max(n // 16, 40 * p, 1000)
+    size = max(n // 24, 12 * p, 1000)
     easier = replace(problem, squared=True)
     if problem.l1:
         return np.zeros(p + 1)
@@ -112,9 +116,7 @@ def _first_guess(problem: Problem, cost: float) -> Floats:
 
 
 def _squared(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
-    return minimize(
-        rows, squared_loss(problem, cost), [ridge(problem)], start.theta, aim, on_step, start.scores
-    )
+    return minimize(rows, squared_loss(problem, cost), [ridge(problem)], start.theta, aim, on_step)
 
 
 def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
@@ -127,12 +129,13 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
         loss = Piecewise(low + width * share, high + width * share, cost / width, problem.weights, width)
         inner = 1e-3 * aim if violation < 1e-3 else min(1e-2 * violation, 1e-3)
         inner = min(inner, 1e-3 * width / problem.unit)
-        point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step, point.scores)
+        point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step)
         steps += point.steps
-        previous, share = share, np.clip(loss.stretch(point.scores) / width, -1, 1)
+        scores = rows.times(point.theta)
+        previous, share = share, np.clip(loss.stretch(scores) / width, -1, 1)
         before, violation = violation, width * float(np.abs(share - previous).max()) / problem.unit
         # At a tiny cost the scores hardly vary, and the weights are right only once errors are small beside that.
-        variation = min(float(np.ptp(point.scores)) / problem.unit, 1.0)
+        variation = min(float(np.ptp(scores)) / problem.unit, 1.0)
         if violation <= aim * variation + 1e-14 and inner < aim:
             break
         if violation > before / 20 or violation > 1e-4:
@@ -142,8 +145,8 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
     share = np.clip(share, np.where(np.isfinite(high), -1, 0), np.where(np.isfinite(low), 1, 0))
     theta, beta = point.theta.copy(), share * problem.row_costs(cost)
     if problem.free_intercept:
-        theta[-1] += central_shift(problem, point.scores)
-    return Point(theta, rows.times(theta), beta, max(violation, point.remaining), steps)
+        theta[-1] += central_shift(problem, scores)
+    return Point(theta, beta, max(violation, point.remaining), steps)
 
 
 def central_shift(problem: Problem, scores: Floats) -> float:
@@ -176,13 +179,11 @@ def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_
         steps += point.steps
         share = np.clip(corner.stretch(point.theta) / width, -1, 1) * penalized
         theta = np.where((np.abs(share) < 1) & (penalized > 0), 0.0, point.theta)
-        scores = rows.times(theta)
-        beta = loss.force(loss.stretch(scores))
-        pull = rows.transposed_times(beta)
+        _, pull, beta, _ = rows.sweep(loss, theta)
         excess = np.where(theta == 0, np.abs(pull) - penalized, np.abs(pull - np.sign(theta) * penalized))
         rounding = 1e-14 * np.sqrt(curvature * weights.sum())
         violation = max(float((excess - rounding).max()), 0.0)
         if violation <= aim:
             break
         width, anchor = np.maximum(width / 5, 1e-6 / curvature), np.maximum(anchor / 10, 1e-13 * curvature)
-    return Point(theta, scores, beta, violation, steps)
+    return Point(theta, beta, violation, steps)

@@ -22,17 +22,22 @@ class Piecewise(NamedTuple):
     weights: Floats | None = None
     cap: Any = None
 
+    def at(self, rows: slice) -> Piecewise:
+        """The springs of some rows, where the stiffness and cap are the same for all."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Piecewise(self.low[rows], self.high[rows], self.stiffness, weights, self.cap)
+
     def stretch(self, values: Floats) -> Floats:
         stretch = np.maximum(values, self.low)
         np.minimum(stretch, self.high, out=stretch)
         stretch -= values
         return stretch
 
-    def force(self, stretch: Floats) -> Floats:
+    def force(self, stretch: Floats, out: Floats | None = None) -> Floats:
         """Minus the gradient."""
         if self.cap is not None:
             stretch = np.minimum(np.maximum(stretch, -self.cap), self.cap)
-        force = stretch * self.stiffness
+        force = np.multiply(stretch, self.stiffness, out=out)
         if self.weights is not None:
             force *= self.weights
         return force

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix, is_sparse, take_rows
-from svmstat.solvers.piecewise import dot
+from svmstat.solvers.piecewise import Piecewise, dot
 from svmstat.threads import slices, spread
 
 MAX_DIRECT_COLUMNS = 2000
-_TILE_CELLS = 1 << 18
+_TILE_CELLS = 400_000
+_GRAM_TILE_CELLS = 1 << 17
+_MASKED_COLUMNS = 64  # up to here, multiplying rows by zero is quicker than gathering the others
+_SMALL_PRODUCT = 800_000  # OpenBLAS multiplies smaller matrices without copying them first
 _MAX_CG_STEPS = 1000
 _DAMPING = 1e-14  # keeps the Hessian invertible where rounding has swallowed the penalty
+
+
+class Sweep(NamedTuple):
+    """A loss at one theta: its value, minus its gradient, each row's force, and which rows are curved."""
+
+    energy: float
+    downhill: Floats
+    beta: Floats
+    curved: Any
 
 
 class Rows(Protocol):
@@ -22,12 +35,21 @@ class Rows(Protocol):
 
     def times(self, theta: Floats) -> Floats: ...
 
-    def transposed_times(self, beta: Floats) -> Floats: ...
+    def sweep(self, loss: Piecewise, theta: Floats) -> Sweep: ...
 
     def solve(
-        self, curved: Any, stiffness: float, diagonal: Floats, target: Floats, accuracy: float
+        self,
+        curved: Any,
+        stiffness: float,
+        diagonal: Floats,
+        target: Floats,
+        remaining: float,
+        tolerance: float,
     ) -> Floats:
-        """Solve ``(diagonal + stiffness * A' W A) d = target``, where W weights the `curved` rows."""
+        """Solve ``(diagonal + stiffness * A' W A) d = target``, where W weights the `curved` rows.
+
+        The last step's relative size and the size to reach say how exact an iterative answer need be.
+        """
 
 
 def solve_scaled(hessian: Floats, target: Floats) -> Floats:
@@ -39,6 +61,20 @@ def solve_scaled(hessian: Floats, target: Floats) -> Floats:
     return np.linalg.solve(scaled, (target / scale)[..., None])[..., 0] / scale
 
 
+def _over_rows(left: Floats, right: Matrix) -> Floats:
+    """``left.T @ right``. numpy keeps the GIL for a result of up to 500 numbers, so a small one is made in parts."""
+    if is_sparse(right):
+        return right.transposed @ left
+    n, p = right.shape
+    k = left.size // max(n, 1)
+    parts = max(500 // (k * p or 1), n * k * p // _SMALL_PRODUCT if 1 < k <= _MASKED_COLUMNS else 0) + 1
+    if n * k * p < 100_000 or parts == 1:
+        return left.T @ right
+    even = n - n % parts
+    stack = left[:even].reshape(parts, -1, k).transpose(0, 2, 1) @ right[:even].reshape(parts, -1, p)
+    return stack.sum(axis=0).reshape(*left.shape[1:], p) + left[even:].T @ right[even:]
+
+
 class _Tiles:
     """A matrix cut into runs of rows, which threads multiply side by side."""
 
@@ -48,7 +84,7 @@ class _Tiles:
         # Each sparse tile returns p sums, so there are few of them.
         count = min(self.cells // (_TILE_CELLS + 8 * p), 4) if is_sparse(X) else self.cells // _TILE_CELLS
         self.runs = slices(n, max(-(-n // max(count, 1)), 1 if is_sparse(X) else 4 * p))
-        self.tiles = [(run, _row_run(X, run)) for run in self.runs]
+        self.tiles = [(run, _SparseRun(X, run) if is_sparse(X) else X[run]) for run in self.runs]
 
     def times(self, theta: Floats) -> Floats:
         scores = np.empty(self.shape[0])
@@ -56,21 +92,50 @@ class _Tiles:
         spread(lambda tile: np.add(tile[1] @ w, b, out=scores[tile[0]]), self.tiles, self.cells)
         return scores
 
-    def transposed_times(self, beta: Floats) -> Floats:
-        result = np.empty(self.shape[1] + 1)
-        result[:-1] = sum(spread(lambda tile: beta[tile[0]] @ tile[1], self.tiles, self.cells))
-        result[-1] = beta.sum()
-        return result
+    def sweep(self, loss: Piecewise, theta: Floats) -> Sweep:
+        """Everything is done to a tile while it is in the cache, so X is read from memory once."""
+        beta, curved = np.empty(self.shape[0]), np.empty(self.shape[0], dtype=bool)
+        w, b = theta[:-1], theta[-1]
+
+        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
+            run, X = tile
+            own, scores, sums = loss.at(run), X @ w, np.empty(len(theta) + 1)
+            scores += b
+            stretch = own.stretch(scores)
+            force, curved[run] = own.force(stretch, beta[run]), own.curved(stretch)
+            sums[:-2], sums[-2], sums[-1] = _over_rows(force, X), force.sum(), own.energy(stretch, force)
+            return sums
+
+        sums = reduce(np.add, spread(of_tile, self.tiles, self.cells))
+        return Sweep(float(sums[-1]), sums[:-1], beta, curved)
+
+    def gram_times(self, weights: Floats, theta: Floats) -> Floats:
+        """``A' diag(weights) A theta``."""
+
+        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
+            scores = tile[1] @ theta[:-1]
+            scores += theta[-1]
+            scores *= weights[tile[0]]
+            return np.append(_over_rows(scores, tile[1]), scores.sum())
+
+        return reduce(np.add, spread(of_tile, self.tiles, self.cells))
 
 
-def _row_run(X: Matrix, run: slice) -> Matrix:
-    if not is_sparse(X):
-        return X[run]
-    start, stop = X.indptr[run.start], X.indptr[run.stop]
-    view = type(X)((run.stop - run.start, X.shape[1]))  # filled in afterwards, since SciPy would copy a slice
-    view.data, view.indices = X.data[start:stop], X.indices[start:stop]
-    view.indptr = X.indptr[run.start : run.stop + 1] - start
-    return view
+class _SparseRun:
+    """Adjacent rows of a CSR matrix. SciPy would copy their values for a slice, and again for each transpose."""
+
+    def __init__(self, X: Matrix, run: slice) -> None:
+        from scipy import sparse
+
+        self.shape = (run.stop - run.start, X.shape[1])
+        self._rows, self.transposed = sparse.csr_array(self.shape), sparse.csc_array(self.shape[::-1])
+        stored = slice(X.indptr[run.start], X.indptr[run.stop])
+        starts = X.indptr[run.start : run.stop + 1] - stored.start
+        for view in (self._rows, self.transposed):
+            view.data, view.indices, view.indptr = X.data[stored], X.indices[stored], starts
+
+    def __matmul__(self, w: Floats) -> Floats:
+        return self._rows @ w
 
 
 class DirectRows(_Tiles):
@@ -78,20 +143,24 @@ class DirectRows(_Tiles):
 
     def __init__(self, X: Floats, weights: Floats | None) -> None:
         super().__init__(X)
-        self._X = X
-        self._roots = None if weights is None else np.sqrt(weights)
+        self._X, self._weights = X, weights
         self._curved = np.zeros(len(X), dtype=bool)
         self._gram = np.zeros((X.shape[1] + 1,) * 2)
         self._churn = 0
 
     def solve(
-        self, curved: Any, stiffness: float, diagonal: Floats, target: Floats, accuracy: float
+        self,
+        curved: Any,
+        stiffness: float,
+        diagonal: Floats,
+        target: Floats,
+        remaining: float,
+        tolerance: float,
     ) -> Floats:
-        curved = np.broadcast_to(curved, self._curved.shape) if curved is True else curved
         changed = np.flatnonzero(curved != self._curved)
         self._churn += len(changed)
         if self._churn >= np.count_nonzero(curved):  # as cheap as updating, and it clears the rounding errors
-            self._gram, self._churn = self._gram_of(np.flatnonzero(curved)), 0
+            self._gram, self._churn = self._gram_of_all(curved), 0
         elif len(changed):
             entering = curved[changed]
             self._gram += self._gram_of(changed[entering]) - self._gram_of(changed[~entering])
@@ -101,25 +170,41 @@ class DirectRows(_Tiles):
         own[:] = np.maximum(own, 0) + diagonal
         return solve_scaled(hessian, target)
 
+    def _gram_of_all(self, curved: Any) -> Floats:
+        if self.shape[1] > _MASKED_COLUMNS:
+            return self._gram_of(np.flatnonzero(curved))
+
+        def weighted(run: slice) -> tuple[Floats, Floats, Floats]:
+            tile, weights = self._X[run], curved[run] * (1.0 if self._weights is None else self._weights[run])
+            return tile * weights[:, None], tile, weights
+
+        return self._summed(weighted, self.shape[0])
+
     def _gram_of(self, rows: Integers) -> Floats:
+        def gathered(run: slice) -> tuple[Floats, Floats, Floats]:
+            tile = take_rows(self._X, rows[run])
+            weights = np.ones(len(tile)) if self._weights is None else self._weights[rows[run]]
+            return tile if self._weights is None else tile * weights[:, None], tile, weights
+
+        return self._summed(gathered, len(rows))
+
+    def _summed(self, part: Callable[[slice], tuple[Floats, Floats, Floats]], count: int) -> Floats:
+        """The Gram matrix of `count` rows, from each run's weighted rows, plain rows and weights."""
         p = self.shape[1]
+        height = max(_GRAM_TILE_CELLS // p, 1024)
 
         def of_group(group: slice) -> Floats:
             gram = np.zeros((p + 1, p + 1))
-            own = rows[group]
-            for run in slices(len(own), max(_TILE_CELLS // 4 // p, 1024)):
-                tile = take_rows(self._X, own[run])
-                roots = np.ones(len(tile)) if self._roots is None else self._roots[own[run]]
-                if self._roots is not None:
-                    tile *= roots[:, None]
-                gram[:p, :p] += tile.T @ tile
-                gram[p, :p] += roots @ tile
-                gram[p, p] += roots @ roots
+            for start in range(group.start, group.stop, height):
+                weighted, tile, weights = part(slice(start, min(start + height, group.stop)))
+                gram[:p, :p] += _over_rows(weighted, tile)
+                gram[p, :p] += _over_rows(weights, tile)
+                gram[p, p] += weights.sum()
             gram[:p, p] = gram[p, :p]
             return gram
 
-        groups = slices(len(rows), max(-(-len(rows) // 8), _TILE_CELLS // p, 2 * p)) or [slice(0, 0)]
-        return reduce(np.add, spread(of_group, groups, len(rows) * p * 4))
+        groups = slices(count, max(-(-count // 8), height if p <= _MASKED_COLUMNS else p)) or [slice(0, 0)]
+        return reduce(np.add, spread(of_group, groups, count * p * max(p // 16, 1)))
 
 
 class IterativeRows(_Tiles):
@@ -130,21 +215,28 @@ class IterativeRows(_Tiles):
         self._X, self._weights = X, weights
 
     def solve(
-        self, curved: Any, stiffness: float, diagonal: Floats, target: Floats, accuracy: float
+        self,
+        curved: Any,
+        stiffness: float,
+        diagonal: Floats,
+        target: Floats,
+        remaining: float,
+        tolerance: float,
     ) -> Floats:
-        rows = np.flatnonzero(np.broadcast_to(curved, self.shape[:1]))
+        rows = np.flatnonzero(curved)
         weights = np.full(len(rows), stiffness) if self._weights is None else stiffness * self._weights[rows]
         X = self._X if len(rows) == self.shape[0] else take_rows(self._X, rows)
         part = _Tiles(X)
         squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
-        # LIBLINEAR's blend: the full diagonal alone often preconditions worse than none.
-        preconditioner = diagonal + 0.01 * np.append(squares, weights.sum())
+        # Part of the diagonal: all of it suits tall data, and none of it suits wide data at a high cost.
+        preconditioner = diagonal + 0.1 * np.append(squares, weights.sum())
         preconditioner[preconditioner == 0] = 1
         step, residual = np.zeros_like(target), target.copy()
         direction = residual / preconditioner
         size = start = dot(residual, direction)
+        accuracy = min(0.1, max(remaining**0.5, tolerance / remaining / 2))
         for _ in range(_MAX_CG_STEPS):
-            image = part.transposed_times(weights * part.times(direction)) + diagonal * direction
+            image = part.gram_times(weights, direction) + diagonal * direction
             curvature = dot(direction, image)
             if curvature <= 0:
                 return step if step.any() else direction

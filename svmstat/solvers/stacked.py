@@ -11,7 +11,7 @@ from svmstat.solvers.descent import minimize
 from svmstat.solvers.newton import PROMISED, ridge
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Problem
-from svmstat.solvers.rows import solve_scaled
+from svmstat.solvers.rows import Sweep, solve_scaled
 from svmstat.threads import slices
 
 _BATCH_CELLS = 1 << 16  # resamples times rows; the scores of one batch stay in the cache
@@ -26,11 +26,20 @@ class _StackedRows:
     def times(self, theta: Floats) -> Floats:
         return np.einsum("kij,kj->ki", self._maps, theta) @ self._A.T
 
-    def transposed_times(self, beta: Floats) -> Floats:
-        return np.einsum("kij,ki->kj", self._maps, beta @ self._A)
+    def sweep(self, loss: Piecewise, theta: Floats) -> Sweep:
+        stretch = loss.stretch(self.times(theta))
+        beta = loss.force(stretch)
+        downhill = np.einsum("kij,ki->kj", self._maps, beta @ self._A)
+        return Sweep(loss.energy(stretch, beta), downhill, beta, loss.curved(stretch))
 
     def solve(
-        self, curved: Any, stiffness: float, diagonal: Floats, target: Floats, accuracy: float
+        self,
+        curved: Any,
+        stiffness: float,
+        diagonal: Floats,
+        target: Floats,
+        remaining: float,
+        tolerance: float,
     ) -> Floats:
         grams = ((self._weights * curved) @ self._products).reshape(self._maps.shape)
         hessians = stiffness * (self._maps.transpose(0, 2, 1) @ grams @ self._maps)

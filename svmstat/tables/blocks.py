@@ -40,9 +40,12 @@ class Numeric:
     kind: NumericKind = "double"
     known_summary: Summary | None = field(default=None, repr=False)
 
-    @cached_property
+    @property
     def summary(self) -> Summary:
-        return self.known_summary or summarize(self.values)
+        # Python 3.11's cached_property would make all threads wait on one lock.
+        summary = self.known_summary or summarize(self.values)
+        object.__setattr__(self, "known_summary", summary)
+        return summary
 
     def take(self, rows: Integers) -> Numeric:
         return Numeric(self.names, take_rows(self.values, rows), self.kind)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
 
 _PAIRED_COLUMNS = 3
+_MOST_HASHED = 10_000  # with more labels a column is free text, and their lengths tell enough
 
 
 def fingerprint(table: Table) -> Floats:
@@ -19,22 +21,25 @@ def fingerprint(table: Table) -> Floats:
     numeric = [name for name in table.predictors if table.kind(name) in NUMBER_KINDS]
     nominal = [name for name in table.predictors if table.kind(name) == "nominal"]
     summary = table.summary(numeric)
-    values = {name: _as_numbers(table, name) for name in (*special, *nominal, *numeric[:_PAIRED_COLUMNS])}
-    outcome = values[special[0]] if special else np.ones(len(table))
+    paired = [_as_numbers(table, name) for name in (*special, *nominal, *numeric[:_PAIRED_COLUMNS])]
     marks: list[Any] = [[len(table)], summary.observed, summary.sd, np.abs(summary.mean) + summary.sd]
     with np.errstate(invalid="ignore", over="ignore"):
-        marks += [[np.einsum("i,i", column, outcome), column.sum()] for column in values.values()]
+        sizes = [np.einsum("i,i", column, column) for column in paired]
+        for column, size in zip(paired, sizes, strict=True):
+            # The products are added to a number that they cannot cancel, so row order changes only last digits.
+            marks.append([size, np.einsum("i,i", column, paired[0]) + 2 * (size * sizes[0]) ** 0.5])
     return np.nan_to_num(np.concatenate(marks), posinf=0, neginf=0)
 
 
 def same_fingerprint(first: Floats, second: Floats) -> bool:
-    # Every mark is a sum of non-negative terms, so row order changes only its last digits.
-    return first.shape == second.shape and bool(np.allclose(first, second, rtol=1e-10, atol=0))
+    return first.shape == second.shape and bool(np.allclose(first, second, rtol=1e-11, atol=0))
 
 
 def _as_numbers(table: Table, name: str) -> Floats:
     block = table.block(name)
-    if not isinstance(block, Nominal):
-        return np.fmax(np.abs(table.vector(name)), 0)
-    marks = [len(text) + 31 * ord(text[-1:] or " ") for text in map(str, block.labels)]
-    return np.array([*marks, 0], dtype=float)[block.codes]
+    if isinstance(block, Nominal):
+        texts = map(str, block.labels)
+        marks = map(len, texts) if len(block.labels) > _MOST_HASHED else (crc32(ascii(text).encode()) % 997 for text in texts)
+        return np.append(np.fromiter(marks, float), 0).take(block.codes)
+    complete = table.summary([name]).observed[0] == len(table)
+    return table.vector(name) if complete else np.nan_to_num(table.vector(name))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -55,7 +55,9 @@ class Schema:
     ) -> Schema:
         """Describe the named columns. The outcome is nominal or numeric as the mode asks."""
         position, dtypes = _positions(frame, names), frame.dtypes.tolist()
-        kinds = {name: _kind(frame, position[name], dtypes[position[name]]) for name in names}
+        kinds = {
+            name: _kind(dtypes[position[name]], partial(_column, frame, position[name])) for name in names
+        }
         for name, role in roles.items():
             if role == OUTCOME and mode == "classification":
                 kinds[name] = "nominal"
@@ -90,9 +92,9 @@ class Schema:
                 storage = "plain" if isinstance(dtype, np.dtype) and dtype.kind in "fiub" else _storage(dtype)
                 groups.setdefault((kind, storage, self.roles.get(name)), []).append(name)
             elif kind == "nominal":
-                blocks.append(_nominal(name, frame.iloc[:, position[name]], self.roles.get(name) == OUTCOME))
+                blocks.append(_nominal(name, _column(frame, position[name]), self.roles.get(name) == OUTCOME))
             else:
-                blocks.append(Opaque(name, frame.iloc[:, position[name]].array))
+                blocks.append(Opaque(name, _column(frame, position[name]).array))
         for (kind, storage, _), group in groups.items():
             blocks += _numeric_blocks(frame, group, [position[name] for name in group], kind, storage)
         return Table.of(blocks, len(frame), self.roles, names)
@@ -110,12 +112,11 @@ class Schema:
 
 def natural_mode(outcome: pd.Series) -> Mode | None:
     """The mode that an outcome implies, or None if it is a few whole numbers, which could be either."""
-    if _kind(outcome.to_frame(), 0, outcome.dtype) not in ("double", "integer"):
+    if _kind(outcome.dtype, lambda: outcome) not in ("double", "integer"):
         return "classification"
-    values = outcome.to_numpy(dtype=float, na_value=np.nan)
+    values = np.asarray(outcome.dropna() if outcome.hasnans else outcome)
     for sample in (values[:1000], values):
         distinct = pd.unique(sample)
-        distinct = distinct[~np.isnan(distinct)]
         if len(distinct) > FEW_WHOLE_NUMBERS:
             return "regression"
     if len(distinct) <= 2:
@@ -163,9 +164,13 @@ def _positions(frame: pd.DataFrame, required: Sequence[str]) -> dict[str, int]:
     return position
 
 
-def _kind(frame: pd.DataFrame, position: int, dtype: Any) -> str:
+def _column(frame: pd.DataFrame, position: int) -> pd.Series:
+    return frame[frame.columns[position]]  # quicker than iloc
+
+
+def _kind(dtype: Any, column: Callable[[], pd.Series]) -> str:
     if isinstance(dtype, np.dtype) and dtype.kind == "O":
-        return _OBJECT_KINDS.get(pd.api.types.infer_dtype(frame.iloc[:, position]), "nominal")
+        return _OBJECT_KINDS.get(pd.api.types.infer_dtype(column()), "nominal")
     return _DTYPE_KINDS.get(dtype.kind, "other")
 
 
@@ -175,7 +180,7 @@ def _storage(dtype: Any) -> str:
 
 def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    codes, found = (column.array.codes, column.array.categories) if declared else pd.factorize(column)
+    codes, found = (column.array.codes, column.array.categories) if declared else pd.factorize(column.array)
     labels = found.tolist()
     if not isinstance(found.dtype, pd.StringDtype):
         labels = [plain(label) if keep_values else label_text(label) for label in labels]
@@ -194,11 +199,11 @@ def _numeric_blocks(
     if storage == "sparse":
         return [Numeric(tuple(names), _sparse_values(frame, positions), kind)]
     if storage == "converted":
-        columns = [_converted(name, frame.iloc[:, at]) for name, at in zip(names, positions, strict=True)]
+        columns = [_converted(name, _column(frame, at)) for name, at in zip(names, positions, strict=True)]
         return [Numeric(tuple(names), np.array(columns).T, kind)]
     if frame.size <= _TINY_CELLS:
         values = frame.to_numpy()[:, positions]
-    elif len(frame) >= _TALL_ROWS and frame.iloc[:, positions[0]].to_numpy().flags.c_contiguous:
+    elif len(frame) >= _TALL_ROWS and _column(frame, positions[0]).to_numpy().flags.c_contiguous:
         views = (frame[label].to_numpy(dtype=float) for label in frame.columns[positions].tolist())
         return [Numeric((name,), view[:, None], kind) for name, view in zip(names, views, strict=True)]
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from svmstat.arrays import Floats, Matrix, is_sparse
 from svmstat.threads import slices, spread
 
-_TILE_CELLS = 1 << 16  # a tile and its deviations stay in the processor's cache
+_TILE_CELLS = 1 << 18  # a tile and its deviations stay in the processor's cache
 
 
 class Summary(NamedTuple):
@@ -79,17 +79,35 @@ def _tile_moments(tile: Floats) -> tuple[Floats, ...]:
 
 def _sparse_moments(matrix: Matrix) -> tuple[Floats, ...]:
     rows, width = matrix.shape
-    values, columns = matrix.data, matrix.indices.astype(np.intp)
-    count = np.full(width, float(rows))
-    if (missing := np.isnan(values)).any():
-        count -= np.bincount(columns[missing], minlength=width)
-        values, columns = values[~missing], columns[~missing]
-    zeros = count - np.bincount(columns, minlength=width)
-    mean = np.bincount(columns, values, width) / count
-    deviations = values - mean[columns]
-    deviations *= deviations
-    low, high = np.where(zeros > 0, 0, np.inf), np.where(zeros > 0, 0, -np.inf)
-    np.minimum.at(low, columns, values)
-    np.maximum.at(high, columns, values)
-    low[count == 0] = high[count == 0] = np.nan
-    return count, mean, np.bincount(columns, deviations, width) + zeros * mean**2, low, high
+    runs = slices(matrix.nnz, max(_TILE_CELLS, 4 * width))
+
+    def first_pass(runs: list[slice]) -> Floats:
+        stored, missing, total, low, high = sums = np.zeros((5, width))
+        low[:], high[:] = np.inf, -np.inf
+        for run in runs:
+            values, columns = matrix.data[run], matrix.indices[run].astype(np.intp)
+            stored += np.bincount(columns, minlength=width)
+            if (gaps := np.isnan(values)).any():
+                missing += np.bincount(columns[gaps], minlength=width)
+                values, columns = values[~gaps], columns[~gaps]
+            total += np.bincount(columns, values, width)
+            np.minimum.at(low, columns, values)
+            np.maximum.at(high, columns, values)
+        return sums
+
+    def squared_deviations(runs: list[slice]) -> Floats:
+        squares = np.zeros(width)
+        for run in runs:
+            columns = matrix.indices[run].astype(np.intp)
+            squares += np.bincount(columns, np.fmax((matrix.data[run] - mean[columns]) ** 2, 0), width)
+        return squares
+
+    halves = [runs[::2], runs[1::2]]
+    one, other = spread(first_pass, halves, matrix.nnz)
+    stored, missing, total = one[:3] + other[:3]
+    count, zeros = rows - missing, rows - stored
+    mean = total / count
+    beyond = np.where(count == 0, np.nan, np.where(zeros > 0, 0, np.inf))
+    low = np.minimum(np.minimum(one[3], other[3]), beyond)
+    high = np.maximum(np.maximum(one[4], other[4]), 0 - beyond)
+    return count, mean, sum(spread(squared_deviations, halves, matrix.nnz)) + zeros * mean**2, low, high

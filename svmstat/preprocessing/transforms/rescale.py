@@ -14,7 +14,7 @@ from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Piece, Table
 from svmstat.threads import slices, spread
 
-_TILE_CELLS = 1 << 16
+_TILE_CELLS = 1 << 18
 _KEEP_SPARSE = "step_scale() and step_range() keep sparse counts sparse."
 
 
@@ -34,7 +34,7 @@ class Rescale(Transform):
     def apply(self, table: Table) -> Table:
         values = self._sparse(table) if table.is_sparse(self.columns) else self._dense(table)
         summary = None
-        if all("summary" in vars(piece.block) for piece in table.pieces(self.columns)) and not self.clip:
+        if all(piece.block.known_summary for piece in table.pieces(self.columns)) and not self.clip:
             summary = table.summary(self.columns).rescaled(
                 self.center, self.scale
             )  # saves a pass over the data
