@@ -9,7 +9,7 @@ demo: r
 	$(BIN)/svmstat demo
 
 test: r
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -55,11 +55,12 @@ def steps(n):
         ("poly", frame, {"degree": 3}, None),
         ("pca", frame, {}, decomposition.PCA(5)),
     ):
+        predictors = rows.drop(columns="y")
         recipe = getattr(sv.recipe("y ~ .", rows), f"step_{name}")(everything, **arguments)
         yield (
             f"step_{name}",
             recipe.prep,
-            peer and (lambda peer=peer, X=rows.drop(columns="y"): peer.fit_transform(X)),
+            peer and (lambda peer=peer, X=predictors: peer.fit_transform(X)),
         )
     products = preprocessing.PolynomialFeatures(interaction_only=True)
     crossed = sv.recipe("y ~ .", frame).step_interact("~ (x0 + x1 + x2 + x3 + x4 + x5)^2")

@@ -12,11 +12,7 @@ _BUDGET_SECONDS, _MOST_RUNS = 4.0, 200
 def best_time(run, budget=_BUDGET_SECONDS):
     """The least time of as many runs as fit the budget. The first also warms up, unless it is long."""
     times = []
-    while (
-        not times
-        or (sum(times) < budget and len(times) < _MOST_RUNS)
-        or (len(times) < 2 and times[0] < 2 * budget)
-    ):
+    while not times or (sum(times) < budget and len(times) < _MOST_RUNS) or (len(times) < 2 and times[0] < 8):
         result = None
         started = time.perf_counter()
         result = run()

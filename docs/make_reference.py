@@ -26,8 +26,8 @@ TOPICS = {
 }
 INTRODUCTION = """# API reference
 
-Every public name, as `svmstat.<name>`. `help()` on any of them gives its arguments in full. `python docs/make_reference.py`
-writes this page. The [scikit-learn estimators](scikit-learn.md) have their own.
+Every public name, as `svmstat.<name>`. `help()` on any of them gives its arguments in full.
+`python docs/make_reference.py` writes this page. The [scikit-learn estimators](scikit-learn.md) have their own.
 """
 
 

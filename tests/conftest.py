@@ -1,6 +1,7 @@
 """Fixtures shared by all tests: the live R session, and what happens without one."""
 
 import os
+import signal
 
 import pytest
 
@@ -27,3 +28,9 @@ def r_session():
     from svmstat.r.environment import shared_session
 
     return shared_session()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_is_heard():
+    """A shell starts background jobs with SIGINT ignored, and then the tests of Ctrl-C would wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

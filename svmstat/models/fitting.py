@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from svmstat.models.posing import Posed, Subproblem, pose
 from svmstat.models.specs import ModelSpec
 from svmstat.solvers import engines
 from svmstat.solvers.problem import Options, Solution
+from svmstat.threads import spread
 
 _NEGLIGIBLE = 1e-12
 _DENSE_DUAL_COLUMNS = 45  # ten classes; with more, nearly all of the pairwise dual weights are zero
@@ -42,23 +43,27 @@ def fit_path(spec: ModelSpec, design: Design, costs: Sequence[float]) -> list[Fi
     return [_assemble(posed, cost, by_cost[cost]) for cost in costs]
 
 
-def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Iterator[list[Part]]:
+def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Sequence[Sequence[Part]]:
     """For each contrast, its answer at each of the ascending costs."""
     spec = posed.spec
     if spec.multiclass == "crammer_singer":
-        yield from map(list, zip(*(_crammer_singer(posed, cost) for cost in costs), strict=True))
-        return
-    options = Options(spec.tolerance, spec.cache_mb, spec.dual)
-    for subproblem in posed.subproblems():
+        return list(zip(*(_crammer_singer(posed, cost) for cost in costs), strict=True))
+
+    def solve(sides: tuple[int, int | None]) -> list[Part]:
+        subproblem = posed.subproblem(sides)
         if spec.is_baseline:
             from svmstat.solvers import baselines
 
             solutions = iter([baselines.solve(subproblem.problem)] * len(costs))
         else:
+            options = Options(spec.tolerance, spec.cache_mb, spec.dual)
             solutions = engines.solve(subproblem.problem, costs, spec.engine, options)
-        yield [
-            _part(spec, subproblem, cost, solution) for cost, solution in zip(costs, solutions, strict=True)
-        ]
+        return [_part(spec, subproblem, cost, one) for cost, one in zip(costs, solutions, strict=True)]
+
+    # Large problems use every core themselves. Small kernel problems cannot, so pairs go side by side.
+    small_pairs = spec.is_kernel and len(posed.sides) > 1
+    small_pairs = small_pairs and np.sort(np.bincount(posed.design.y))[-2:].sum() <= 2 * engines.LIBSVM_ROWS
+    return spread(solve, posed.sides, len(posed.design.y) ** 2 if small_pairs else 0)
 
 
 def _part(spec: ModelSpec, subproblem: Subproblem, cost: float, solution: Solution) -> Part:

@@ -49,29 +49,29 @@ class Posed:
     class_weights: Floats | None
     kernel: Kernel | None
 
+    @property
+    def sides(self) -> list[tuple[int, int | None]]:
+        """The positive and negative class of each contrast. Regression has one contrast, of no classes."""
+        return contrast_sides(self.spec, len(self.design.classes), self.event) or [(0, None)]
+
     def subproblems(self) -> Iterator[Subproblem]:
-        spec, design = self.spec, self.design
-        free = spec.intercept == "free"
-        base = Problem(
-            self.X, design.y, None, design.weights, spec.squared, spec.penalty == "l1", free, self.kernel
-        )
+        return map(self.subproblem, self.sides)
+
+    def subproblem(self, sides: tuple[int, int | None]) -> Subproblem:
+        spec, design, (positive, negative) = self.spec, self.design, sides
+        shape = (spec.squared, spec.penalty == "l1", spec.intercept == "free", self.kernel)
         if not design.classes:
-            y = (design.y - self.outcome_center) / self.outcome_scale
-            yield Subproblem(
-                replace(base, y=y, epsilon=(self.epsilon or 0.0) / self.outcome_scale), None, 1.0
-            )
-            return
-        for positive, negative in contrast_sides(spec, len(design.classes), self.event):
-            # kernlab makes the later level +1, and for a sigmoid kernel that decides the answer.
-            first = positive if negative is None else max(positive, negative)
-            problem = replace(
-                base, y=2.0 * (design.y == first) - 1, weights=self._row_weights(positive, negative)
-            )
-            rows = None
-            if negative is not None and len(design.classes) > 2:
-                rows = np.flatnonzero((design.y == positive) | (design.y == negative))
-                problem = problem.take(rows)
-            yield Subproblem(problem, rows, 1.0 if first == positive else -1.0)
+            y, epsilon = design.y - self.outcome_center, (self.epsilon or 0.0) / self.outcome_scale
+            y /= self.outcome_scale
+            return Subproblem(Problem(self.X, y, epsilon, design.weights, *shape), None, 1.0)
+        # kernlab makes the later level +1, and for a sigmoid kernel that decides the answer.
+        first = positive if negative is None else max(positive, negative)
+        y = np.where(np.arange(len(design.classes)) == first, 1.0, -1.0).take(design.y)
+        problem, rows = Problem(self.X, y, None, self._row_weights(positive, negative), *shape), None
+        if negative is not None and len(design.classes) > 2:
+            rows = np.flatnonzero((design.y == positive) | (design.y == negative))
+            problem = problem.take(rows)
+        return Subproblem(problem, rows, 1.0 if first == positive else -1.0)
 
     def _row_weights(self, positive: int, negative: int | None) -> Floats | None:
         if self.class_weights is None:

@@ -25,7 +25,7 @@ def solve(problem: Problem) -> Solution:
     with warnings.catch_warnings(action="ignore"):  # separation is judged below
         if problem.epsilon is None:
             target = (problem.y > 0).astype(float)
-            result = GLM(target, A, Binomial(), var_weights=weights).fit(tol=1e-12, maxiter=50)
+            result = GLM(target, A, Binomial(), var_weights=weights).fit(tol=1e-14, rtol=1e-12, maxiter=50)
         else:
             target, result = problem.y, WLS(problem.y, A, weights).fit()
         residual = weights * (target - result.fittedvalues)

@@ -10,9 +10,8 @@ import numba
 import numpy as np
 import scipy.linalg.cython_blas  # noqa: F401  # np.dot calls it, so it must be loaded before its threads are limited
 
-INDEX_BITS = 11
-MAX_WORKING_SET = 1 << INDEX_BITS
-_INDEX_MASK = MAX_WORKING_SET - 1
+PACKED_ONE = 65535
+_INDEX_MASK = 1023  # enough for a position in the working set
 _LOG2_E, _LN_2 = 1 / math.log(2), math.log(2)
 # Taylor coefficients, highest first. On |r| <= ln(2) / 2 they leave an error below the type's rounding.
 _SERIES_32 = tuple(np.float32(1 / math.factorial(k)) for k in range(6, -1, -1))
@@ -72,13 +71,13 @@ def kernel_block(first: Any, second: Any, degree: int, scratch: Any) -> Any:
 @_compiled
 def add_rows(f: Any, rows: Any, chosen: Any, weights: Any, start: int) -> None:
     """``f += weights @ rows[chosen, start:start + len(f)]``, four rows at a time. Their number divides by 4."""
-    stop = start + len(f)
+    stop, real = start + len(f), weights.dtype.type
     for k in range(0, len(chosen), 4):
         a, b = rows[chosen[k], start:stop], rows[chosen[k + 1], start:stop]
         c, d = rows[chosen[k + 2], start:stop], rows[chosen[k + 3], start:stop]
         wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
         for j in range(len(f)):
-            f[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+            f[j] += wa * real(a[j]) + wb * real(b[j]) + wc * real(c[j]) + wd * real(d[j])
 
 
 @_compiled
@@ -103,7 +102,12 @@ def add_new_rows(
                         cache[slots[top + k], start + column : start + column + len(part)],
                     )
                     for j in range(len(part)):
-                        target[j] = source[j]
+                        if cache.itemsize == 2:
+                            target[j] = np.int32(
+                                min(source[j], np.float32(1)) * np.float32(PACKED_ONE) + np.float32(0.5)
+                            )
+                        else:
+                            target[j] = source[j]
 
 
 @_compiled

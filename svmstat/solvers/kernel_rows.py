@@ -65,15 +65,19 @@ def _column_groups(n: int, rows: int) -> list[slice]:
 
 
 class KernelRows:
-    """The kernel matrix of some rows. When the cache is full, the rows unused for longest give way."""
+    """The kernel matrix of some rows. When the cache is full, the rows unused for longest give way.
 
-    def __init__(self, left: Any, right: Any, degree: int, budget: float) -> None:
+    A `packed` cache holds RBF values, which lie between 0 and 1, as 16-bit fractions.
+    """
+
+    def __init__(self, left: Any, right: Any, degree: int, budget: float, packed: bool) -> None:
         n = len(left)
         self.left, self.right, self.degree = left, right, degree
-        row_bytes = n * left.itemsize
-        capacity = min(n, int(0.7 * budget / row_bytes))
+        self.packed, stored = packed, np.dtype(np.uint16) if packed else left.dtype
+        row_bytes = n * stored.itemsize
+        capacity = min(n, int(0.8 * budget / row_bytes))
         self._spare_budget = budget - capacity * row_bytes
-        self._cache = np.empty((capacity, n), left.dtype)  # pages are claimed only when written
+        self._cache = np.empty((capacity, n), stored)  # pages are claimed only when written
         self._slot = np.full(n, -1)
         self._owner = np.zeros(capacity, np.intp)
         self._last_use = np.zeros(capacity, np.intp)
@@ -82,11 +86,17 @@ class KernelRows:
         self._wanted_before = np.full(n, n * row_bytes <= 1 << 27 or left.shape[1] > 64)
 
     def subset(self, rows: Integers) -> KernelRows:
-        return KernelRows(self.left[rows], self.right[rows], self.degree, self._spare_budget)
+        return KernelRows(self.left[rows], self.right[rows], self.degree, self._spare_budget, self.packed)
 
     def block(self, rows: Integers) -> Any:
-        buffer = scratch("block", len(rows) ** 2, self.left.dtype)
-        return compiled.kernel_block(self.right[rows], self.left[rows], self.degree, buffer)
+        size, left, right = len(rows), self.left[rows], self.right[rows]
+        buffer = scratch("block", size**2, left.dtype)
+        spread(
+            lambda part: compiled.kernel_block(right[part], left, self.degree, buffer[part.start * size :]),
+            slices(size, 128),
+            size**2,
+        )
+        return buffer.reshape(size, size)
 
     def add(self, f: Floats, rows: Integers, weights: Floats) -> None:
         """``f += K[:, rows] @ weights``."""
@@ -95,9 +105,10 @@ class KernelRows:
         held = slots >= 0
         if held.any():
             self._last_use[slots[held]] = self._clock
+            unpacked = weights[held] / (compiled.PACKED_ONE if self.packed else 1)
             chosen, factors = (
                 _padded(slots[held], slots[held][0]),
-                _padded(weights[held].astype(self.left.dtype), 0),
+                _padded(unpacked.astype(self.left.dtype), 0),
             )
             halves = slices(len(f), -(-len(f) // max(2, len(f) >> 14)) if len(f) > 6000 else len(f))
             spread(

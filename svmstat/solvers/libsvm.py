@@ -47,7 +47,7 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
         "coef0": kernel.offset,
         "degree": kernel.degree,
         "C": cost,
-        "tol": min(tolerance, _AIM) * problem.unit,
+        "tol": (0.9 * options.tolerance if options.tolerance else _AIM) * problem.unit,
         "cache_size": options.cache_mb,
         "max_iter": (n // 10 + 50) * 1000 + _CAP_MARK,
     }

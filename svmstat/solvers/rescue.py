@@ -11,7 +11,6 @@ from svmstat.solvers import newton
 from svmstat.solvers.duality import LINEAR, Box, exact_scores, judge
 from svmstat.solvers.kernels import Kernel
 from svmstat.solvers.problem import Problem, Solution
-from svmstat.solvers.rows import solve_scaled
 
 _MAX_RANK = 2000
 _MAX_WORK = 2e10  # rows times rank squared
@@ -28,10 +27,12 @@ def rescue(problem: Problem, cost: float, tolerance: float, attempt: Solution, c
         other = judge(problem, box, beta, f, tolerance, best.engine, best.iterations)
         return other if other.optimality < best.optimality else best
 
-    if kernel.convex and not attempt.converged:
+    if not attempt.converged:
         attempt = better(attempt, _settle_free_rows(problem, box, attempt.beta))
     if kernel.convex and not attempt.converged:
         attempt = better(attempt, _solve_on_factor(problem, cost, tolerance, attempt, cache_mb))
+        if not attempt.converged:
+            attempt = better(attempt, _settle_free_rows(problem, box, attempt.beta))
     return attempt
 
 
@@ -44,13 +45,13 @@ def _settle_free_rows(problem: Problem, box: Box, beta: Floats) -> Floats | None
     rows = problem.X[free]
     origin = kernel.origin(rows)
     K = kernel.block(kernel.left(rows, origin), kernel.right(rows, origin))
+    size = np.abs(K).max() or 1.0
+    # The last row and column make the change sum to zero; the ridge lets duplicated rows share it.
+    system = np.pad(K / size + 1e-14 * np.eye(len(K)), (0, 1), constant_values=1.0)
+    system[-1, -1] = 0
     misses = least[free] - exact_scores(kernel, problem.X, beta, free)
-    misses -= misses.mean()
-    # The change must sum to zero. Then adding a constant to K alters nothing, and makes it invertible more often.
-    K += K.diagonal().mean()
-    change, along = solve_scaled(K, misses), solve_scaled(K, np.ones(len(free)))
     settled = beta.copy()
-    settled[free] += change - along * change.sum() / along.sum()
+    settled[free] += np.linalg.solve(system, np.append(misses - misses.mean(), 0) / size)[:-1]
     inside = (settled >= box.floor) & (settled <= box.ceiling) & (settled * beta >= 0)
     return settled if inside.all() else None
 
@@ -61,15 +62,17 @@ def _solve_on_factor(
     """Solve a linear problem on a factor of K. SMO crawls when K is nearly singular, and then the factor is small."""
     n = len(problem.y)
     rank = int(min(_MAX_RANK, (_MAX_WORK / n) ** 0.5, cache_mb * 1e6 / 8 / n))
-    accuracy = tolerance * problem.unit / (100 * float(problem.row_costs(cost).max()) * n**0.5)
-    factor = _pivoted_cholesky(problem.kernel or LINEAR, problem.X, rank, accuracy)
-    if factor is None:
+    reach = float(problem.row_costs(cost).max()) / problem.unit  # what an error in K does to the scores
+    factor, error = _pivoted_cholesky(
+        problem.kernel or LINEAR, problem.X, rank, tolerance / (100 * reach * n**0.5)
+    )
+    if factor.shape[1] == rank < n and error * reach > 0.01:
         return None
     return newton.resume(replace(problem, X=factor, kernel=None), cost, attempt, min(tolerance / 10, 1e-7))
 
 
-def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> Floats | None:
-    """Z with ``Z Z' = K`` to within `accuracy` or rounding, or None if that needs over `most` columns."""
+def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> tuple[Floats, float]:
+    """Z with ``Z Z' = K`` to within `accuracy` or rounding, in at most `most` columns, and its error."""
     if kernel.kind == "poly" and kernel.degree == 1:
         kernel = replace(kernel, offset=0.0)  # the dual weights sum to zero, so a constant has no effect
     origin = kernel.origin(X)
@@ -77,13 +80,14 @@ def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> 
     residual = kernel.diagonal(X)
     noise = 4e-15 * residual
     factor = np.empty((min(most, len(residual)), len(residual)))
-    for rank in range(len(factor) + 1):
+    rank = 0
+    while rank < len(factor):
         pivot = int(np.where(residual > noise, residual, 0).argmax())
         if residual[pivot] <= max(accuracy, noise[pivot]):
-            return factor[:rank].T if rank else np.zeros((len(residual), 1))
-        if rank < len(factor):
-            column = kernel.block(right[pivot : pivot + 1], left)[0] - factor[:rank, pivot] @ factor[:rank]
-            factor[rank] = column / np.sqrt(residual[pivot])
-            residual -= factor[rank] ** 2
-            residual[pivot] = 0
-    return None
+            break
+        column = kernel.block(right[pivot : pivot + 1], left)[0] - factor[:rank, pivot] @ factor[:rank]
+        factor[rank] = column / np.sqrt(residual[pivot])
+        residual -= factor[rank] ** 2
+        residual[pivot] = 0
+        rank += 1
+    return factor[:rank].T if rank else np.zeros((len(residual), 1)), float(residual.max())

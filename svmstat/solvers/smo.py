@@ -9,27 +9,38 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, densify
 from svmstat.progress import Progress, progress
 from svmstat.solvers import libsvm
+from svmstat.solvers.compiled import optimize_pairs
 from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, judge
+from svmstat.solvers.kernel_rows import KernelRows, add_kernel
 from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.solvers.rescue import rescue
 from svmstat.threads import one_blas_thread
 
-WORKING_SET = 512
-INNER_SHARE = 0.1
-KEEP_SHARE = 0.5
-SHRINK_EVERY = 4
-SHRINK_TO = 0.4
-SUB_GAIN = 30
-_STEPS_PER_ROW = 1000
-_FLOAT32_ERROR = 2e-7  # of a kernel value, for each unit of its argument's largest term
+_WORKING_SET = 1024
+_ROUND_GAIN = 0.1  # a round shrinks its own rows' gap by this factor
+_SHRINK_EVERY, _SHRINK_TO, _SHRUNK_GAIN = 3, 0.55, 0.01
+_STEPS_PER_ROW, _MOST_BUDGETS = 1000, 12
+_SHRUNK_STEPS_PER_ROW = 60
 _LOW_RANK = 100
+# The largest error in a score for each unit of change in beta. In float32 it grows with the kernel's argument.
+_FLOAT32_ERROR, _PACKED_ERROR = 2e-7, 2e-5
+_SAFE_ERROR = 4e-4  # times the cost; with more, the errors can feed on each other
+
+
+class _Precision(NamedTuple):
+    dtype: Any
+    packed: bool
+    error: float
+
+
+_EXACT = _Precision(np.float64, False, 0.0)
 
 
 def unsupported(problem: Problem) -> str | None:
@@ -56,10 +67,8 @@ class _Dual:
 
     def optimize(self, target: float, work: _Work) -> None:
         """Work until no two rows' wishes for the intercept conflict by more than `target`."""
-        from svmstat.solvers.compiled import optimize_pairs
-
         recent = np.empty(0, np.intp)
-        whole = len(self.f) <= WORKING_SET
+        whole = len(self.f) <= _WORKING_SET
         rounds = 0
         while work.steps_left > 0:
             least, greatest = self._wishes - self.f
@@ -69,26 +78,30 @@ class _Dual:
                 return
             work.bar.advance(status=f"gap {gap / work.unit:.0e}")
             rounds += 1
-            if rounds % SHRINK_EVERY == 0 and not whole:
+            if rounds % _SHRINK_EVERY == 0 and not whole:
                 unsettled = np.flatnonzero((least >= bottom) | (greatest <= top))
-                if len(unsettled) <= SHRINK_TO * len(self.f):
-                    self._optimize_only(unsettled, max(0.8 * target, gap / SUB_GAIN), work)
+                if len(unsettled) <= _SHRINK_TO * len(self.f):
+                    self._optimize_only(unsettled, max(0.8 * target, gap * _SHRUNK_GAIN), work)
                     recent = recent[:0]
                     continue
             rows = np.arange(len(self.f)) if whole else _working_set(least, greatest, recent)
             beta = self.beta[rows]
             steps, self._wishes[:, rows] = optimize_pairs(
                 *(self.kernel.block(rows), self.box.take(rows, axis=1), self.f[rows], beta),
-                *(1e-3 if whole else INNER_SHARE, 0.5 * target, 100 * len(rows)),
+                *(1e-3 if whole else _ROUND_GAIN, 0.5 * target, 50 * len(rows)),
             )
             work.steps_left -= steps + len(rows)
             changed = self._move(rows, beta)
             free = changed[self._wishes[0, changed] == self._wishes[1, changed]]
-            recent = free[: int(KEEP_SHARE * WORKING_SET)]
+            recent = free[: _WORKING_SET // 2]
 
     def _optimize_only(self, rows: Integers, target: float, work: _Work) -> None:
         part = _Dual(self.kernel.subset(rows), self.box.take(rows, axis=1), self.beta[rows], self.f[rows])
-        part.optimize(target, work)
+        # Precision is wasted on a subset that may prove wrong, so the other rows soon get their say.
+        allowed = min(work.steps_left, _SHRUNK_STEPS_PER_ROW * len(rows))
+        own = replace(work, steps_left=allowed)
+        part.optimize(target, own)
+        work.steps_left -= allowed - own.steps_left
         self._wishes[:, rows] = part._wishes
         self._move(rows, part.beta)
 
@@ -102,7 +115,7 @@ class _Dual:
 
 def _working_set(least: Floats, greatest: Floats, recent: Integers) -> Integers:
     """The worst violators on each side, then free rows from the last round, which damps zigzagging."""
-    count = (WORKING_SET - len(recent)) // 2
+    count = (_WORKING_SET - len(recent)) // 2
     least[recent], greatest[recent] = -np.inf, np.inf
     rising = np.argpartition(least, -count)[-count:]
     greatest[rising] = np.inf
@@ -120,35 +133,51 @@ class _Path:
         origin = kernel.origin(problem.X)
         self.left, self.right = kernel.left(problem.X, origin), kernel.right(problem.X, origin)
         self.degree = 0 if kernel.kind == "rbf" else kernel.degree
-        self.rough_error = np.inf if self.degree else _FLOAT32_ERROR * (1 - self.right[:, -1].min())
         self.beta, self.f = np.zeros(len(problem.y)), np.zeros(len(problem.y))
         self.kernel: Any = None
-        self.cost = 0.0
+        self.precision, self.cost = _EXACT, 0.0
 
     def solve(self, cost: float, tolerance: float, bar: Progress) -> Solution:
-        problem, n = self.problem, len(self.f)
-        box, target = Box.of(problem, cost), tolerance * problem.unit
-        self._warm_start(box, cost)
-        work = _Work(budget := _STEPS_PER_ROW * n, bar, problem.unit)
-        rough = (
-            self.rough_error * problem.row_costs(cost).max() <= 0.02 * problem.unit
-            and self.rough_error < 1e-3
-        )
-        self._use(np.float32 if rough else np.float64)
-        goal = max(target, 3e-3 * problem.unit) if rough else target
-        checked = self.beta.copy()
-        while True:
+        """Solve in low precision where that is safe, correcting the scores in float64 until its error cannot matter."""
+        problem, unit, budget = self.problem, self.problem.unit, _STEPS_PER_ROW * len(self.f)
+        box, steps = Box.of(problem, cost), 0
+        if cost != self.cost:
+            self._warm_start(box, cost)
+            self._use(self._cheapest(float(problem.row_costs(cost).max()) / unit))
+        goal, drift, checked = 3e-3 * unit, 0.0, self.beta.copy()
+        while steps < budget:
+            allowed = (budget // 4 if self.precision.error else budget) - steps
+            work = _Work(allowed, bar, unit)
             _Dual(self.kernel, np.array(box), self.beta, self.f).optimize(goal, work)
-            drift = self.rough_error * np.linalg.norm(self.beta - checked) if rough else 0.0
-            if (goal == target and drift <= 0.05 * target) or work.steps_left <= 0:
+            steps += allowed - work.steps_left
+            # At a tiny cost the scores hardly vary, and the tolerance must be small beside that.
+            target = tolerance * min(max(float(np.ptp(self.f)), 1e-4 * unit), unit)
+            drift = 2 * self.precision.error * float(np.linalg.norm(self.beta - checked))
+            if work.steps_left <= 0:
+                drift = 0.0
+                self._use(_EXACT)
+            elif goal + drift <= target:
                 break
-            if drift > 0.05 * target:
-                checked = self.beta.copy()
-                if self._correct_scores(box, goal) > 0.02 * problem.unit:
-                    rough = False
-                    self._use(np.float64)
-            goal = target
-        return judge(problem, box, self.beta.copy(), self.f, tolerance, "smo", budget - work.steps_left)
+            elif drift > 0.1 * target:
+                checked, drift = self.beta.copy(), 0.0
+                self._correct_scores(box, goal)
+            goal = (0.6 if self.precision.error else 0.95) * target
+        solution = judge(problem, box, self.beta.copy(), self.f, tolerance, "smo", steps)
+        return replace(solution, optimality=solution.optimality + drift / unit)
+
+    def restart(self, beta: Floats) -> None:
+        self.beta = beta.copy()
+        self.f = self._exact_scores(slice(None))
+
+    def _cheapest(self, cost: float) -> _Precision:
+        """A polynomial's values span too many sizes for float32. Packing pays where costly rows would not all fit."""
+        if self.degree:
+            return _EXACT
+        single = _Precision(np.float32, False, _FLOAT32_ERROR * (1 - self.right[:, -1].min()))
+        choices = [single]
+        if self.left.shape[1] > 16 and 4 * len(self.f) ** 2 > self.budget:
+            choices.insert(0, _Precision(np.float32, True, single.error + _PACKED_ERROR))
+        return next((one for one in choices if one.error * max(cost, 1) <= _SAFE_ERROR), _EXACT)
 
     def _warm_start(self, box: Box, cost: float) -> None:
         """Scale the last answer with the cost, which keeps rows at their bounds, unless few were there."""
@@ -158,38 +187,30 @@ class _Path:
                 self.beta * ratio <= box.floor * (1 - 1e-12)
             )
             bound &= self.beta != 0
-            if bound.sum() > SCALE_IF * np.count_nonzero(self.beta):
+            if bound.sum() > np.count_nonzero(self.beta) / 2:
                 self.beta = np.where(
                     bound, np.where(self.beta > 0, box.ceiling, box.floor), self.beta * ratio
                 )
                 self.f *= ratio
         self.cost = cost
 
-    def _use(self, dtype: Any) -> None:
-        from svmstat.solvers.kernel_rows import KernelRows
-
-        if self.kernel is None or self.kernel.left.dtype != dtype:
-            self.kernel = None  # frees the old cache first
-            self.kernel = KernelRows(
-                self.left.astype(dtype, copy=False),
-                self.right.astype(dtype, copy=False),
-                self.degree,
-                self.budget,
-            )
+    def _use(self, precision: _Precision) -> None:
+        if self.kernel is None or precision != self.precision:
+            self.kernel, self.precision = None, precision  # frees the old cache first
+            left, right = (rows.astype(precision.dtype, copy=False) for rows in (self.left, self.right))
+            self.kernel = KernelRows(left, right, self.degree, self.budget, precision.packed)
             self.f = self._exact_scores(slice(None))
 
     def _exact_scores(self, rows: Any) -> Floats:
-        from svmstat.solvers.kernel_rows import add_kernel
-
         left, support = self.left[rows], np.flatnonzero(self.beta)
         f = np.zeros(len(left))
         add_kernel(f, left, self.right, support, self.beta[support], self.degree)
         return f
 
-    def _correct_scores(self, box: Box, gap: float) -> float:
-        """Recompute in float64 every score that float32's error could matter to, and return that error.
+    def _correct_scores(self, box: Box, gap: float) -> None:
+        """Recompute in float64 every score that float32's error could matter to.
 
-        Those are the rows within a hundred times the largest error found of violating the conditions.
+        Those are the rows within twenty times the largest error found of violating the conditions.
         """
         least, greatest = box.wishes(self.beta, self.f)
         slack = np.minimum(greatest.min() - least, greatest - least.max())
@@ -198,16 +219,29 @@ class _Path:
         while len(rows := np.flatnonzero((slack <= reach) & ~exact)):
             scores = self._exact_scores(rows)
             error = max(error, float(np.abs(scores - self.f[rows]).max()))
-            self.f[rows], exact[rows], reach = scores, True, 3 * gap + 100 * error
-        return error
+            self.f[rows], exact[rows], reach = scores, True, 3 * gap + 20 * error
 
 
-SCALE_IF = 0.3
+def _persist(path: _Path, cost: float, tolerance: float, bar: Progress) -> Solution:
+    """Spend one budget of steps, try the rescue, then spend more for as long as each halves the gap."""
+    with one_blas_thread():
+        first = path.solve(cost, tolerance, bar)
+    best = rescue(path.problem, cost, tolerance, first, path.budget / 5e6)  # the share that the cache leaves
+    if best is not first:
+        path.restart(best.beta)
+    for _ in range(_MOST_BUDGETS):
+        if best.converged:
+            break
+        with one_blas_thread():
+            further = path.solve(cost, tolerance, bar)
+        gap, steps = best.optimality, best.iterations + further.iterations
+        best = replace(further if further.optimality < gap else best, iterations=steps)
+        if further.optimality > gap / 2:
+            break
+    return best
 
 
 def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
-    import svmstat.solvers.compiled  # noqa: F401  # loads the BLAS whose threads are limited below
-
     tolerance = options.tolerance or DEFAULT_TOLERANCE
     kernel = problem.kernel or LINEAR
     posed = replace(problem, X=densify(problem.X, 'Use set_engine("libsvm").'), kernel=kernel)
@@ -219,7 +253,5 @@ def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterato
             if low_rank:  # SMO would crawl, and the rescue is quick
                 solution = rescue(posed, cost, tolerance, solution, options.cache_mb)
             if not np.isfinite(solution.optimality):
-                with one_blas_thread():
-                    solution = path.solve(cost, tolerance, bar)
-                solution = rescue(posed, cost, tolerance, solution, options.cache_mb / 3)
+                solution = _persist(path, cost, tolerance, bar)
             yield solution if problem.kernel else replace(solution, w=solution.beta @ problem.X)

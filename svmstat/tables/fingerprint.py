@@ -39,7 +39,11 @@ def _as_numbers(table: Table, name: str) -> Floats:
     block = table.block(name)
     if isinstance(block, Nominal):
         texts = map(str, block.labels)
-        marks = map(len, texts) if len(block.labels) > _MOST_HASHED else (crc32(ascii(text).encode()) % 997 for text in texts)
+        marks = (
+            map(len, texts)
+            if len(block.labels) > _MOST_HASHED
+            else (crc32(ascii(text).encode()) % 997 for text in texts)
+        )
         return np.append(np.fromiter(marks, float), 0).take(block.codes)
     complete = table.summary([name]).observed[0] == len(table)
     return table.vector(name) if complete else np.nan_to_num(table.vector(name))

@@ -273,3 +273,10 @@ def test_steps_are_tuned():
         sv.workflow(recipe, sv.svm_linear()), folds, grid={"num_comp": [1, 4]}, metrics=["accuracy"]
     )
     assert tuned.show_best()["num_comp"].tolist() == [4, 1]
+
+
+def test_pca_of_tall_data_in_tiles_has_lapacks_signs():
+    values = np.random.default_rng(0).normal(size=(30_000, 6)) * np.arange(1, 7) + 1
+    data = pd.DataFrame(values).add_prefix("x")
+    baked = sv.recipe("~ .", data).step_pca(sv.all_predictors(), num_comp=6).prep().bake()
+    np.testing.assert_allclose(baked, values @ np.linalg.svd(values, full_matrices=False)[2].T, atol=1e-10)

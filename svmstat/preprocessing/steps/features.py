@@ -20,8 +20,10 @@ from svmstat.preprocessing.transforms.products import Polynomial, Powers, Produc
 from svmstat.preprocessing.transforms.project import Project
 from svmstat.tables.selectors import Selection, Selector, as_selectors
 from svmstat.tables.table import Table
+from svmstat.threads import slices, spread
 
 MAX_DEGREE = 25
+_QR_TILE_CELLS = 1 << 16
 _ALL_LOADINGS = 100  # up to this many columns tidy() lists every component, as R does
 _TRUNCATE_CELLS = 1_000_000  # from here only the wanted components of a sparse block are computed
 
@@ -116,7 +118,7 @@ class Pca(Step):
         check_complete(table, columns)
         matrix, freedom = table.matrix(columns), max(len(table) - 1, 1)
         stored = matrix.data if is_sparse(matrix) else matrix.ravel(order="K")
-        total = float(stored @ stored) / freedom
+        total = float(np.einsum("i,i", stored, stored)) / freedom
         if total == 0:
             raise DataError("Every selected value is zero, so there are no components. Select other columns.")
         singular, rotation = self._decompose(matrix)
@@ -147,9 +149,23 @@ class Pca(Step):
             return singular[order], (vectors * np.sign(largest))[order].T
         dense = densify(matrix, "A small num_comp, with no threshold, keeps the block sparse.")
         if rows >= 2 * width:  # LAPACK starts with this QR too, so the signs are still R's
-            dense = np.asarray(np.linalg.qr(dense, mode="r"))
+            dense = _triangle(dense)
         _, singular, vectors = np.linalg.svd(dense, full_matrices=False)
         return singular, vectors.T
+
+
+def _triangle(tall: Floats) -> Floats:
+    """R of the QR decomposition, with LAPACK's signs.
+
+    Those depend only on the first rows and on the Gram matrix of the rest, so the rest are reduced tile by tile.
+    """
+    width = tall.shape[1]
+    tiles = slices(len(tall) - width, max(_QR_TILE_CELLS // width, 8 * width))
+    if len(tiles) > 1:
+        rest = tall[width:]
+        parts = spread(lambda rows: np.linalg.qr(rest[rows], mode="r"), tiles, tall.size)
+        tall = np.vstack([tall[:width], *parts])
+    return np.asarray(np.linalg.qr(tall, mode="r"))
 
 
 class FeatureSteps(StepAdder):

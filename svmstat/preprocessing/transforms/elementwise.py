@@ -13,11 +13,13 @@ from svmstat.errors import quoted, warn
 from svmstat.preprocessing.transforms.base import Origin, Transform
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
+from svmstat.threads import slices, spread
 
 Function = Literal["log", "signed_log", "sqrt", "box_cox", "yeo_johnson"]
 
 NEAR_ZERO = 0.001
 """recipes takes a power this close to zero to mean the log."""
+_TILE_CELLS = 1 << 16
 _KEEP_SPARSE = "step_log(offset=1) and step_sqrt() keep sparse counts sparse."
 
 
@@ -67,7 +69,8 @@ class Elementwise(Transform):
                 return box_cox_of_log(np.log(values), parameters)
             if self.function == "signed_log":
                 return np.sign(values) * np.log(np.maximum(np.abs(values), 1)) / np.log(parameters)
-            return np.log(values + self.offset) / np.log(parameters)
+            logs = np.log(values + self.offset if self.offset else values)
+            return logs if np.all(parameters == np.e) else np.divide(logs, np.log(parameters), out=logs)
 
     def apply(self, table: Table) -> Table:
         matrix = table.matrix(self.columns)
@@ -75,7 +78,7 @@ class Elementwise(Transform):
             matrix = densify(matrix, _KEEP_SPARSE)
         sparse = is_sparse(matrix)
         values = matrix.data if sparse else matrix
-        result = self.of(values, self.parameters[matrix.indices] if sparse else self.parameters)
+        result = self.of(values, self.parameters[matrix.indices]) if sparse else self._of_tiles(values)
         if (outside := self.outside(values)).any():
             result[outside] = np.nan
             places = np.unique(matrix.indices[outside] if sparse else outside.nonzero()[1])
@@ -86,6 +89,14 @@ class Elementwise(Transform):
         if sparse:
             result = type(matrix)((result, matrix.indices, matrix.indptr), shape=matrix.shape)
         return table.replace(Numeric(self.columns, result))
+
+    def _of_tiles(self, values: Floats) -> Floats:
+        result = np.empty_like(values)
+        tiles = slices(len(values), max(_TILE_CELLS // values.shape[1], 64))
+        spread(
+            lambda rows: np.copyto(result[rows], self.of(values[rows], self.parameters)), tiles, values.size
+        )
+        return result
 
     @property
     def nonlinear_outputs(self) -> tuple[str, ...]:

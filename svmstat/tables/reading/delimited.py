@@ -23,7 +23,7 @@ from svmstat.tables.reading.header import SAMPLE_ROWS, find_header
 from svmstat.tables.reading.numbers import are_plain_numbers, is_word
 from svmstat.tables.reading.options import ReadOptions
 from svmstat.tables.reading.source import COMPRESSORS, SAMPLE_SIZE, encoding_of, open_text, rows_at_once
-from svmstat.tables.reading.text import TEXT, has_line_break
+from svmstat.tables.reading.text import TEXT, has_leading_space, has_line_break
 
 _NO_DECIMAL_MARK = "\x01"
 
@@ -75,6 +75,8 @@ class _DelimitedFile:
         )
         parsed = {at for at in plain if self.typer.given.get(names[at], "number") == "number"}
         self._texts = [at for at in names if at not in parsed]
+        # Skipping spaces slows pandas by a quarter, so the quick route does so only if the sample needs it.
+        self._padded = f"{sep} " in sample or "\n " in sample
         # pandas counts the lines to skip in its own way, so only a one-line header is left to it.
         self._pandas_can_open = (
             self._first_data_line <= 2
@@ -124,11 +126,14 @@ class _DelimitedFile:
                     skiprows=self._first_data_line - 1,
                     dtype=dict.fromkeys(unlike_text, TEXT) or None,
                     na_values=self._missing,
-                    **self._pandas_options(),
+                    **self._pandas_options() | {"skipinitialspace": self._padded},
                 )
             except ValueError:  # the careful route names the cause
                 return None
         if any(pd.api.types.infer_dtype(table[at]) != "string" for at in self._texts):
+            return None
+        others = (table[at] for at in table.columns if table[at].dtype.kind == "O")
+        if not self._padded and any(map(has_leading_space, others)):
             return None
         return table.astype(dict.fromkeys(self._texts, TEXT)) if self._texts else table
 

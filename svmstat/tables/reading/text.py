@@ -32,6 +32,11 @@ def has_line_break(column: pd.Series) -> bool:
     return _byte_range(text)[0] <= ord("\n") and bool(text.str.contains("\n", regex=False).any())
 
 
+def has_leading_space(column: pd.Series) -> bool:
+    text = column.astype(TEXT)
+    return _byte_range(text)[0] <= ord(" ") and bool(text.str.startswith(" ").any())
+
+
 def some_cells(text: pd.Series) -> list[str]:
     """A few hundred of the filled cells, from the whole length of the column."""
     cells = text.iloc[:: len(text) // 300 + 1].dropna()

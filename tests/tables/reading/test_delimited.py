@@ -248,3 +248,8 @@ def test_a_clean_file_needs_no_heavy_import(saved):
     run = subprocess.run([sys.executable, "-c", script, saved("a,b\n1,x\n")], capture_output=True, check=True)
     heavy = {"chardet", "anyascii", "scipy", "sklearn", "rdata", "python_calamine", "pyarrow.parquet"}
     assert not heavy & set(run.stdout.decode().split())
+
+
+def test_spaces_after_separators_that_start_far_into_the_file_are_skipped(read):
+    table = read("size,kind,mass\n" + "1.5,ab,2\n" * 80_000 + '2.5, "c, d", NA\n')
+    assert table.iloc[-1].tolist() == [2.5, "c, d", pytest.approx(np.nan, nan_ok=True)]
