@@ -6,12 +6,19 @@ import re
 import subprocess
 import sys
 
-from benchmarks.cases import CASES, GROWTH, R
+from benchmarks.cases import CASES, GROWTH, PANDAS, TRAINING, R
 from benchmarks.data import ROOT
 from benchmarks.measure import duration
 
 PAGE = ROOT / "docs" / "performance.md"
 HEADER = "| Work | svmstat | Peer | Peer's time | Ratio | Target | Peer's objective |\n|---|--:|---|--:|--:|---|--:|"
+
+
+ELSEWHERE = {
+    R: (sys.executable, "r_peer"),
+    PANDAS: (sys.executable, "ours"),
+    TRAINING: (sys.executable, "ours"),
+}
 
 
 def measure(python, module, case, **extra):
@@ -29,21 +36,26 @@ def cost(measured):
     return duration(measured["seconds"]) + memory
 
 
+def _verdict(target, met):
+    return f"{target}, met" if met else f"{target}, **missed**"
+
+
 def rows(case, peer_python):
     ours = measure(sys.executable, "ours", case)
     start = f"| {case.title} | {cost(ours)} |"
     if not (case.targets and peer_python):
-        yield start + " | | | | |"
+        verdict = (
+            "" if case.seconds is None else _verdict(duration(case.seconds), ours["seconds"] < case.seconds)
+        )
+        yield f"{start} | | | {verdict} | |"
         return
     for peer, target in case.targets.items():
-        theirs = measure(
-            *((sys.executable, "r_peer") if peer == R else (peer_python, "peers")), case, peer=peer
-        )
+        theirs = measure(*ELSEWHERE.get(peer, (peer_python, "peers")), case, peer=peer)
         ratio, excess = theirs["seconds"] / ours["seconds"], ""
         if ours["objective"] is not None:
             excess = f"{(theirs['objective'] - ours['objective']) / abs(ours['objective']):+.0e}"
-        verdict = "" if target is None else f"{target}x met" if ratio >= target else f"{target}x **missed**"
-        yield f"{start} {peer} | {cost(theirs)} | {ratio:,.1f}x | {verdict} | {excess} |"
+        verdict = "" if target is None else _verdict(f"{target}x", ratio >= target)
+        yield f"{start} {peer} | {cost(theirs)} | {ratio:,.{1 if ratio >= 1 else 2}f}x | {verdict} | {excess} |"
         start = "| | |"
 
 

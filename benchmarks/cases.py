@@ -20,6 +20,8 @@ class Case(NamedTuple):
     arguments: dict
     targets: dict
     memory: bool = False
+    seconds: float | None = None
+    """A time to stay under, for work that has no peer."""
 
 
 def _linear(n, p, targets, **shape):
@@ -35,10 +37,24 @@ def _rbf(p, cost, regression):
     )
 
 
+def _feature(title, name, n, seconds=None, targets=None):
+    return Case(title, "feature", {"group": "outputs", "n": n, "name": name}, targets or {}, seconds=seconds)
+
+
+PANDAS, TRAINING = "pandas.read_csv", "LIBLINEAR's training"
 _TALL, _WIDE = {SKLEARN: 10, MULTICORE: 5}, {SKLEARN: 2, MULTICORE: 2}
 
 CASES = [
     Case("The main job, as a whole process", "main_job", {}, {R: 3}),
+    _feature("Start Python and import svmstat", "import svmstat", 500, 0.05),
+    _feature("`svmstat --help`", "svmstat --help", 500, 0.3),
+    _feature("A warm parity check, 500 x 2", "check_parity", 500, 1),
+    _feature("A report without R, 500 x 2", "report, without R", 500, 5),
+    _feature("Draw 200 x 200 kernel regions", "plot_boundary, 200 x 200 regions", 500, 1),
+    _feature(
+        "Read a CSV file, 1,000,000 x 9", "read_table, five times the rows", 200_000, None, {PANDAS: 0.67}
+    ),
+    Case("Feed LIBLINEAR 200,000 x 50", "feed_liblinear", {"n": 200_000, "p": 50}, {TRAINING: 10}),
     Case("Fit the main job, 524 x 2", "small_fit", {}, {SKLEARN: 2}),
     Case("Predict one row of 10 columns", "predict_row", {"p": 10}, {SKLEARN: 2}),
     Case("1,000 bootstrap refits of the main job", "bootstrap", {"times": 1000}, {SKLEARN: 10}),

@@ -24,7 +24,6 @@ import svmstat as sv
 import svmstat.sklearn
 from benchmarks import data
 from benchmarks.measure import best_time, duration
-from svmstat.solvers.liblinear_api import Data, train
 
 SIZES = (500, 200_000)
 
@@ -132,12 +131,6 @@ def models(n):
         lambda: svmstat.sklearn.LinearSVC().fit(Z, y),
         lambda: svm.LinearSVC().fit(Z, y),
     )
-    nodes = Data(Z)
-    yield (
-        "feeding LIBLINEAR, beside its training",
-        lambda: Data(Z),
-        lambda: train(nodes, 2.0 * y - 1, 2, 1, 1e-9),
-    )
     fit, pipeline = _workflow(frame, sv.svm_linear()).fit(frame), _scaled(svm.LinearSVC()).fit(X, y)
     yield "predict", lambda: fit.predict(frame), lambda: pipeline.predict(X)
     yield "boundary", fit.boundary, None
@@ -216,7 +209,7 @@ def outputs(n):
         )
     if n == SIZES[0]:
         yield "svmstat --help", _command("-m", "svmstat", "--help"), None
-        yield "import svmstat, beside a bare Python", _command("-c", "import svmstat"), _command("-c", "")
+        yield "import svmstat", _command("-c", "import svmstat"), None
 
 
 def main(pattern=""):

@@ -108,3 +108,22 @@ def main_job():
     return lambda: subprocess.run(
         [sys.executable, "-c", MAIN_JOB], cwd=data.ROOT, check=True, capture_output=True
     ), None
+
+
+def feature(group, n, name, peer=None):
+    """One entry of `features`, or with `peer` the call that stands beside it."""
+    from benchmarks import features
+
+    entries = getattr(features, group)(n)
+    _, ours, theirs = next(entry for entry in entries if entry[0] == name)
+    return lambda alive=entries: (theirs if peer else ours)(), None  # the generator owns the scratch files
+
+
+def feed_liblinear(n, p, peer=None):
+    from svmstat.solvers.liblinear_api import Data, train
+
+    frame = data.table(n, p)
+    y = 2.0 * frame.pop("y").to_numpy() - 1
+    X = ((frame - frame.mean()) / frame.std()).to_numpy()
+    nodes = Data(X)
+    return (lambda: train(nodes, y, 2, 1, 1e-9)) if peer else (lambda: Data(X)), None

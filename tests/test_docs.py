@@ -17,6 +17,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_R = "# Needs R"
 
 
+@pytest.fixture
+def beside_the_data(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+
+
 def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.M | re.S)
 
@@ -28,11 +34,9 @@ def runs():
             yield pytest.param(page, marks=[pytest.mark.live_r] * needs_r, id=page.name)
 
 
-@pytest.mark.parametrize("page", runs())
+@pytest.mark.parametrize("page", list(runs()))
 @pytest.mark.filterwarnings("ignore::svmstat.SvmstatWarning")
-def test_the_code_runs(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
+def test_the_code_runs(page, beside_the_data):
     namespace = {}
     for block in blocks(page):
         exec(compile(block, page.name, "exec"), namespace)
@@ -68,9 +72,8 @@ def modules_with_examples():
             yield module.name
 
 
-@pytest.mark.parametrize("name", modules_with_examples())
-def test_docstring_examples(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize("name", list(modules_with_examples()))
+def test_docstring_examples(name, beside_the_data):
     assert (
         doctest.testmod(importlib.import_module(name), optionflags=doctest.NORMALIZE_WHITESPACE).failed == 0
     )

@@ -57,7 +57,7 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
             (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape
         ).sorted_indices()
     else:
-        shifted = np.ascontiguousarray(X if origin is None else X - origin)
+        shifted = np.subtract(X, 0.0 if origin is None else origin, order="C")
     # libsvm meets the lower label first, and for a sigmoid kernel that order decides the answer.
     sign = -1.0 if problem.epsilon is None else 1.0
     model: Any = SVC(**settings) if problem.epsilon is None else SVR(epsilon=problem.epsilon, **settings)
@@ -66,13 +66,18 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             model.fit(shifted, sign * problem.y, sample_weight=problem.weights)
 
+    def abandon() -> None:
+        """libsvm cannot be told to stop, but it reads dense rows in place and finds nothing to do with NaN."""
+        if not is_sparse(shifted):
+            shifted.fill(np.nan)
+
     # svmstat judges convergence itself. catch_warnings is not safe in threads, so the filter stays.
     warnings.filterwarnings(
         "ignore", rf"Solver terminated early \(max_iter=\d+{_CAP_MARK}\)", ConvergenceWarning
     )
     try:
         with progress("Fitting with libsvm", unit="ticks") as bar:
-            interruptible(fit, bar.advance, lambda: None)  # an abandoned run ends at max_iter
+            interruptible(fit, bar.advance, abandon)
     except ValueError as error:
         raise DataError(
             "The kernel's values are too large to fit. Normalize the predictors, or lower degree or scale_factor."

@@ -4,30 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix, is_sparse, take_rows
 from svmstat.solvers.piecewise import Piecewise, dot
+from svmstat.solvers.tiles import FEW_COLUMNS, Sweep, Tiles, over_rows
 from svmstat.threads import slices, spread
 
 MAX_DIRECT_COLUMNS = 2000
-_TILE_CELLS = 400_000
 _GRAM_TILE_CELLS = 1 << 17
-_MASKED_COLUMNS = 64  # up to here, multiplying rows by zero is quicker than gathering the others
-_SMALL_PRODUCT = 800_000  # OpenBLAS multiplies smaller matrices without copying them first
 _MAX_CG_STEPS = 1000
 _DAMPING = 1e-14  # keeps the Hessian invertible where rounding has swallowed the penalty
-
-
-class Sweep(NamedTuple):
-    """A loss at one theta: its value, minus its gradient, each row's force, and which rows are curved."""
-
-    energy: float
-    downhill: Floats
-    beta: Floats
-    curved: Any
 
 
 class Rows(Protocol):
@@ -61,84 +50,7 @@ def solve_scaled(hessian: Floats, target: Floats) -> Floats:
     return np.linalg.solve(scaled, (target / scale)[..., None])[..., 0] / scale
 
 
-def _over_rows(left: Floats, right: Matrix) -> Floats:
-    """``left.T @ right``. numpy keeps the GIL for a result of up to 500 numbers, so a small one is made in parts."""
-    if is_sparse(right):
-        return right.transposed @ left
-    n, p = right.shape
-    k = left.size // max(n, 1)
-    parts = max(500 // (k * p or 1), n * k * p // _SMALL_PRODUCT if 1 < k <= _MASKED_COLUMNS else 0) + 1
-    if n * k * p < 100_000 or parts == 1:
-        return left.T @ right
-    even = n - n % parts
-    stack = left[:even].reshape(parts, -1, k).transpose(0, 2, 1) @ right[:even].reshape(parts, -1, p)
-    return stack.sum(axis=0).reshape(*left.shape[1:], p) + left[even:].T @ right[even:]
-
-
-class _Tiles:
-    """A matrix cut into runs of rows, which threads multiply side by side."""
-
-    def __init__(self, X: Matrix) -> None:
-        self.shape = n, p = X.shape
-        self.cells = X.nnz if is_sparse(X) else X.size
-        # Each sparse tile returns p sums, so there are few of them.
-        count = min(self.cells // (_TILE_CELLS + 8 * p), 4) if is_sparse(X) else self.cells // _TILE_CELLS
-        self.runs = slices(n, max(-(-n // max(count, 1)), 1 if is_sparse(X) else 4 * p))
-        self.tiles = [(run, _SparseRun(X, run) if is_sparse(X) else X[run]) for run in self.runs]
-
-    def times(self, theta: Floats) -> Floats:
-        scores = np.empty(self.shape[0])
-        w, b = theta[:-1], theta[-1]
-        spread(lambda tile: np.add(tile[1] @ w, b, out=scores[tile[0]]), self.tiles, self.cells)
-        return scores
-
-    def sweep(self, loss: Piecewise, theta: Floats) -> Sweep:
-        """Everything is done to a tile while it is in the cache, so X is read from memory once."""
-        beta, curved = np.empty(self.shape[0]), np.empty(self.shape[0], dtype=bool)
-        w, b = theta[:-1], theta[-1]
-
-        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
-            run, X = tile
-            own, scores, sums = loss.at(run), X @ w, np.empty(len(theta) + 1)
-            scores += b
-            stretch = own.stretch(scores)
-            force, curved[run] = own.force(stretch, beta[run]), own.curved(stretch)
-            sums[:-2], sums[-2], sums[-1] = _over_rows(force, X), force.sum(), own.energy(stretch, force)
-            return sums
-
-        sums = reduce(np.add, spread(of_tile, self.tiles, self.cells))
-        return Sweep(float(sums[-1]), sums[:-1], beta, curved)
-
-    def gram_times(self, weights: Floats, theta: Floats) -> Floats:
-        """``A' diag(weights) A theta``."""
-
-        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
-            scores = tile[1] @ theta[:-1]
-            scores += theta[-1]
-            scores *= weights[tile[0]]
-            return np.append(_over_rows(scores, tile[1]), scores.sum())
-
-        return reduce(np.add, spread(of_tile, self.tiles, self.cells))
-
-
-class _SparseRun:
-    """Adjacent rows of a CSR matrix. SciPy would copy their values for a slice, and again for each transpose."""
-
-    def __init__(self, X: Matrix, run: slice) -> None:
-        from scipy import sparse
-
-        self.shape = (run.stop - run.start, X.shape[1])
-        self._rows, self.transposed = sparse.csr_array(self.shape), sparse.csc_array(self.shape[::-1])
-        stored = slice(X.indptr[run.start], X.indptr[run.stop])
-        starts = X.indptr[run.start : run.stop + 1] - stored.start
-        for view in (self._rows, self.transposed):
-            view.data, view.indices, view.indptr = X.data[stored], X.indices[stored], starts
-
-    def __matmul__(self, w: Floats) -> Floats:
-        return self._rows @ w
-
-
-class DirectRows(_Tiles):
+class DirectRows(Tiles):
     """Solves exactly from the Gram matrix of the curved rows, which is updated only for rows that change."""
 
     def __init__(self, X: Floats, weights: Floats | None) -> None:
@@ -171,10 +83,11 @@ class DirectRows(_Tiles):
         return solve_scaled(hessian, target)
 
     def _gram_of_all(self, curved: Any) -> Floats:
-        if self.shape[1] > _MASKED_COLUMNS:
+        if self.shape[1] > FEW_COLUMNS:
             return self._gram_of(np.flatnonzero(curved))
 
         def weighted(run: slice) -> tuple[Floats, Floats, Floats]:
+            # In narrow data, multiplying rows by zero is quicker than gathering the others.
             tile, weights = self._X[run], curved[run] * (1.0 if self._weights is None else self._weights[run])
             return tile * weights[:, None], tile, weights
 
@@ -197,17 +110,17 @@ class DirectRows(_Tiles):
             gram = np.zeros((p + 1, p + 1))
             for start in range(group.start, group.stop, height):
                 weighted, tile, weights = part(slice(start, min(start + height, group.stop)))
-                gram[:p, :p] += _over_rows(weighted, tile)
-                gram[p, :p] += _over_rows(weights, tile)
+                gram[:p, :p] += over_rows(weighted, tile)
+                gram[p, :p] += over_rows(weights, tile)
                 gram[p, p] += weights.sum()
             gram[:p, p] = gram[p, :p]
             return gram
 
-        groups = slices(count, max(-(-count // 8), height if p <= _MASKED_COLUMNS else p)) or [slice(0, 0)]
+        groups = slices(count, max(-(-count // 8), height if p <= FEW_COLUMNS else p)) or [slice(0, 0)]
         return reduce(np.add, spread(of_group, groups, count * p * max(p // 16, 1)))
 
 
-class IterativeRows(_Tiles):
+class IterativeRows(Tiles):
     """Solves by preconditioned conjugate gradients, for sparse data or very many columns."""
 
     def __init__(self, X: Matrix, weights: Floats | None) -> None:
@@ -226,7 +139,7 @@ class IterativeRows(_Tiles):
         rows = np.flatnonzero(curved)
         weights = np.full(len(rows), stiffness) if self._weights is None else stiffness * self._weights[rows]
         X = self._X if len(rows) == self.shape[0] else take_rows(self._X, rows)
-        part = _Tiles(X)
+        part = Tiles(X)
         squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
         # Part of the diagonal: all of it suits tall data, and none of it suits wide data at a high cost.
         preconditioner = diagonal + 0.1 * np.append(squares, weights.sum())

@@ -11,7 +11,8 @@ from svmstat.solvers.descent import minimize
 from svmstat.solvers.newton import PROMISED, ridge
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Problem
-from svmstat.solvers.rows import Sweep, solve_scaled
+from svmstat.solvers.rows import solve_scaled
+from svmstat.solvers.tiles import Sweep
 from svmstat.threads import slices
 
 _BATCH_CELLS = 1 << 16  # resamples times rows; the scores of one batch stay in the cache

@@ -32,6 +32,7 @@ except KeyboardInterrupt:
         'sv.svm_linear(cost=1e4, loss="hinge").set_engine("liblinear")',
         'sv.svm_linear().set_engine("newton")',
         "sv.svm_rbf(cost=1e4)",
+        'sv.svm_rbf(cost=1e4).set_engine("libsvm")',
     ],
 )
 def test_ctrl_c_stops_the_fit(spec):

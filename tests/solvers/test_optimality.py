@@ -172,6 +172,19 @@ def test_smo_in_working_sets_is_optimal_in_float64(regression, kernel, shift, sp
         assert complementarity(problem, cost, solution.beta, K @ solution.beta + solution.b) <= 1e-4
 
 
+@pytest.mark.parametrize("regression", [False, True])
+def test_smo_with_a_packed_cache_is_optimal_in_float64(regression):
+    rng = np.random.default_rng(6)
+    X = rng.normal(size=(2500, 20))
+    signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=2500) / 2
+    y, epsilon = (signal, 0.1) if regression else (np.sign(signal), None)
+    problem = Problem(X, y, epsilon, squared=False, free_intercept=True, kernel=Kernel("rbf", 0.05))
+    K, costs = gram(problem.kernel, X), [1e-4, 1.0, 10.0, 100.0]
+    for cost, solution in zip(costs, engines.solve(problem, costs, "smo", Options(None, 20)), strict=True):
+        error = complementarity(problem, cost, solution.beta, K @ solution.beta + solution.b)
+        assert error <= solution.optimality <= 1e-4
+
+
 @pytest.mark.parametrize(
     "options", [{}, {"squared": False}, {"l1": True}, {"squared": False, "free_intercept": True}]
 )
