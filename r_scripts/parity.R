@@ -1,11 +1,14 @@
 # R's side of check_parity(): run a generated script and collect what each stage produced.
 
 suppressPackageStartupMessages(library(tidymodels))
+source("finish.R", local = TRUE, encoding = "UTF-8")
+
+run_text <- function(text, home) eval(parse(text = text, keep.source = FALSE, encoding = "UTF-8"), home)
 
 run_script <- function(script, train) {
   home <- new.env(parent = globalenv())
   home$train <- train
-  eval(parse(text = script, keep.source = FALSE, encoding = "UTF-8"), home)
+  run_text(script, home)
   home
 }
 
@@ -19,9 +22,11 @@ prepare <- function(script, train) {
 }
 
 # `ours` are svmstat's weights, named by term, for which R works out the objective too.
-refit <- function(script, train, new_data, ours = NULL) {
+# With `finish`, the results are those of R's own optimum, or NULL if it cannot find that.
+refit <- function(script, train, new_data, ours = NULL, finish = FALSE) {
   home <- run_script(script, train)
   mold <- extract_mold(home$fitted)
+  if (finish && !finish_in_place(home, mold, script)) return(NULL)
   baked <- home$bake_predictors(new_data)
   known <- is.finite(rowSums(baked))
   decision <- home$decision_values(baked[known, ])[match(seq_along(known), which(known)), , drop = FALSE]
@@ -31,11 +36,22 @@ refit <- function(script, train, new_data, ours = NULL) {
     mget(intersect(c("weights", "original", "line", "width", "tube"), names(home)), home),
     switch(home$spec$engine,
       LiblineaR = list(objectives = objectives(home, mold, ours)),
-      kernlab = list(violation = violation(home, mold)),
+      kernlab = list(violation = if (finish) 0 else violation(home, mold)),
       glm = list(objectives = deviances(home, mold, ours), separated = max(abs(predict(home$engine))) > 15),
       list()
     )
   )
+}
+
+# Put the optimum into the fitted workflow, and work out the script's results again.
+finish_in_place <- function(home, mold, script) {
+  y <- mold$outcomes[[1]]
+  costs <- if (is.factor(y)) class_costs(home, if (isS4(home$engine)) "class.weights" else "wi", y)[y]
+  engine <- finished_engine(home$engine, mold, setting(home, "cost"), costs, home$tube)
+  if (is.null(engine)) return(FALSE)
+  home$fitted$fit$fit$fit <- engine
+  run_text(sub(".*\n# Results ----\n", "", script), home)
+  TRUE
 }
 
 setting <- function(home, name) rlang::eval_tidy(c(home$spec$eng_args, home$spec$args)[[name]])

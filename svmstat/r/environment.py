@@ -188,7 +188,7 @@ def _candidates(notes: list[str]) -> Iterator[tuple[Source, Interpreter]]:
         if find_spec("rpy2"):
             yield "own", Interpreter(Path(sys.executable), dict(os.environ))
         else:
-            notes.append("To use your own R, install rpy2: pip install 'svmstat[r]'.")
+            notes.append('To use your own R, install rpy2: pip install ".[r]" in a clone of svmstat.')
     prefix = private_prefix()
     receipt, content = _receipt(prefix)
     if receipt.is_file() and receipt.read_bytes() == content:

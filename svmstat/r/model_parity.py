@@ -22,11 +22,23 @@ TIGHT_REFIT = "tight refit"
 _TIGHT_TOLERANCE = 1e-7
 
 
-def model_rows(refit: Refit) -> Iterator[Row]:
+def model_rows(refit: Refit) -> tuple[Refit, list[Row]]:
+    """The R answer that was compared, and the rows. It is the engine's, unless that is known to be inexact."""
+    settings, rows = list(_setting_rows(refit)), list(_answer_rows(refit))
+    if not any(row.is_unconfirmed for row in rows) or not (finished := refit.finished()):
+        return refit, settings + rows
+    engine, moved = refit.script.engine, np.nanmax(np.abs(finished.decision - refit.decision), initial=0)
+    note = (
+        f"{finished.finish_note} The script from to_r() stops where {engine} does, "
+        f"with decision values up to {moved:.2g} away."
+    )
+    return finished, settings + [row._replace(note=row.note or note) for row in _answer_rows(finished)]
+
+
+def _answer_rows(refit: Refit) -> Iterator[Row]:
     fit = refit.fit
     decision = fit.model.scores(refit.new_rows).decision
     excuse = refit.excuse(decision)
-    yield from _setting_rows(refit)
     limits = refit.limits(refit.tolerance)
     values = compare("decision values", _row_name, decision, refit.decision, limits, excuse=excuse)
     if fit.is_linear:

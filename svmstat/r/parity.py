@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError, RError, UnsupportedError, check_number, collect_warnings
@@ -66,10 +65,12 @@ def check_parity(
     shared_session()
     with collect_warnings():  # fitting and predicting give them; the check need not repeat them
         if isinstance(subject, FittedWorkflow):
-            result = _check_fit(subject, data, new_data, timeout)
+            result = replace(_check_fit(subject, data, new_data, timeout), fit=subject)
         elif isinstance(subject, LastFit):
             result = _check_fit(subject.fit, None, subject.split.testing(), timeout)
-            result = replace(result, rows=(*split_rows(subject.split, timeout), *result.rows))
+            result = replace(
+                result, rows=(*split_rows(subject.split, timeout), *result.rows), fit=subject.fit
+            )
         elif isinstance(subject, TuneResults):
             rows = tuple(tuning_rows(subject, timeout))
             result = Parity(rows, all(row.verdict != "not checked" for row in rows if row.stage != "split"))
@@ -112,8 +113,8 @@ def _compare(refit: Refit, rows: list[Row], split: Split | None) -> Parity:
             raise
         rows = excusing_flat_searches(refit, [*earlier, Row("model", "", note=str(error))])
         return Parity(tuple(rows), False, script=refit.script.text)
-    rows = excusing_flat_searches(refit, [*rows, *model_rows(refit), *metric_rows(refit)])
-    # A step that R lacks has no limit, and the tight refit is a second opinion on the fit in hand.
-    judged = [row for row in rows if not np.isnan(row.limit) and row.stage != TIGHT_REFIT]
-    conclusive = all(row.verdict != "not checked" for row in judged)
+    refit, of_model = model_rows(refit)
+    rows = excusing_flat_searches(refit, [*rows, *of_model, *metric_rows(refit)])
+    # The tight refit is only a second opinion on the fit in hand.
+    conclusive = not any(row.is_unconfirmed for row in rows if row.stage != TIGHT_REFIT)
     return Parity(tuple(rows), conclusive, default_notes(refit, split), refit.script.text)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -54,12 +54,16 @@ def check_size(rows: int, columns: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Refit:
-    """A fit beside its refit in R. R starts after the last step that it lacks, from svmstat's data there."""
+    """A fit beside its refit in R. R starts after the last step that it lacks, from svmstat's data there.
+
+    If `finishes`, R's side is the optimum that r_scripts/finish.R finds, in place of the engine's answer.
+    """
 
     fit: FittedWorkflow
     training: Table
     new: Table
     timeout: float
+    finishes: bool = False
 
     def ask(self, function: str, **arguments: Any) -> Any:
         return shared_session().call("parity.R", function, timeout=self.timeout, **arguments)
@@ -113,8 +117,29 @@ class Refit:
         ours = None
         if self.fit.is_linear:
             ours = {"terms": [renamed.get(name, name) for name in terms], "weights": self.weights}
-        reply = self.ask("refit", script=self.script.text, ours=ours, **self.frames)
+        reply = self.ask("refit", script=self.script.text, ours=ours, finish=self.finishes, **self.frames)
+        if reply is None:
+            return {}
         return reply | {"baked": reply["baked"].rename(columns={new: old for old, new in renamed.items()})}
+
+    def finished(self) -> Refit | None:
+        """This refit with R's answer taken to the optimum, if R has a way to do that."""
+        if self.script.engine not in ("LiblineaR", "kernlab") or not self._is_convex:
+            return None
+        finished = replace(self, finishes=True)
+        return finished if finished.reply else None
+
+    @property
+    def finish_note(self) -> str:
+        return (
+            f"{self.script.engine} did not reach the optimum, so R solved the same problem again from its own "
+            "baked data, by an interior-point method. That is the answer compared with svmstat's."
+        )
+
+    @property
+    def _is_convex(self) -> bool:
+        kernel = getattr(self.fit.model.scorer, "kernel", None)
+        return kernel is None or kernel.convex
 
     @cached_property
     def shifts(self) -> tuple[Floats, Floats, float, float]:
@@ -167,8 +192,9 @@ class Refit:
         if self.script.engine == "LiblineaR":
             ours, theirs = reply["objectives"]["svmstat"], reply["objectives"]["r"]
             if ours <= theirs * (1 + _OBJECTIVE_ROUNDING):
+                solver = "R" if self.finishes else "LiblineaR"
                 return (
-                    "LiblineaR stopped short of the optimum, or the optimum is not unique: by R's own "
+                    f"{solver} stopped short of the optimum, or the optimum is not unique: by R's own "
                     f"arithmetic its objective is {theirs:.12g} and svmstat's is {ours:.12g}."
                 )
         elif self.script.engine == "kernlab" and model.report.converged:
@@ -180,8 +206,7 @@ class Refit:
                     f"kernlab's answer misses its own optimality conditions by {violation:.2g}, "
                     "because it keeps kernel values in single precision."
                 )
-            kernel = getattr(model.scorer, "kernel", None)
-            if kernel is not None and not kernel.convex:
+            if not self._is_convex:
                 return (
                     "This kernel's problem is not convex, so two solvers can stop at different local optima."
                 )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.arrays import Floats, Integers, densify
-from svmstat.errors import LimitError, SvmstatError, UnsupportedError, collect_warnings
+from svmstat.errors import LimitError, SvmstatError, UnsupportedError, collect_warnings, counted
 from svmstat.models.fitted import Scores
 from svmstat.progress import progress
 from svmstat.r.environment import shared_session
@@ -139,24 +139,28 @@ def tuning_rows(tuned: TuneResults, timeout: float) -> Iterator[Row]:
     yield from split_rows(tuned.resamples, timeout)
     theirs, slack = np.full((2, *tuned.values.shape), np.nan)
     excuses = np.full(tuned.values.shape, "", dtype=object)
+    notes = np.full(tuned.values.shape[:2], "", dtype=object)
     outcome = Outcome.of(tuned.workflow.bind(tuned.resamples.data))
     with progress("Refitting in R", fits, "fits") as bar, collect_warnings():
         for place in np.ndindex(tuned.values.shape[:2]):
             try:
-                theirs[place], slack[place], excuses[place] = _rescore(
+                theirs[place], slack[place], excuses[place], notes[place] = _rescore(
                     tuned, outcome, place[0], place[1], timeout
                 )
             except UnsupportedError as error:
                 yield Row("resample metrics", "", note=str(error))
                 return
             bar.advance()
-    yield from _score_rows(tuned, theirs, np.nan_to_num(slack), excuses)
+    finished = notes[notes != ""]
+    note = f"In {len(finished):,} of {counted(fits, 'fit')}, {finished[0]}" if len(finished) else ""
+    for row in _score_rows(tuned, theirs, np.nan_to_num(slack), excuses):
+        yield row._replace(note=row.note or note)
 
 
 def _rescore(
     tuned: TuneResults, outcome: Outcome, resample: int, candidate: int, timeout: float
-) -> tuple[Any, Any, str]:
-    """R's metrics for one fit, how far ties could move each, and any excuse for a larger gap."""
+) -> tuple[Any, Any, str, str]:
+    """R's metrics for one fit, how far ties could move each, any excuse for a larger gap, and any note."""
     split, metrics = tuned.resamples[resample], tuned.metrics
     values = tuned.candidates.iloc[[candidate]]
     workflow = finalize_workflow(tuned.workflow, values) if tuned.parameters else tuned.workflow
@@ -164,9 +168,12 @@ def _rescore(
     try:
         fit = workflow.add_model(replace(workflow.spec, mode=mode)).fit(split.analysis(), event=tuned.event)  # type: ignore
     except SvmstatError:
-        return np.nan, 0.0, ""
+        return np.nan, 0.0, "", ""
     read = fit.prepared.schema.read
     refit = Refit(fit, read(split.analysis()), read(split.assessment()), timeout)
+    ours = fit.model.scores(refit.new_rows).decision
+    if _excuse(refit, ours):
+        refit = refit.finished() or refit
     outcome = replace(outcome, values=outcome.values[split.testing_rows])
     rows, model = outcome.known(np.arange(len(refit.new))), fit.model
     scores = model.scores_from(refit.decision)
@@ -183,12 +190,15 @@ def _rescore(
         extremes = [refit.decision + direction * np.sign(errors) * limits for direction in (1, -1)]
     batch = _batch(refit, outcome, rows, scores)
     if not len(batch.truth):
-        return np.nan, 0.0, ""
+        return np.nan, 0.0, "", ""
     best, worst = (_batch(refit, outcome, rows, model.scores_from(decision)) for decision in extremes)
     slack = [abs(metric.compute(best)[0] - metric.compute(worst)[0]) for metric in metrics]
-    ours = model.scores(refit.new_rows).decision
+    return yardstick(metrics, batch, timeout), slack, _excuse(refit, ours), refit.finish_note * refit.finishes
+
+
+def _excuse(refit: Refit, ours: Floats) -> str:
     differs = (np.abs(ours - refit.decision) > refit.limits(refit.tolerance)).any()
-    return yardstick(metrics, batch, timeout), slack, refit.excuse(ours) if differs else ""
+    return refit.excuse(ours) if differs else ""
 
 
 def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, excuses: np.ndarray) -> Iterator[Row]:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from svmstat.display import Shown
 from svmstat.errors import counted, quoted
+
+if TYPE_CHECKING:
+    from svmstat.workflows.fitted import FittedWorkflow
 
 Verdict = Literal["passed", "tie", "failed", "not checked"]
 
@@ -28,6 +31,11 @@ class Row(NamedTuple):
     limit: float = np.nan
     verdict: Verdict = "not checked"
     note: str = ""
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether the gap is past its limit, for a reason on R's side. A stage that R lacks has no limit."""
+        return self.verdict == "not checked" and not np.isnan(self.limit)
 
 
 def compare(
@@ -95,6 +103,8 @@ class Parity(Shown):
         The R text that was run, for a fit.
     versions
         The versions of R and its packages.
+    fit
+        The fitted workflow that was checked, if any.
     """
 
     rows: tuple[Row, ...]
@@ -102,6 +112,7 @@ class Parity(Shown):
     notes: tuple[str, ...] = ()
     script: str | None = None
     versions: dict[str, str] = field(default_factory=dict)
+    fit: FittedWorkflow | None = field(default=None, compare=False)
 
     @property
     def verdict(self) -> Literal["passed", "failed", "not checked"]:

@@ -75,7 +75,7 @@ def test_installing_again_does_nothing(monkeypatch):
 
 def test_the_users_own_r_comes_first(no_r, monkeypatch, tmp_path):
     monkeypatch.setenv("R_HOME", str(tmp_path))
-    assert "svmstat[r]" in repr(r_status())
+    assert 'pip install ".[r]"' in repr(r_status())
     monkeypatch.setattr(environment, "find_spec", lambda name: object())
     receipt, content = environment._receipt(private_prefix())
     receipt.parent.mkdir()
