@@ -47,6 +47,9 @@ def judge(
     free = least == greatest
     b = least[free].mean() if free.any() else (least.max() + greatest.min()) / 2
     violation = max(float(least.max() - greatest.min()), 0.0) / problem.unit
+    violation = max(
+        violation, abs(float(beta.sum())) / (float(np.abs(beta).sum()) or 1.0)
+    )  # they must sum to zero
     return Solution(None, float(b), beta, engine, violation, violation <= tolerance, steps)
 
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
-from svmstat.arrays import is_sparse
-from svmstat.errors import UnsupportedError
+import numpy as np
+
+from svmstat.arrays import Matrix, is_sparse
+from svmstat.errors import DataError, UnsupportedError
+from svmstat.solvers.kernels import Kernel
 from svmstat.solvers.problem import Options, Problem, Solution
 
 ENGINES = ("liblinear", "newton", "libsvm", "smo")
 
 LIBLINEAR_CELLS = 20_000
 LIBSVM_ROWS = 3_000
+_LARGEST_KERNEL_VALUE = 1e37  # libsvm keeps them in float32
 
 
 class Engine(Protocol):
@@ -42,8 +47,20 @@ def choose(problem: Problem, n_costs: int) -> str:
     return "liblinear" if suits and engine("liblinear").unsupported(problem) is None else "newton"
 
 
+def _check_size(kernel: Kernel, X: Matrix) -> None:
+    with np.errstate(over="ignore"):
+        largest = replace(kernel, offset=abs(kernel.offset)).diagonal(X).max()
+    if largest > _LARGEST_KERNEL_VALUE:
+        raise DataError(
+            f"The kernel's values reach {largest:.2g}, too large to fit. Normalize the predictors, or lower "
+            "degree or scale_factor."
+        )
+
+
 def solve(problem: Problem, costs: Sequence[float], name: str, options: Options) -> Iterator[Solution]:
     """Solve the problem for each of the ascending costs."""
+    if problem.kernel is not None:
+        _check_size(problem.kernel, problem.X)
     if name == "auto":
         name = choose(problem, len(costs))
     elif reason := engine(name).unsupported(problem):

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from svmstat.arrays import is_sparse
-from svmstat.errors import DataError
 from svmstat.progress import progress
 from svmstat.solvers.duality import DEFAULT_TOLERANCE, LINEAR, Box, exact_scores, judge
 from svmstat.solvers.problem import Options, Problem, Solution
@@ -75,13 +74,8 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
     warnings.filterwarnings(
         "ignore", rf"Solver terminated early \(max_iter=\d+{_CAP_MARK}\)", ConvergenceWarning
     )
-    try:
-        with progress("Fitting with libsvm", unit="ticks") as bar:
-            interruptible(fit, bar.advance, abandon)
-    except ValueError as error:
-        raise DataError(
-            "The kernel's values are too large to fit. Normalize the predictors, or lower degree or scale_factor."
-        ) from error
+    with progress("Fitting with libsvm", unit="ticks") as bar:
+        interruptible(fit, bar.advance, abandon)
     beta = np.zeros(n)
     dual = model.dual_coef_
     beta[model.support_] = sign * (dual.toarray() if is_sparse(dual) else dual).ravel()

@@ -143,6 +143,8 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
     if point.next_step is not None:  # too small to change theta, it still matters to the dual weights
         share = np.where(loss.curved(share * loss.cap), share - rows.times(point.next_step) / loss.cap, share)
     share = np.clip(share, np.where(np.isfinite(high), -1, 0), np.where(np.isfinite(low), 1, 0))
+    # A weight within rounding of a bound is at it; left free, it would seem to pin the intercept.
+    share = np.where(np.abs(share - share.round()) <= 1e-10 * np.abs(share).max(), share.round(), share)
     theta, beta = point.theta.copy(), share * problem.row_costs(cost)
     if problem.free_intercept:
         theta[-1] += central_shift(problem, scores)
@@ -169,11 +171,11 @@ def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_
     squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
     curvature = np.append(np.where(squares > 0, squares, 1.0), weights.sum())
     point, share, steps = start, np.zeros_like(start.theta), 0
-    width, anchor, violation = 100 / curvature, 1e-4 * curvature, np.inf
+    width, anchor, violation, inner = 100 / curvature, 1e-4 * curvature, np.inf, 1e-4
     for _ in range(_MAX_ROUNDS):
         centre = width * share
         corner = Piecewise(centre, centre, penalized / width, None, width)
-        inner = max(min(1e-4 * violation, 1e-4) / max(cost, 1.0), 1e-15)
+        inner = max(min(1e-4 * violation / max(cost, 1.0), inner / 10), 1e-15)
         nearby = Piecewise(point.theta, point.theta, anchor)  # without it the Hessian could be singular
         point = minimize(rows, loss, [corner, nearby], point.theta, inner, on_step)
         steps += point.steps

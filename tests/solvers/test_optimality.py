@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from svmstat import DataError
 from svmstat.solvers import engines
 from svmstat.solvers.kernels import Kernel
 from svmstat.solvers.problem import Options, Problem
@@ -92,7 +93,7 @@ def test_squared_losses_equal_least_squares_on_the_rows_with_loss(shape, regress
 @pytest.mark.parametrize("regression", [False, True])
 @pytest.mark.parametrize("free", [False, True])
 def test_hinge_losses_meet_the_conditions(shape, regression, free):
-    for seed, cost in enumerate(COSTS):
+    for seed, cost in enumerate(COSTS * 4):
         problem = Problem(**draw(shape, regression, seed), squared=False, free_intercept=free)
         A = np.column_stack([problem.X, np.ones(len(problem.y))])
         found = solutions(problem, cost, ["liblinear", "newton"])
@@ -109,7 +110,7 @@ def test_hinge_losses_meet_the_conditions(shape, regression, free):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("free", [False, True])
 def test_l1_meets_the_subgradient_conditions(shape, free):
-    for seed, cost in enumerate(COSTS):
+    for seed, cost in enumerate(COSTS * 4):
         problem = Problem(**draw(shape, False, seed), l1=True, free_intercept=free)
         A = np.column_stack([problem.X, np.ones(len(problem.y))])
         for name, solution in solutions(problem, cost).items():
@@ -205,3 +206,12 @@ def test_a_warm_started_path_equals_separate_solves(options):
     for cost, along in zip(costs, engines.solve(problem, costs, "newton", Options()), strict=True):
         (alone,) = engines.solve(problem, [cost], "liblinear", Options())
         assert np.abs(along.w - alone.w).max() <= 1e-7 * np.abs(alone.w).max()
+
+
+@pytest.mark.parametrize("name", ["libsvm", "smo"])
+def test_a_kernel_that_would_overflow_is_refused(name):
+    problem = Problem(
+        **draw("badly scaled", False, 0), squared=False, free_intercept=True, kernel=Kernel("poly", 1, 1, 20)
+    )
+    with pytest.raises(DataError, match="lower degree"):
+        engines.solve(problem, [1.0], name, Options())
