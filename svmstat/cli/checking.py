@@ -12,6 +12,7 @@ from svmstat.cli.console import Status, say, say_json
 from svmstat.cli.inputs import ModelColumns, hold_out
 from svmstat.cli.options import FileOptions, SplitOptions
 from svmstat.errors import RError, UnsupportedError, warn
+from svmstat.plots.slices import text_predictors
 from svmstat.workflows.fitted import FittedWorkflow
 
 if TYPE_CHECKING:
@@ -53,8 +54,7 @@ def check_against_r(fit: FittedWorkflow, training: pd.DataFrame | Split) -> Verd
 def run_parity(
     fit: FittedWorkflow, file: Path, split: SplitOptions, reading: FileOptions, *, as_json: bool
 ) -> Status:
-    schema = fit.prepared.schema
-    data = ModelColumns(schema, list(schema.kinds)).table(file, reading)
+    data = ModelColumns(fit, list(fit.prepared.schema.kinds)).table(file, reading)
     verdict = check_against_r(fit, _training_rows(fit, data, split))
     if as_json:
         say_json(verdict.record())
@@ -65,8 +65,8 @@ def run_parity(
 
 def _training_rows(fit: FittedWorkflow, data: pd.DataFrame, split: SplitOptions) -> pd.DataFrame:
     """The rows that the fit saw, under whichever --missing rule it was made."""
-    for needed in ([], [fit.outcome], list(data.columns)):
-        training, _ = hold_out(data.dropna(subset=needed), fit.outcome, split)
+    for needed in ([], [fit.outcome, *text_predictors(fit)], list(data.columns)):
+        training, _ = hold_out(data.dropna(subset=needed), fit.outcome, split, classifies=bool(fit.classes))
         if fit.saw(training):
             return training
     warn("The model did not see these rows. If the fit held some out, repeat its --test-size and --seed.")

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import svmstat as sv
-from svmstat.cli.console import Status, check_outputs, say, tell
+from svmstat.cli.console import Status, check_outputs, check_suffix, say, tell
 from svmstat.cli.options import FileOptions, ModelOptions, RecipeOptions, SplitOptions, with_option_groups
 from svmstat.errors import SvmstatError, SvmstatWarning
 
@@ -90,6 +90,8 @@ def fit(
     from svmstat.cli.training import train
 
     check_outputs([save, report], [file])
+    check_suffix("--save", save, (".json",))
+    check_suffix("--report", report, (".html", ".htm"))
     analysis = train(read_formula(file, formula, steps.text or [], reading), model, steps, split)
     raise typer.Exit(show_analysis(analysis, save=save, report=report, check_r=check_r, as_json=as_json))
 

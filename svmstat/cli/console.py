@@ -62,6 +62,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
         taken[output] = "another output"
 
 
+def check_suffix(option: str, path: Path | None, suffixes: tuple[str, ...]) -> None:
+    """A slip such as ``--save patients.csv`` must not replace data, nor show only after a long fit."""
+    if path is not None and path.suffix.lower() not in suffixes:
+        raise FileError(f'{option} cannot write "{path}". End the name with {suffixes[0]}.')
+
+
 def _same_file(first: Path, second: Path) -> bool:
     first, second = (Path(os.path.realpath(path.expanduser())) for path in (first, second))
     return first.samefile(second) if first.exists() and second.exists() else first == second

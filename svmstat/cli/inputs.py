@@ -6,16 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 import svmstat as sv
 from svmstat.cli.options import FileOptions, SplitOptions
 from svmstat.errors import ArgumentError, missing_column
+from svmstat.preprocessing.transforms.levels import Encode, Relevel
 from svmstat.tables.formula import backtick, parse_formula
 from svmstat.tables.names import NameMatcher, clean_name
-from svmstat.tables.schema import Schema
+from svmstat.tables.reading.labels import respell
+from svmstat.tables.reading.options import COPY
+from svmstat.workflows.fitted import FittedWorkflow
 
 _FILE_TYPES = {"double": "number", "integer": "number", "nominal": "text"}
 
@@ -63,24 +66,28 @@ def read_formula(file: Path, formula: str, texts: list[str], reading: FileOption
 class ModelColumns:
     """Reads a model's columns from any file, under the model's names and with its types."""
 
-    def __init__(self, schema: Schema, names: Sequence[str], keep: Sequence[str] = ()) -> None:
-        self._names, self._keep = list(names), keep
-        kinds = {name: schema.kinds[name] for name in names if name != schema.outcome}
-        types = {name: _FILE_TYPES[kind] for name, kind in kinds.items() if kind in _FILE_TYPES}
-        self._types = dict.fromkeys(keep, "text") | types
+    def __init__(self, fit: FittedWorkflow, names: Sequence[str], keep: Sequence[str] = ()) -> None:
+        self._fit, self._names, self._keep = fit, list(names), keep
+        kinds = {name: fit.prepared.schema.kinds[name] for name in names}
+        if not any(isinstance(label, str) for label in fit.classes):  # classes may be numbers
+            kinds.pop(fit.outcome, None)
+        self._types = {name: _FILE_TYPES[kind] for name, kind in kinds.items() if kind in _FILE_TYPES}
         self._sources: list[str] = []
         self._kept: list[str] = []
 
     def table(self, file: Path, reading: FileOptions) -> pd.DataFrame:
-        return self._renamed(sv.read_table(file, **self._arguments(reading)))
+        return self._renamed(sv.read_table(file, columns=self._choose, **reading.arguments(self._types)))
 
     def chunks(self, file: Path, reading: FileOptions) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """The model's columns and the kept ones, a piece at a time."""
-        for chunk in sv.read_chunks(file, **self._arguments(reading)):
-            yield self._renamed(chunk), chunk[self._kept]
-
-    def _arguments(self, reading: FileOptions) -> dict[str, Any]:
-        return {"columns": self._choose, **reading.arguments(self._types)}
+        """The model's columns and the kept ones, a piece at a time. Labels answer to the model's spelling."""
+        levels, rows = _known_levels(self._fit), 0
+        arguments = reading.arguments(self._types) | {"labels": "keep", "copies": self._keep}
+        for chunk in sv.read_chunks(file, columns=self._choose, **arguments):
+            chunk.index = pd.RangeIndex(rows, rows := rows + len(chunk))
+            data = self._renamed(chunk)
+            for name in levels.keys() & set(self._names):
+                data[name] = respell(data[name], levels[name], reading.labels)
+            yield data, chunk[[COPY + name for name in self._kept]].set_axis(self._kept, axis="columns")
 
     def _choose(self, names: list[str]) -> list[str]:
         find = NameMatcher(names).find
@@ -93,14 +100,32 @@ class ModelColumns:
             unclaimed.remove(source)
         self._sources = [sources[name] for name in self._names]
         self._kept = list(dict.fromkeys(find(name) or name for name in self._keep))
-        return [*self._sources, *self._kept]
+        return self._sources
 
     def _renamed(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[self._sources].set_axis(self._names, axis="columns")
 
 
+def _known_levels(fit: FittedWorkflow) -> dict[str, list[str]]:
+    """The levels that the fit's steps know, for each column that ends as a category."""
+    levels: dict[str, list[str]] = {}
+    for transform in reversed([step.transform for step in fit.prepared.steps]):
+        if isinstance(transform, Encode):
+            levels |= {part.column: list(part.levels) for part in transform.parts}
+        elif isinstance(transform, Relevel):
+            for rule in transform.rules:
+                if rule.column in levels:
+                    levels[rule.column] += rule.levels
+    return levels
+
+
+def class_strata(data: pd.DataFrame, outcome: str) -> pd.DataFrame:
+    """The data with classes that are numbers declared, so that they are not cut at their quartiles."""
+    return data.astype({outcome: "category"}) if data[outcome].dtype.kind in "iuf" else data
+
+
 def hold_out(
-    data: pd.DataFrame, outcome: str, split: SplitOptions
+    data: pd.DataFrame, outcome: str, split: SplitOptions, *, classifies: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The training rows, and the test rows if there are any."""
     if not split.test_size:
@@ -109,6 +134,14 @@ def hold_out(
         return data, None
     if not 0 < split.test_size < 1:
         raise ArgumentError(f"--test-size {split.test_size:g} cannot be used. Give a share, such as 0.25.")
-    strata = outcome if split.stratify else None
-    parts = sv.initial_split(data, round(1 - split.test_size, 12), strata=strata, seed=split.seed)
-    return parts.training(), parts.testing()
+    share = round(1 - split.test_size, 12)
+    if share * len(data) < 1:
+        raise ArgumentError(f"--test-size {split.test_size:g} leaves no rows to train on. Lower it.")
+    parts = sv.initial_split(
+        class_strata(data[[outcome]], outcome) if classifies else data[[outcome]],
+        share,
+        strata=outcome if split.stratify else None,
+        pool=0,  # a rare class is the one that most needs its share
+        seed=split.seed,
+    )
+    return data.iloc[parts.training_rows], data.iloc[parts.testing_rows]

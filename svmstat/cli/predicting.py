@@ -31,7 +31,7 @@ def predictions(
     rows, unscored, first_unscored = 0, 0, 0
     notes: dict[str, type] = {}
     with progress("Predicting", unit="rows") as bar:
-        for data, kept in ModelColumns(fit.prepared.schema, fit.predictors, keep).chunks(file, reading):
+        for data, kept in ModelColumns(fit, fit.predictors, keep).chunks(file, reading):
             with collect_warnings() as caught:
                 predicted = fit.augment(data).iloc[:, data.shape[1] :] if scores else fit.predict(data)
             notes |= {str(note): type(note) for note in caught if len(notes) < _MOST_WARNINGS}

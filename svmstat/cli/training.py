@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import svmstat as sv
-from svmstat.cli.inputs import Dataset, hold_out
+from svmstat.cli.inputs import Dataset, class_strata, hold_out
 from svmstat.cli.options import ModelOptions, RecipeOptions, SplitOptions, pairs
 from svmstat.errors import ArgumentError, DataError, counted, quoted, warn
 from svmstat.models.specs import ARGUMENTS, ModelSpec
@@ -20,6 +21,7 @@ from svmstat.tables.schema import natural_mode
 from svmstat.workflows.fitted import FittedWorkflow
 
 if TYPE_CHECKING:
+    from svmstat.resampling.splits import Resamples
     from svmstat.tuning.results import TuneResults
 
 _SETTINGS = ("cost", "rbf_sigma", "degree", "scale_factor")
@@ -40,19 +42,35 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     if steps.missing == "impute":  # as in R, no step imputes true and false, so they become 1 and 0
         flags = data.select_dtypes(["bool", "boolean"]).columns.difference([dataset.outcome])
         data = data.astype(dict.fromkeys(flags, "float64"))
-    training, testing = hold_out(data, dataset.outcome, split)
+    classifies = (spec.mode or natural_mode(data[dataset.outcome])) == "classification"
+    if classifies and model.epsilon is not None:
+        raise ArgumentError("--epsilon is for regression. Leave it out, or pass --mode regression.")
+    training, testing = hold_out(data, dataset.outcome, split, classifies=classifies)
     workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, data), spec)
     tuning = None
     if model.tune:
-        classifies = (spec.mode or natural_mode(training[dataset.outcome])) == "classification"
-        strata = dataset.outcome if classifies else None
-        # With declared levels, a fold that lacks a rare category can still score its rows.
-        text = training.select_dtypes("string").columns.difference([dataset.outcome, *dataset.texts])
-        levels = {name: pd.CategoricalDtype(sort_levels(training[name].dropna().unique())) for name in text}
-        folds = sv.vfold_cv(training.astype(levels), v=model.folds, strata=strata, seed=split.seed)
-        tuning = sv.tune_grid(workflow, folds)
+        folds = _folds(dataset._replace(data=training), model.folds, split.seed, classifies=classifies)
+        # Plain accuracy would choose the settings that best undo the class weights.
+        metrics = ("bal_accuracy", "accuracy", "roc_auc") if classifies and model.class_weights else None
+        tuning = sv.tune_grid(workflow, folds, metrics=metrics)
         workflow = sv.finalize_workflow(workflow, tuning.select_best())
     return Analysis(workflow.fit(training), training, testing, tuning)
+
+
+def _folds(training: Dataset, count: int, seed: int, *, classifies: bool) -> Resamples:
+    data, outcome = training.data, training.outcome
+    if count > len(data):
+        raise ArgumentError(
+            f"--folds {count} is more than the {counted(len(data), 'training row')}. Lower it."
+        )
+    # With declared levels, a fold that lacks a rare category can still score its rows.
+    text = data.select_dtypes("string").columns.difference([outcome, *training.texts])
+    data = data.astype(
+        {name: pd.CategoricalDtype(sort_levels(data[name].dropna().unique())) for name in text}
+    )
+    if classifies:
+        return sv.vfold_cv(class_strata(data, outcome), v=count, strata=outcome, pool=0, seed=seed)
+    return sv.vfold_cv(data, v=count, seed=seed)
 
 
 def _model_spec(options: ModelOptions, outcome: pd.Series) -> ModelSpec:
@@ -82,7 +100,8 @@ def _class_weights(text: str | None, as_label: Callable[[str], str]) -> str | di
     if text is None or text == "balanced":
         return text
     example = '"fraud=10,ok=1" or "balanced"'
-    weights = pairs("--class-weights", text.split(","), example)
+    items = re.findall(r"(.*?=[-+.\deE ]+|.+)(?:,|$)", text)  # a class may hold a comma, and a weight cannot
+    weights = pairs("--class-weights", items, example)
     try:
         return {as_label(label): float(weight) for label, weight in weights.items()}
     except ValueError as error:
@@ -102,7 +121,7 @@ def _usable_rows(dataset: Dataset, missing: str) -> pd.DataFrame:
             f"{counted(sum(gaps.values()), 'missing value')} in {quoted(gaps)}, from data row {first:,}. "
             "Pass --missing drop to leave out those rows, or --missing impute to fill them in."
         )
-    needed = [name for name in gaps if missing == "drop" or name == outcome]
+    needed = [name for name in gaps if missing == "drop" or name in (outcome, *dataset.texts)]
     if not needed:
         return data
     kept = data.dropna(subset=needed)

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from svmstat.errors import ArgumentError, RError, RNotFoundError, UnsupportedError
+from svmstat.export.encoding import checksum, encode
 from svmstat.r.parity import check_parity
 from svmstat.r.results import Parity
 from svmstat.reporting.blocks import Block, Rows, Section, Text
@@ -26,6 +27,8 @@ _NOT_CHECKED = "Not checked against R."
 def parity_for(fit: FittedWorkflow, train: pd.DataFrame, choice: ParityChoice) -> Parity | str:
     """A check, or the reason that there is none."""
     if isinstance(choice, Parity):
+        if choice.fit is None or not _same_fit(choice.fit, fit):
+            raise ArgumentError("parity= holds the check of something else. Give check_parity(fit), or True.")
         return choice
     if not (isinstance(choice, bool | None) or (isinstance(choice, str) and choice == "auto")):
         raise ArgumentError(
@@ -48,6 +51,11 @@ def parity_for(fit: FittedWorkflow, train: pd.DataFrame, choice: ParityChoice) -
             if isinstance(error, RNotFoundError)
             else ("R stopped with an error, which sv.check_parity(fit) shows.")
         )
+
+
+def _same_fit(first: FittedWorkflow, second: FittedWorkflow) -> bool:
+    """A saved and loaded copy is the same fit."""
+    return first is second or checksum(encode(first)) == checksum(encode(second))
 
 
 def verdict_in_words(parity: Parity | str) -> Text:

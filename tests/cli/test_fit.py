@@ -156,6 +156,12 @@ def test_a_doubt_about_an_unused_column_is_no_obstacle(svmstat):
         ('data/iris.csv "species ~ ." --text species', "--text"),
         ('data/iris.csv "species ~ ." --save data/../data/iris.csv', "also an input"),
         ('data/iris.csv "species ~ ." --save out --report out', "another output"),
+        ('data/penguins.csv "island ~ species" --save data/iris.csv', "End the name with .json"),
+        ('data/penguins.csv "island ~ species" --report data/iris.csv', "End the name with .html"),
+        ('data/iris.csv "species ~ ." --test-size 0.999', "no rows to train on"),
+        ('data/iris.csv "species ~ ." --tune --folds 151', "--folds 151"),
+        ('data/iris.csv "species ~ ." --epsilon 1', "for regression"),
+        ('data/iris.csv "species ~ ." --sheet Data', "Leave out --sheet"),
     ],
 )
 def test_a_mistake_is_one_line_and_changes_no_file(svmstat, arguments, message):
@@ -176,3 +182,34 @@ def test_a_label_cannot_steer_the_terminal(svmstat):
 def test_the_report_holds_the_line(svmstat):
     svmstat(f"{MAIN} --test-size 0.25 --report r.html")
     assert "1.12" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_tuning_does_not_undo_class_weights(svmstat):
+    x = np.random.default_rng(0).normal(size=(2, 400))
+    y = np.where(x[0] + 1.2 * x[1] > 2.4, "fraud", "ok")
+    pd.DataFrame({"x": x[0], "z": x[0] ** 2 + np.cos(99 * x[1]), "y": y}).to_csv("t.csv", index=False)
+    run = svmstat('fit t.csv "y ~ ." --kernel rbf --cost 99 --class-weights balanced --tune --folds 3 --json')
+    result = json.loads(run.out)
+    tried = pd.DataFrame(result["tuning"]).set_index(["metric", "rbf_sigma"])["mean"]
+    assert result["model"]["rbf_sigma"] == tried["bal_accuracy"].idxmax() != tried["accuracy"].idxmax()
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_stratifying_gives_every_class_its_share(svmstat, seed):
+    counts = [80, 4, 8, 4, 12, 4, 8]
+    y = np.repeat(range(7), counts)
+    pd.DataFrame({"x": y + 0.5, "y": y}).to_csv("t.csv", index=False)
+    options = f"--mode classification --test-size 0.25 --stratify --seed {seed} --json"
+    cells = pd.DataFrame(json.loads(svmstat(f'fit t.csv "y ~ x" {options}').out)["performance"]["confusion"])
+    assert cells.groupby("truth")["n"].sum().tolist() == [count // 4 for count in counts]
+
+
+def test_a_weighted_class_may_hold_commas_and_equals_signs(svmstat):
+    Path("t.csv").write_text('x,y\n1,"late, unpaid"\n9,<=50K\n')
+    run = svmstat('fit t.csv "y ~ x" --class-weights "late, unpaid=3, <=50K=0.5"')
+    assert "{'late, unpaid': 3.0, '<=50K': 0.5}" in run.out
+
+
+def test_imputing_leaves_out_rows_with_no_text(svmstat):
+    Path("t.csv").write_text("words,y\n" + "good film,1\nbad film,0\n,0\n" * 3)
+    assert "Left out 3 rows of 9" in svmstat('fit t.csv "y ~ words" --text words --missing impute').err

@@ -3,6 +3,8 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -86,3 +88,31 @@ def test_a_file_with_no_rows_gives_an_empty_result(svmstat, model):
     Path("new.csv").write_text("x\n")
     assert svmstat("predict m.json new.csv").out == "pred_class\n"
     assert json.loads(svmstat("predict m.json new.csv --json").out) == []
+
+
+def test_kept_columns_are_as_written_even_if_they_are_predictors_or_look_missing(svmstat):
+    Path("t.csv").write_text("x,on,y\n1,TRUE,low\n2,FALSE,low\n8,TRUE,high\n9,FALSE,high\n")
+    svmstat('fit t.csv "y ~ ." --save m.json')
+    Path("new.csv").write_text("country;x;on\nNA;1;TRUE\n?;9,50;FALSE\nFR;NA;TRUE\n")
+    run = svmstat("predict m.json new.csv --keep country --keep x --keep on")
+    assert run.out.split() == [
+        "country,x,on,pred_class",
+        "NA,1,TRUE,low",
+        '?,"9,50",FALSE,high',
+        "FR,NA,TRUE,",
+    ]
+
+
+def test_a_long_id_with_gaps_keeps_its_digits(svmstat, model):
+    pq.write_table(pa.table({"id": [2**60 + 1, None], "x": [1, 9]}), "new.parquet")
+    assert svmstat("predict m.json new.parquet --keep id").out.split()[1:] == [f"{2**60 + 1},low", ",high"]
+
+
+def test_labels_are_spelled_as_the_model_spells_them(svmstat):
+    Path("t.csv").write_text("smokes,y\n" + "Yes,ill\nNo,well\n" * 3)
+    svmstat('fit t.csv "y ~ smokes" --save m.json')
+    Path("new.csv").write_text("smokes,id\nYes,1\nyes,2\nyes,3\nNO,4\n")
+    command = "predict m.json new.csv"
+    assert 'row 2 of "smokes" has "yes" where the model has "Yes"' in svmstat(command, status=1).err
+    assert svmstat(f"{command} --labels merge").out.split()[1:] == ["ill", "ill", "ill", "well"]
+    assert "No prediction for 3 rows" in svmstat(f"{command} --labels keep").err

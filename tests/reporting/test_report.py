@@ -161,9 +161,19 @@ def test_rs_verdict_is_told_without_any_rows_values(main_job, written, undrawn):
         Row("baked data", "x, row 17", 2.525016, 2.525016, 0.0, 1e-8, "passed"),
         Row("line", "slope", -1.12, -1.5, 0.38, 1e-6, "failed"),
     )
-    text = written(*main_job, parity=Parity(rows, True)).text
+    text = written(*main_job, parity=Parity(rows, True, fit=main_job[0])).text
     assert "R disagrees. A refit in R differs at: line." in text and "−1.5" in text and "2.525" not in text
-    assert "could not confirm" in written(*main_job, parity=Parity(rows[:1], False)).text
+    assert "could not confirm" in written(*main_job, parity=Parity(rows[:1], False, fit=main_job[0])).text
+
+
+def test_the_check_of_another_fit_cannot_vouch_for_this_one(main_job, written, undrawn, tmp_path):
+    fit, train, _ = main_job
+    rows = (Row("line", "slope", -1.12, -1.12, 0.0, 1e-6, "passed"),)
+    for other in (sv.workflow(fit.recipe, sv.svm_linear(cost=2)).fit(train), None):
+        with pytest.raises(sv.ArgumentError, match="check of something else"):
+            written(*main_job, parity=Parity(rows, True, fit=other))
+    sv.save(fit, tmp_path / "m.json")
+    assert "R agrees" in written(*main_job, parity=Parity(rows, True, fit=sv.load(tmp_path / "m.json"))).text
 
 
 def test_without_r_the_report_says_so(main_job, written, undrawn, monkeypatch):

@@ -12,7 +12,7 @@ from svmstat.tables.levels import label_text
 from svmstat.tables.names import NameMatcher
 from svmstat.tables.reading import numbers
 from svmstat.tables.reading.labels import settle_labels
-from svmstat.tables.reading.options import ColumnType, ReadOptions
+from svmstat.tables.reading.options import COPY, ColumnType, ReadOptions
 from svmstat.tables.reading.text import TEXT, some_cells, trimmed
 
 # Among numbers these can only be gaps. Among labels they stay labels.
@@ -50,6 +50,7 @@ class ColumnTyper:
 
         chosen = options.columns(list(names)) if callable(options.columns) else options.columns
         self.chosen = list(names if chosen is None else dict.fromkeys(map(column_called, chosen)))
+        self.copied = list(dict.fromkeys(map(column_called, options.copies)))
         self.given = {column_called(name): kind for name, kind in (options.col_types or {}).items()}
         self._types: dict[str, ColumnType] = {**dict.fromkeys(plain, "number"), **self.given}
         self._decimals: dict[str, str] = {}
@@ -65,7 +66,7 @@ class ColumnTyper:
             if dtype.kind in "iuf" and self._types.setdefault(name, "number") == "number":
                 continue
             table[name] = self._typed(table[name])
-        return table
+        return self._with_copies(table, raw)
 
     def from_typed(self, raw: pd.DataFrame) -> pd.DataFrame:
         """Check a table whose file records the types, and change only those that were asked for."""
@@ -76,13 +77,17 @@ class ColumnTyper:
                     table[name] = self._typed(table[name].astype(object))
             elif isinstance(dtype, pd.StringDtype | pd.CategoricalDtype):
                 table[name] = self._labels(table[name])
+        return self._with_copies(table, raw)
+
+    def _with_copies(self, table: pd.DataFrame, raw: pd.DataFrame) -> pd.DataFrame:
+        for name in self.copied:
+            table[COPY + name] = _as_text(raw[name])
         return table
 
     def _typed(self, column: pd.Series) -> pd.Series:
         name = column.name
-        cells = column if column.dtype == TEXT else column.astype(object).map(label_text, na_action="ignore")
-        text = trimmed(cells := cells.astype(TEXT))
-        if text is not cells or not self._sep:  # else pandas has found the missing cells already
+        text = trimmed(cells := _as_text(column))
+        if text is not cells or not self._sep or name in self.copied:  # else pandas has found the gaps
             text = text.mask(text.isin(self._options.missing))
         kind = self._types.get(name)
         if kind != "text" and (booleans := _booleans(text, required=kind == "boolean")) is not None:
@@ -191,6 +196,12 @@ def whole_as_integers(column: pd.Series) -> pd.Series:
     """Integers, if every value is one."""
     values = column.to_numpy()
     return column.astype("int64") if ((abs(values) < 2**53) & (values == values.round())).all() else column
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    if column.dtype == TEXT:
+        return column
+    return column.astype(object).map(label_text, na_action="ignore").astype(TEXT)
 
 
 def _stored_numbers(column: pd.Series) -> pd.Series:

@@ -37,7 +37,7 @@ def read_delimited(path: Path, options: ReadOptions, chunk_rows: int | None) -> 
 
 class _DelimitedFile:
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._path, self._missing = path, options.missing
+        self._path = path
         self._encoding = options.encoding or encoding_of(path)
         with open_text(path, self._encoding) as file:
             first_line = 1 + sum(1 for _ in islice(file, options.skip or 0))
@@ -74,7 +74,11 @@ class _DelimitedFile:
             list(names.values()), options, marks=marks, sep=sep, plain=[names[at] for at in plain]
         )
         parsed = {at for at in plain if self.typer.given.get(names[at], "number") == "number"}
-        self._texts = [at for at in names if at not in parsed]
+        copied = {at for at in names if names[at] in self.typer.copied}
+        self._texts = [at for at in names if at not in parsed or at in copied]
+        self._missing: Any = options.missing
+        if copied:
+            self._missing = {at: [""] if at in copied else options.missing for at in range(self._width)}
         # Skipping spaces slows pandas by a quarter, so the quick route does so only if the sample needs it.
         self._padded = f"{sep} " in sample or "\n " in sample
         # pandas counts the lines to skip in its own way, so only a one-line header is left to it.

@@ -60,8 +60,10 @@ def read_parquet(path: Path, options: ReadOptions, chunk_rows: int | None) -> It
 
     with pq.ParquetFile(path) as file:
         typer = ColumnTyper(list(map(str, file.schema_arrow.empty_table().to_pandas().columns)), options)
-        wanted = {"columns": typer.chosen, "use_pandas_metadata": True}
-        streaming, size = chunk_rows and file.metadata.num_rows, rows_at_once(len(typer.chosen), chunk_rows)
+        columns = list(dict.fromkeys([*typer.chosen, *typer.copied]))
+        as_text = {*typer.copied, *(name for name, kind in typer.given.items() if kind == "text")}
+        wanted = {"columns": columns, "use_pandas_metadata": True}
+        streaming, size = chunk_rows and file.metadata.num_rows, rows_at_once(len(columns), chunk_rows)
         count = 0
         for batch in file.iter_batches(size, **wanted) if streaming else [file.read(**wanted)]:
             frame = batch.to_pandas().rename(columns=str)
@@ -70,6 +72,9 @@ def read_parquet(path: Path, options: ReadOptions, chunk_rows: int | None) -> It
                     frame[field.name] = frame[field.name].astype("float64")
                 elif field.name in frame and pa.types.is_boolean(field.type) and frame[field.name].hasnans:
                     frame[field.name] = frame[field.name].astype("boolean")
+                elif field.name in as_text and pa.types.is_integer(field.type) and frame[field.name].hasnans:
+                    # Gaps make floats of whole numbers, and a long id would lose digits.
+                    frame[field.name] = np.array(batch[field.name].to_pylist(), dtype=object)
             table = typer.from_typed(frame.set_axis(pd.RangeIndex(count, count := count + len(frame))))
             yield table if isinstance(frame.index, pd.RangeIndex) else table.set_axis(frame.index)
 

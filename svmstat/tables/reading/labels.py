@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Collection
 
 import pandas as pd
 
@@ -53,3 +54,24 @@ def settle_labels(column: pd.Series, rule: LabelRule, settled: dict[str, str]) -
         levels = dict.fromkeys(merged.get(level, level) for level in column.cat.categories)
         return text.astype(pd.CategoricalDtype(list(levels), column.cat.ordered))
     return text.astype(column.dtype)
+
+
+def respell(column: pd.Series, known: Collection[str], rule: LabelRule) -> pd.Series:
+    """The column with the `known` spelling of each label that has just one, or an error that shows both."""
+    if rule == "keep" or not (new := set(column.dropna().unique()).difference(known)):
+        return column
+    spellings: dict[str, set[str]] = {}
+    for label in known:
+        spellings.setdefault(label_key(label), set()).add(label)
+    meant = {
+        label: min(found) for label in new if len(found := spellings.get(label_key(str(label)), ())) == 1
+    }
+    if not meant:
+        return column
+    if rule == "check":
+        row = column.isin(meant).idxmax()
+        raise FileError(
+            f'Data row {row + 1:,} of "{column.name}" has {quoted([column[row]])} where the model has '
+            f'{quoted([meant[column[row]]])}. Pass labels="merge" if they are the same, or labels="keep" if not.'
+        )
+    return column.replace(meant)

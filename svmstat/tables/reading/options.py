@@ -13,12 +13,16 @@ ColumnType: TypeAlias = Literal["number", "text", "boolean"]
 LabelRule: TypeAlias = Literal["check", "merge", "keep"]
 ColumnChoice: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]
 
+COPY = "\0"
 _USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The keyword arguments of `read_table`, which describes them. None leaves the choice to the reader."""
+    """The keyword arguments of `read_table`, which describes them. None leaves the choice to the reader.
+
+    Each column named in `copies` also comes as the text that was written, under `COPY` and its name.
+    """
 
     format: Format | None = None
     columns: ColumnChoice | None = None
@@ -35,6 +39,7 @@ class ReadOptions:
     skip: int | None = None
     skip_footer: int | None = None
     sheet: str | None = None
+    copies: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_choice("labels", self.labels, get_args(LabelRule))

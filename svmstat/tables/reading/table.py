@@ -155,6 +155,8 @@ def _read(
     kind = options.format or "a table"
     try:
         match kind := options.format or _format_of(file):
+            case "delimited" | "parquet" | "libsvm" | "json" if options.sheet is not None:
+                raise FileError("This kind of file has no sheets. Leave out sheet=.")
             case "delimited":
                 yield from read_delimited(file, options, chunk_rows)
             case "parquet":
