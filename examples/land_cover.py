@@ -34,24 +34,22 @@ def study(pixels, outcome, name, title, drawn):
     split = sv.initial_split(pixels, prop=0.7, strata=outcome, pool=0.05, seed=42)
     train, test = split.training(), split.testing()
 
-    # Each kernel's cost, and then the kernel, are chosen on the training rows alone.
-    folds, fresh_folds = (sv.vfold_cv(train, v=5, strata=outcome, pool=0.05, seed=seed) for seed in (1, 2))
-    chosen = {}
-    for kernel, model in KERNELS.items():
-        tunable = flow(f"{outcome} ~ green + red + nir", train, model, sv.tune())
-        best = sv.tune_grid(tunable, folds, {"cost": COSTS}, metrics="accuracy").select_best()
-        chosen[f"{kernel}, cost {best['cost']:g}"] = sv.finalize_workflow(tunable, best)
-    comparison = sv.compare(chosen, fresh_folds)
-    fit = chosen[comparison.best].fit(train)
+    def candidates(bands):
+        return {
+            f"{kernel}, cost {cost}": flow(f"{outcome} ~ {bands}", train, model, cost)
+            for cost in COSTS
+            for kernel, model in KERNELS.items()
+        }
+
+    # All eight are compared on the training rows alone, and the intervals allow for picking the best of them.
+    flows = candidates("green + red + nir")
+    comparison = sv.compare(flows, sv.vfold_cv(train, v=5, strata=outcome, pool=0.05, seed=1))
+    fit = flows[comparison.best].fit(train)
     accuracy = sv.accuracy(fit.augment(test), outcome)["estimate"].item()
     print(f"\n{title}\n{comparison}\n{comparison.best} is right for {accuracy:.1%} of the test rows.")
 
     # A plane has room for two bands, so the pictures are of fits to those alone.
-    flat = {
-        f"{kernel}, cost {cost}": flow(f"{outcome} ~ {drawn}", train, model, cost).fit(train)
-        for cost in COSTS
-        for kernel, model in KERNELS.items()
-    }
+    flat = {label: one.fit(train) for label, one in candidates(drawn).items()}
     plot = sv.plot_boundary(flat, test, margins=False, errors=False, ncol=4) + p9.ggtitle(
         f"{title} (two-band fits, test rows)"
     )

@@ -37,11 +37,11 @@ flows = {
 }
 
 # Costs and kernels are judged on the training rows alone. The test rows are scored once, at the end.
-folds, fresh_folds = (sv.vfold_cv(train, v=5, strata="label", seed=seed) for seed in (1, 2))
+folds = sv.vfold_cv(train, v=5, strata="label", seed=1)
 grid = {"cost": [0.001, 0.01, 0.1, 1, 10, 100, 1_000, 10_000]}
 tuned = {name: sv.tune_grid(flow, folds, grid, metrics="accuracy") for name, flow in flows.items()}
 chosen = {name: sv.finalize_workflow(flows[name], tuned[name].select_best()) for name in flows}
-comparison = sv.compare(chosen, fresh_folds)
+comparison = sv.compare(tuned, folds)  # tunes again inside each fold, so that no score is flattered
 fits = {name: flow.fit(train) for name, flow in chosen.items()}
 print(comparison, sv.compare(fits, test), sep="\n\n")
 

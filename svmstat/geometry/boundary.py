@@ -222,7 +222,7 @@ class Boundary(Shown):
         held = {
             name: mean for name, mean in zip(self.terms, self.means.tolist(), strict=True) if name not in axes
         }
-        at = dict(at or {})
+        at = {str(name): value for name, value in (at or {}).items()}
         columns = {source for name in held for source in self.sources.get(name, (name,))}
         for name in at:
             if name not in held and name not in columns:
@@ -245,7 +245,8 @@ class Boundary(Shown):
 
     def _axes(self, x: str | None, y: str | None) -> tuple[str, ...]:
         wanted = 2 if self.contrasts else 1
-        axes = tuple(name for name in (x, y) if name is not None and (self.contrasts or name != self.outcome))
+        given = (str(name) for name in (x, y) if name is not None)
+        axes = tuple(name for name in given if self.contrasts or name != self.outcome)
         if len(self.terms) == wanted and len(axes) < wanted:
             rest = tuple(name for name in self.terms if name not in axes)
             axes = (*rest, *axes) if x is None else (*axes, *rest)

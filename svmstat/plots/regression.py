@@ -149,6 +149,7 @@ def plot_residuals(
     fits = inputs.named_fits(fit, "regression")
     first = next(iter(fits.values()))
     frame = inputs.rows_for(first, data)
+    x = None if x is None else str(x)
     table, notes = _rows(fits, frame, x, False, max_points)
     table = table.assign(y=table["y"] - table["pred"]).drop(columns="support")
     plot = p9.ggplot(table, p9.aes("x", "y")) + _points(table, len(fits))

@@ -35,7 +35,8 @@ class Slice:
         """Numbers are held at their training means, and categories at their commonest value in `frame`."""
         means = dict(zip(fit.predictors, fit.prepared.means.tolist(), strict=True))
         held = {name: value for name, value in means.items() if name not in axes}
-        for name, value in (at or {}).items():
+        at = {str(name): value for name, value in (at or {}).items()}
+        for name, value in at.items():
             if name not in held:
                 reason = "it is on an axis." if name in axes else suggestion(name, held or axes)
                 raise ArgumentError(f'at= cannot hold "{name}": {reason}')
@@ -45,9 +46,9 @@ class Slice:
         for name in held:
             if name in texts:  # the commonest text would be some one row's own
                 held[name] = ""
-            elif fit.prepared.schema.kinds[name] not in ("double", "integer") and name not in (at or {}):
+            elif fit.prepared.schema.kinds[name] not in ("double", "integer") and name not in at:
                 held[name] = next(iter(column_of(frame, name).value_counts().index), None)
-        return cls(fit, axes, held | dict(at or {}))
+        return cls(fit, axes, held | at)
 
     def rows(self, *values: Floats) -> pd.DataFrame:
         """Raw rows with these values on the axes."""
@@ -128,6 +129,7 @@ def choose_axes(
             f"There is no numeric predictor to put on an axis, only {quoted(fits[0].predictors)}. "
             "Use plot_weights(), plot_decision() or plot_residuals()."
         )
+    given = [None if name is None else str(name) for name in given]
     named = [name for name in given if name is not None]
     for name in named:
         if name not in shared:

@@ -13,7 +13,16 @@ import pandas as pd
 
 from svmstat.arrays import Floats
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, DataError, SvmstatError, check_choice, counted, quoted, suggestion
+from svmstat.errors import (
+    ArgumentError,
+    DataError,
+    SvmstatError,
+    check_choice,
+    counted,
+    quoted,
+    suggestion,
+    warn,
+)
 from svmstat.preprocessing.steps.base import Learned, Step
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.preprocessing.transforms.project import Project
@@ -137,6 +146,8 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
                     f'It would make predictors from the {schema.roles[others[0]]} "{others[0]}". '
                     "Select predictors only."
                 )
+            if step.name.startswith("impute") and schema.outcome in columns:
+                _note_invented(table, str(schema.outcome))
             if len(baked) == 0:
                 raise DataError(
                     "It leaves no training rows. Impute the missing values, or select fewer columns."
@@ -146,6 +157,14 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
         outputs = _means(baked, learned.transform.nonlinear_outputs)
         prepared.append(PreparedStep(step, columns, learned.transform, dict(learned.statistics), outputs))
     return PreparedRecipe(schema, tuple(prepared), means, n_rows), table
+
+
+def _note_invented(table: Table, outcome: str) -> None:
+    if missing := int(pd.isna(table.block(outcome).column(0)).sum()):
+        warn(
+            f'Imputing makes up the outcome "{outcome}" for {counted(missing, "row")}, and a model would learn '
+            f'from them. Select predictors only, and add step_naomit("{outcome}").'
+        )
 
 
 def _means(table: Table, names: Sequence[str]) -> Floats:

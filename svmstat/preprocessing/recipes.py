@@ -20,7 +20,7 @@ from svmstat.preprocessing.steps.rows import RowSteps
 from svmstat.preprocessing.steps.scaling import ScalingSteps
 from svmstat.preprocessing.steps.text import TextSteps
 from svmstat.tables.formula import parse_formula
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, as_frame, column_of, has_column
 from svmstat.tables.schema import Mode, Schema, natural_mode
 from svmstat.tables.selectors import Selection, as_selectors, select
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR
@@ -94,8 +94,8 @@ class Recipe(
 
     def schema(self, frame: pd.DataFrame, mode: Mode | None = None) -> Schema:
         """The kinds of the recipe's columns in these data."""
-        if mode is None and self.outcome in frame.columns:
-            mode = natural_mode(frame[self.outcome])
+        if mode is None and self.outcome is not None and has_column(frame, self.outcome):
+            mode = natural_mode(column_of(frame, self.outcome))
         return Schema.of(frame, self.columns, self.roles, mode)
 
     def prep(self, training: FrameLike | None = None) -> PreparedRecipe:
@@ -142,7 +142,7 @@ def recipe(formula: str, data: FrameLike) -> Recipe:
     >>> sv.recipe("y ~ x", data).step_normalize("x").prep().bake()["x"].tolist()
     [-1.0, 0.0, 1.0]
     """
-    frame = as_frame(data)
+    frame = as_frame(data).copy(deep=False)  # later edits to the caller's table must not reach prep()
     outcome, predictors = parse_formula(formula, [str(name) for name in frame.columns.tolist()])
     if outcome is None:
         return Recipe(predictors, {}, template=frame)

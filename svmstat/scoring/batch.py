@@ -40,22 +40,31 @@ class Batch:
 
     def complete_rows(self, na_rm: bool = True) -> Batch:
         """Without the rows that lack a value (NaN, or the code -1). With `na_rm` off, one spoils them all."""
-        parts = {name: getattr(self, name) for name in ("predicted", "scores", "probabilities")}
-        parts = {name: values for name, values in parts.items() if values is not None}
-        keep = _known(self.truth)
-        for values in parts.values():
-            keep &= _known(values).all(axis=(0, 2) if values.ndim == 3 else 0)
-        if self.weights is not None:
-            keep &= _known(self.weights)
+        keep = self.is_complete()
         if not na_rm and not keep.all():
             keep[:] = False
         if self.weights is not None:
             keep &= self.weights > 0
+        return self.where(keep)
+
+    def is_complete(self) -> Array:
+        """For each row, whether it has every value."""
+        keep = _known(self.truth)
+        for values in self._parts().values():
+            keep &= _known(values).all(axis=(0, 2) if values.ndim == 3 else 0)
+        return keep if self.weights is None else keep & _known(self.weights)
+
+    def where(self, keep: Array) -> Batch:
+        """The rows that a mask marks."""
         if keep.all():
             return self
-        kept = {name: values[:, keep] for name, values in parts.items()}
+        kept = {name: values[:, keep] for name, values in self._parts().items()}
         weights = None if self.weights is None else self.weights[keep]
         return replace(self, truth=self.truth[keep], weights=weights, **kept)
+
+    def _parts(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name) for name in ("predicted", "scores", "probabilities")}
+        return {name: values for name, values in parts.items() if values is not None}
 
     def mean(self, values: Array) -> Array:
         """The weighted mean over rows, which are the last axis."""

@@ -23,6 +23,8 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
         one_row = all(pd.api.types.is_scalar(value) for value in data.values())
         try:
             frame = pd.DataFrame([data] if one_row else data)
+        except UnicodeEncodeError as error:
+            raise broken_text(argument, error) from None
         except ValueError as error:
             raise DataError(f"{argument} is not a table: {error}. Give columns of one length.") from error
     else:
@@ -36,10 +38,27 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
     return frame
 
 
+def broken_text(where: str, error: UnicodeEncodeError) -> DataError:
+    """The error for a lone surrogate, which is left when text is cut in the middle of an emoji."""
+    near = error.object[max(error.start - 20, 0) : error.start + 20]
+    return DataError(
+        f"{where} has half of a character (a lone surrogate) in {near!a}. "
+        'Repair each text with text.encode(errors="replace").decode().'
+    )
+
+
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     """One column, or an error that suggests the nearest name."""
     if not pd.api.types.is_scalar(name):
         raise ArgumentError(f"A {type(name).__name__} is not a column name. Give the name of one column.")
-    if name not in frame.columns:
-        raise missing_column(name, frame.columns)
-    return frame[name]
+    if name in frame.columns:
+        return frame[name]
+    for label in frame.columns.tolist():
+        if str(label) == str(name):  # a formula can name the column 3 only as "3"
+            return frame[label]
+    raise missing_column(name, frame.columns)
+
+
+def has_column(frame: pd.DataFrame, name: str) -> bool:
+    """Whether `column_of` would find the name."""
+    return name in frame.columns or name in map(str, frame.columns.tolist())

@@ -30,6 +30,8 @@ def plain(value: Any) -> Label:
     """A label as a built-in value. Whole floats become integers, since a missing value makes them floats."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, bytes):  # as ARFF, SAS and HDF5 readers give text
+        return value.decode(errors="backslashreplace")
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     return value if isinstance(value, str | bool | int | float) else str(value)

@@ -13,6 +13,7 @@ import pandas as pd
 from svmstat.arrays import Floats
 from svmstat.errors import DataError, missing_column, quoted
 from svmstat.tables.blocks import NUMBER_KINDS, Block, Nominal, Numeric, Opaque
+from svmstat.tables.frames import broken_text
 from svmstat.tables.levels import label_text, plain
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
 
@@ -180,8 +181,18 @@ def _storage(dtype: Any) -> str:
 
 def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    codes, found = (column.array.codes, column.array.categories) if declared else pd.factorize(column.array)
+    try:
+        codes, found = (
+            (column.array.codes, column.array.categories) if declared else pd.factorize(column.array)
+        )
+    except TypeError as error:
+        raise DataError(
+            f'"{name}" has cells that are not single values ({error}). Give one value in each cell; '
+            'str.join(" ") makes a text of a list of words.'
+        ) from None
     labels = found.tolist()
+    if getattr(found.dtype, "storage", None) != "pyarrow":
+        _check_text(name, labels)
     if not isinstance(found.dtype, pd.StringDtype):
         labels = [plain(label) if keep_values else label_text(label) for label in labels]
         if keep_values and any(isinstance(label, str) for label in labels):
@@ -191,6 +202,15 @@ def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
             codes, labels = np.append(merged, -1)[codes], distinct.tolist()
     ordered = declared and bool(column.dtype.ordered)
     return Nominal(name, codes.astype(np.intp, copy=False), tuple(labels), declared, ordered)
+
+
+def _check_text(name: str, labels: list[Any]) -> None:
+    try:
+        for label in labels:
+            if isinstance(label, str) and not label.isascii():
+                label.encode()
+    except UnicodeEncodeError as error:
+        raise broken_text(f'"{name}"', error) from None
 
 
 def _numeric_blocks(

@@ -102,6 +102,8 @@ def as_selectors(selections: Iterable[Selection]) -> tuple[Selector, ...]:
             flat += as_selectors(item)
         else:
             advice = f"Call it: {item.__name__}()." if callable(item) else "Give column names or selectors."
+            if isinstance(item, int):
+                advice = f'Positions do not select; if that is a column\'s name, give it as text: "{item}".'
             raise ArgumentError(f"{item!r} does not select columns. {advice}")
     return tuple(flat)
 

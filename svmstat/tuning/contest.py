@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats
 from svmstat.errors import (
     ArgumentError,
     DataError,
@@ -23,20 +23,22 @@ from svmstat.models.specs import ModelSpec
 from svmstat.resampling.by_group import group_vfold_cv
 from svmstat.resampling.by_row import vfold_cv
 from svmstat.resampling.splits import Resamples, Split
-from svmstat.scoring.batch import Array
+from svmstat.scoring.batch import Array, Batch
 from svmstat.scoring.inputs import read
 from svmstat.scoring.metric import Metric
-from svmstat.tables.frames import FrameLike, as_frame, column_of
+from svmstat.tables.frames import FrameLike, as_frame, column_of, has_column
 from svmstat.tuning import paired
 from svmstat.tuning.comparison import BASELINE, Comparison, tables
+from svmstat.tuning.evaluation import evaluate, report
 from svmstat.tuning.open_arguments import finalize_workflow, parameters_of
 from svmstat.tuning.outcome import Outcome, chosen_metrics
 from svmstat.tuning.results import TuneResults
-from svmstat.tuning.search import fit_resamples, tune_grid
+from svmstat.tuning.search import fixed_job, tune_grid
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.specification import Workflow
 
 _INNER_FOLDS, _INNER_SEED = 5, 1
+_CHANCE_MATCHES = 5
 
 
 def compare(
@@ -126,14 +128,25 @@ def _on_resamples(
             "" if event is None else f", event {event}"
         )
     _check_alike(tasks)
-    values = {name: _named_scores(name, model, resamples, measure, workers) for name, model in models.items()}
-    values[BASELINE] = np.full(len(resamples), np.nan)
-    held_out = 0
+    said = {name: _named_batches(name, model, resamples, measure, workers) for name, model in models.items()}
+    values = {name: np.full(len(resamples), np.nan) for name in (*models, BASELINE)}
+    held_out = lost = 0
     for place, partition in enumerate(resamples.partitions):
         analysis, assessment = partition.rows()
         held_out += len(assessment)
-        if len((batch := outcome.baseline(analysis, assessment)).truth):
-            values[BASELINE][place] = measure.compute(batch)[0]
+        batches = {name: batch for name in models if (batch := said[name][place]) is not None}
+        batches[BASELINE] = outcome.baseline(analysis, assessment)
+        # A model must not gain by having no answer for the hard rows.
+        shared = np.all([batch.is_complete() for batch in batches.values()], axis=0)
+        lost += int((~shared).sum())
+        if shared.any():
+            for name, batch in batches.items():
+                values[name][place] = measure.compute(batch.where(shared))[0]
+    if lost:
+        warn(
+            f"Left out for all models: {counted(lost, 'assessment row')} that one had no prediction for. "
+            "Impute, or add step_novel()."
+        )
     ratio = held_out / (len(resamples) * len(resamples.data) - held_out)
     usable = ~np.isnan([values[name] for name in models]).any(axis=0)
     if usable.sum() < 2:
@@ -172,38 +185,48 @@ def _workflow_of(model: Any) -> Workflow:
     return model.workflow if isinstance(model, TuneResults) else model
 
 
-def _named_scores(name: str, model: Any, resamples: Resamples, metric: Metric, workers: int | None) -> Floats:
-    """A model's score in each resample, with its name on any error or warning."""
+def _named_batches(
+    name: str, model: Any, resamples: Resamples, metric: Metric, workers: int | None
+) -> list[Batch | None]:
+    """A model's predictions in each resample, with its name on any error or warning."""
     flow = _workflow_of(model)
     try:
         with collect_warnings() as notes:
             if parameters_of(flow):
                 grid = model.candidates if isinstance(model, TuneResults) else None
-                scores = np.array([_nested_score(flow, grid, split, metric, workers) for split in resamples])
+                batches = [_nested_batch(flow, grid, split, metric, workers) for split in resamples]
             else:
-                scores = fit_resamples(flow, resamples, metrics=metric, workers=workers).values.ravel()
+                batches = _batches(flow, resamples, metric, workers)
     except SvmstatError as error:
         error.args = (f'"{name}": {error}',)
         raise
     for note in {type(note): note for note in reversed(notes)}.values():
         warn(f'"{name}": {note}', type(note))
-    return scores
+    return batches
 
 
-def _nested_score(
+def _batches(flow: Workflow, resamples: Resamples, metric: Metric, workers: int | None) -> list[Batch | None]:
+    """The predictions for each resample's assessment rows, or None where the fit failed."""
+    job = replace(fixed_job(flow, resamples, metric), keep_predictions=True)
+    results = evaluate(job, workers)[1]
+    report([note for result in results for note in result.notes], job)
+    return [result.predictions[0][2] if result.predictions else None for result in results]
+
+
+def _nested_batch(
     flow: Workflow, grid: pd.DataFrame | None, split: Split, metric: Metric, workers: int | None
-) -> float:
-    """Choose the parameters on the analysis rows alone, then score that choice on the assessment rows."""
+) -> Batch | None:
+    """Choose the parameters on the analysis rows alone, then let that choice predict the assessment rows."""
     rows, asked = split.data.take(np.unique(split.training_rows)), split.origin.arguments
     if "group" in asked:
-        folds = min(_INNER_FOLDS, max(rows[asked["group"]].nunique(), 2))
+        folds = min(_INNER_FOLDS, max(column_of(rows, asked["group"]).nunique(), 2))
         inner = group_vfold_cv(rows, asked["group"], folds, seed=_INNER_SEED)
     else:
         strata = {name: asked[name] for name in ("strata", "breaks", "pool")}
         inner = vfold_cv(rows, _INNER_FOLDS, seed=_INNER_SEED, **strata)
     best = tune_grid(flow, inner, grid, metrics=metric, workers=workers).show_best(n=1)
     outer = Resamples(split.data, (split.partition,), (split.id,), split.origin)
-    return fit_resamples(finalize_workflow(flow, best), outer, metrics=metric).values.item()
+    return _batches(finalize_workflow(flow, best), outer, metric, workers)[0]
 
 
 def _on_test_rows(
@@ -216,9 +239,11 @@ def _on_test_rows(
         raise ArgumentError(
             f"A test set is compared by accuracy, rmse or mae. For {measure.name}, use resamples."
         )
-    truth = column_of(test.rename(columns=str), first.outcome)
+    truth = column_of(test, first.outcome)
     if seen := [name for name, fit in fits.items() if _trained_on(fit, test)]:
-        raise DataError(f"{quoted(seen)} trained on these rows. Give test rows, or use vfold_cv().")
+        raise DataError(
+            f"{quoted(seen)} trained on these rows, or some of them. Give test rows, or use vfold_cv()."
+        )
     said = {name: fit.predict(test).iloc[:, 0].array for name, fit in fits.items()}
     usable = ~np.any([pd.isna(column) for column in (truth.array, *said.values())], axis=0)
     if usable.sum() < 2:
@@ -246,13 +271,19 @@ def _on_test_rows(
 
 
 def _trained_on(fit: FittedWorkflow, test: pd.DataFrame) -> bool:
-    """Whether either set of rows lies within the other. A partial overlap may be mere coincidence."""
+    """Whether either set of rows lies within the other, or they share rows beyond coincidence."""
     if fit.prepared.n_rows == len(test) and fit.saw(test):
         return True
-    if fit.data is None or not set(columns := [*fit.predictors, fit.outcome]) <= set(test.columns):
+    names = [*fit.predictors, fit.outcome]
+    if fit.data is None or test.empty or not all(has_column(test, name) for name in names):
         return False
-    seen, given = (pd.util.hash_pandas_object(frame[columns]) for frame in (fit.data, test))
-    return len(test) > 0 and bool(seen.isin(given).all() or given.isin(seen).all())
+    parts = [frame.rename(columns=str)[names] for frame in (fit.data, test)]
+    seen, given = (pd.util.hash_pandas_object(part) for part in parts)
+    # Values that occur once in training meet the same index label again by chance about once at most.
+    telling = seen[~parts[0].duplicated(keep=False).to_numpy()]
+    return bool(
+        seen.isin(given).all() or given.isin(seen).all() or telling.isin(given).sum() > _CHANCE_MATCHES
+    )
 
 
 def _row_terms(metric: Metric, truth: pd.Series, predicted: Any) -> Array:

@@ -57,6 +57,11 @@ class Outcome:
         truth, k = self.values[rows], len(self.classes)
         if not k:
             return Batch(truth, np.stack([one.decision[:, 0] for one in scores]))
+        if made := [label for label in models[0].classes if label not in self.classes]:
+            raise DataError(
+                f'A step gives the outcome "{self.name}" the class {quoted(made)}, which no assessment row can '
+                "have. Select predictors only, or recode the outcome in the data."
+            )
         own = np.array([self.classes.index(label) for label in models[0].classes])
 
         def widened(parts: list[Any], absent: float) -> Array:

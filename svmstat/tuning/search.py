@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from svmstat.errors import ArgumentError, LimitError, check_number, quoted
+from svmstat.errors import ArgumentError, LimitError, check_number, quoted, warn
 from svmstat.resampling.splits import Resamples
 from svmstat.scoring.catalogue import MetricsLike
 from svmstat.tables.frames import as_frame
@@ -116,15 +116,21 @@ def fit_resamples(
 
     The arguments are those of `tune_grid`.
     """
+    return _run(
+        workflow, resamples, pd.DataFrame(index=[0]), fixed_job(workflow, resamples, metrics), workers
+    )
+
+
+def fixed_job(workflow: Workflow, resamples: Resamples, metrics: MetricsLike | None) -> Job:
+    """The job of one workflow that has nothing to tune."""
     _check_resamples(resamples)
     if marked := parameters_of(workflow):
         names = quoted(parameter.name for parameter in marked)
         raise ArgumentError(f"{names} is marked tune(). Use tune_grid() or finalize_workflow().")
     training = workflow.bind(resamples.data)
-    job = Job(
+    return Job(
         training, Outcome.of(training), resamples.partitions, [], [{}], chosen_metrics(metrics, training.spec)
     )
-    return _run(workflow, resamples, pd.DataFrame(index=[0]), job, workers)
 
 
 def _check_resamples(resamples: Resamples) -> None:
@@ -154,4 +160,7 @@ def _run(
         values[task.resample, task.candidates] = scored.values
         notes += scored.notes
     report(notes, job)
+    for place, metric in enumerate(job.metrics):
+        if np.isnan(values[:, :, place]).all():
+            warn(f"{metric.name} is undefined in every resample. Use fewer folds, strata, or another metric.")
     return TuneResults(workflow, resamples, candidates, values, tuple(notes), job)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.arrays import Floats, is_sparse
 from svmstat.display import Shown
 from svmstat.errors import DataError, UnsupportedError, check_choice, collect_warnings, counted, quoted, warn
 from svmstat.geometry.boundary import Boundary, weights_frame
@@ -20,10 +20,12 @@ from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.back_transform import back_transform, clipping_ranges, outcome_scale
 from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
+from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.fingerprint import fingerprint, same_fingerprint
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, as_frame, has_column
 from svmstat.tables.levels import EVENT_ATTRIBUTE, Label, label_text
 from svmstat.tables.schema import Mode
+from svmstat.tables.table import Table
 from svmstat.threads import slices
 from svmstat.workflows import predictions
 from svmstat.workflows.predictions import PredictionType
@@ -89,15 +91,13 @@ class FittedWorkflow(Shown):
         """Predictions as plain arrays, in the outcome's own units."""
         table = self.prepared.schema.read(as_frame(data), ())
         if len(table) <= _BATCH_ROWS:
-            scores = self._scores(self.prepared.apply(table).matrix(self.model.terms))
+            scores = self._scores(table)
         else:
             with collect_warnings() as notes:
                 batches = (
                     table.take(np.arange(run.start, run.stop)) for run in slices(len(table), _BATCH_ROWS)
                 )
-                parts = [
-                    self._scores(self.prepared.apply(batch).matrix(self.model.terms)) for batch in batches
-                ]
+                parts = [self._scores(batch) for batch in batches]
             for note in {str(note): note for note in notes}.values():
                 warn(str(note), type(note))
             joined: list[Any] = [
@@ -110,12 +110,17 @@ class FittedWorkflow(Shown):
             else scores._replace(decision=self.prepared.invert(self.outcome, scores.decision))
         )
 
-    def _scores(self, X: Matrix) -> Scores:
+    def _scores(self, table: Table) -> Scores:
+        X = self.prepared.apply(table).matrix(self.model.terms)
         scores = self.model.scores(X)
+        spoiled, names = np.isnan(scores.decision[:, 0]), []
         # A kernel can turn infinity into an ordinary number; weights cannot.
-        suspect = not self.is_linear or np.isnan(scores.decision[:, 0]).any()
-        if suspect and np.isinf(X.data if is_sparse(X) else X).any():
-            names = [self.model.terms[at] for at in np.unique((abs(X) == np.inf).nonzero()[1])]
+        if (not self.is_linear or spoiled.any()) and np.isinf(X.data if is_sparse(X) else X).any():
+            rows, columns = (abs(X) == np.inf).nonzero()
+            spoiled[rows], names = True, [self.model.terms[at] for at in np.unique(columns)]
+        if spoiled.any() and self.prepared.steps:  # steps rename a column, and can turn its infinity to NaN
+            names = _infinite(table.take(np.flatnonzero(spoiled))) or names
+        if names:
             raise DataError(f"{quoted(names)} holds infinity. Correct those cells or make them missing.")
         return scores
 
@@ -151,13 +156,14 @@ class FittedWorkflow(Shown):
         frame = as_frame(new_data, "new_data")
         scores = self.scores(frame)
         if self.classes:
-            columns = predictions.class_column(scores, self._class_dtype)
+            truth_dtype = frame.dtypes.get(self.outcome)
+            columns = predictions.class_column(scores, predictions.comparable(self._class_dtype, truth_dtype))
             columns |= predictions.decision_columns(self.model, scores, by_class=True)
             if scores.probabilities is not None:
                 columns |= predictions.probability_columns(self.model, scores)
         else:
             columns = {"pred": scores.decision[:, 0]}
-            if self.outcome in frame.columns:
+            if has_column(frame, self.outcome):
                 truth = self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome)
                 columns["resid"] = truth - columns["pred"]
         columns = {prefix + name: values for name, values in columns.items()}
@@ -293,3 +299,10 @@ class FittedWorkflow(Shown):
             (f"Fitted in R by {report.engine}" if np.isnan(report.optimality) else solved) + support
         )
         return sections + (self.boundary()._sections()[1:] if self.is_linear else [])
+
+
+def _infinite(table: Table) -> list[str]:
+    """The predictors that hold infinity."""
+    names = [name for name in table.predictors if table.kind(name) in NUMBER_KINDS]
+    summary = table.summary(names)
+    return [names[at] for at in np.flatnonzero(np.isinf(summary.low) | np.isinf(summary.high))]

@@ -18,6 +18,13 @@ def class_dtype(model: FittedModel) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(list(model.classes))
 
 
+def comparable(own: pd.CategoricalDtype, truth: Any) -> pd.CategoricalDtype:
+    """The outcome's dtype if it has the same levels, since pandas compares only categoricals of one dtype."""
+    if not isinstance(truth, pd.CategoricalDtype):
+        return own
+    return truth if list(map(label_text, truth.categories)) == list(map(label_text, own.categories)) else own
+
+
 def class_column(scores: Scores, dtype: pd.CategoricalDtype) -> dict[str, Any]:
     return {"pred_class": pd.Categorical.from_codes(scores.codes, dtype=dtype, validate=False)}
 

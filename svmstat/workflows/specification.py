@@ -7,18 +7,21 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, DataError, collect_warnings, missing_column, quoted, warn
+from svmstat.errors import ArgumentError, DataError, collect_warnings, quoted, warn
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe, recipe
+from svmstat.tables.blocks import Nominal
 from svmstat.tables.fingerprint import fingerprint
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
 from svmstat.tables.selectors import all_nominal_predictors
 from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import Training
+
+_FEW_LONE_VALUES = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +59,7 @@ class Workflow(Shown):
 
     def add_case_weights(self, column: str) -> Workflow:
         """Multiply each row's cost by this column. Steps ignore it, as they do R's importance weights."""
-        return replace(self, case_weights=column)
+        return replace(self, case_weights=str(column))
 
     def bind(self, data: FrameLike) -> Training:
         """Check the data and convert them, once. Resampling then takes rows of the table."""
@@ -85,13 +88,13 @@ class Workflow(Shown):
         nominal = [name for name in schema.predictors if schema.kinds[name] == "nominal"]
         if isinstance(self.preprocessor, str) and nominal:
             for name in nominal:
-                if stray_text(table.nominal(name)):
-                    raise not_numeric(name, table.block(name))
+                _check_category(table.nominal(name))
             steps = steps.step_dummy(all_nominal_predictors())
-        if self.spec.mode is None and spec.mode == "classification":
+        if spec.mode == "classification" and schema.outcome is not None:
             outcome = table.nominal(str(schema.outcome))
-            if len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
+            if self.spec.mode is None and len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
                 raise not_numeric(outcome.name, outcome)
+            _check_spellings(outcome)
         return Training(steps, spec, schema, table)
 
     def fit(self, data: FrameLike, *, event: Label | None = None) -> FittedWorkflow:
@@ -115,13 +118,42 @@ class Workflow(Shown):
         return ["Workflow", *sections, f"model: {self.spec or 'none yet'}"]
 
 
+def _check_category(column: Nominal) -> None:
+    """Refuse text that a formula would turn into useless indicators: mistyped numbers, ids or free text."""
+    if stray_text(column):
+        raise not_numeric(column.name, column)
+    alone, rows = int((column.counts == 1).sum()), int(column.counts.sum())
+    if not column.declared and alone >= _FEW_LONE_VALUES and alone > rows / 2:
+        raise DataError(
+            f'"{column.name}" has a value of its own in {alone:,} of {rows:,} rows, so most new rows would get no '
+            "prediction. Leave an id out of the formula. For free text use a recipe with step_tokenize() and "
+            "step_tfidf(), and for rare categories one with step_other() and step_dummy()."
+        )
+
+
+def _check_spellings(outcome: Nominal) -> None:
+    """Point out classes that look like slips of typing. A categorical's levels were chosen, so they stand."""
+    if outcome.declared:
+        return
+    spellings: dict[str, list[str]] = {}
+    for label in map(str, outcome.labels):
+        spellings.setdefault(label.strip().casefold(), []).append(label)
+    if odd := [label for key, same in spellings.items() if len(same) > 1 or not key for label in same]:
+        warn(
+            f'"{outcome.name}" has classes that are blank, or differ only in case or spaces: {quoted(odd)}. Each is '
+            'a class of its own. Correct them, or confirm them with astype("category").'
+        )
+
+
 def _mode(steps: Recipe, frame: pd.DataFrame) -> Mode:
     if steps.outcome is None:
         raise ArgumentError('The recipe has no outcome. Name one in its formula: "outcome ~ ...".')
-    labels = {str(label): label for label in frame.columns.tolist()}
-    if steps.outcome not in labels:
-        raise missing_column(steps.outcome, labels)
-    outcome = frame[labels[steps.outcome]]
+    outcome = column_of(frame, steps.outcome)
+    if outcome.dtype.kind in "mM":
+        raise ArgumentError(
+            f'The outcome "{steps.outcome}" holds dates or durations. Convert it to a number, such as days, or '
+            'give the model mode="classification".'
+        )
     if mode := natural_mode(outcome):
         return mode
     values = [f"{value:g}" for value in sorted(outcome.dropna().unique())]

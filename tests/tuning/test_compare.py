@@ -144,3 +144,37 @@ def test_bad_input_is_named(models, flow, folds, rows):
     for message, call in calls.items():
         with pytest.raises(sv.SvmstatError, match=message):
             call()
+
+
+def test_a_model_cannot_win_by_skipping_the_hard_rows():
+    random = np.random.default_rng(0)
+    x, hard = random.normal(size=300), np.arange(300) % 3 == 0
+    data = pd.DataFrame({"x": np.where(hard, np.nan, x), "y": x + random.normal(size=300) / 5})
+    recipe, folds = sv.recipe("y ~ x", data), sv.vfold_cv(data, 5, seed=1)
+    recipes = {"omit": recipe.step_naomit("x"), "impute": recipe.step_impute_mean("x")}
+    models = {name: sv.workflow(steps, sv.linear_reg()) for name, steps in recipes.items()}
+    with pytest.warns(sv.DataWarning, match="Left out for all models: 100 assessment rows"):
+        result = sv.compare(models, folds)
+    assert result.winner is None
+    seen, held = folds[0].analysis(), folds[0].assessment().dropna()
+    said = [*(flow.fit(seen).predict(held)["pred"] for flow in models.values()), seen["y"].mean()]
+    by_hand = [np.sqrt(np.mean((held["y"] - one) ** 2)) for one in said]
+    np.testing.assert_allclose(result.per_resample.query("id == 'Fold1'")["estimate"], by_hand)
+
+
+def test_test_rows_that_overlap_the_training_rows_are_refused(models, rows):
+    half = len(rows) // 2
+    fits = {"good": models["good"].fit(rows[:half])}
+    with pytest.raises(sv.DataError, match="or some of them"):
+        sv.compare(fits, rows[half - 10 :])
+
+
+def test_rows_that_are_alike_by_chance_are_no_overlap():
+    random = np.random.default_rng(0)
+    train, test = (pd.DataFrame(random.integers(2, size=(400, 3)), columns=["a", "b", "y"]) for _ in range(2))
+    assert sv.compare({"one": sv.workflow("y ~ .", sv.svm_linear()).fit(train)}, test).winner is None
+
+
+def test_a_metric_that_is_never_defined_is_pointed_out(models, rows):
+    with pytest.warns(sv.DataWarning, match="roc_auc is undefined in every resample"):
+        sv.fit_resamples(models["good"], sv.vfold_cv(rows[:20], 20, seed=1))

@@ -144,3 +144,96 @@ def test_the_callers_data_are_never_changed(rows):
     model.augment(data)
     pd.testing.assert_frame_equal(data, before)
     assert data.attrs == {}
+
+
+def test_a_recipe_keeps_the_data_as_they_were():
+    data = D.copy()
+    recipe = sv.recipe("y ~ x1", data).step_center("x1")
+    data["x1"] = 0.0
+    assert recipe.prep().tidy(1)["value"].item() == 3.5
+
+
+def test_numbered_columns_answer_to_the_number_and_its_text():
+    numbered = D.assign(w=[1, 2, 1, 2, 1, 3]).set_axis(range(4), axis=1)
+    named = numbered.rename(columns=str)
+    for one, other in [(0, "0"), (2, "2")]:
+        splits = [sv.group_initial_split(numbered, name, 0.5, seed=1) for name in (one, other)]
+        assert splits[0].training().equals(splits[1].training())
+    flow = sv.workflow("`2` ~ .", sv.svm_linear())
+    line = flow.fit(numbered).boundary().line(0, 1, at={3: 2})
+    assert line.intercept == flow.fit(named).boundary().line("0", "1", at={"3": 2}).intercept
+    weighted = flow.add_case_weights(3).fit(numbered)
+    assert weighted.tidy().equals(flow.add_case_weights("3").fit(named).tidy())
+    assert sv.accuracy(weighted.augment(numbered), weighted.outcome).equals(
+        sv.accuracy(weighted.augment(named), "2")
+    )
+    assert sv.plot_boundary(weighted, numbered, 1, 0).labels.x == "1"
+    regression = sv.workflow("`0` ~ `1`", sv.linear_reg()).fit(numbered)
+    scored = regression.augment(numbered)
+    np.testing.assert_allclose(scored["resid"], numbered[0] - scored["pred"])
+    assert sv.plot_residuals(regression, numbered, 0).labels.x == "0"
+
+
+@pytest.mark.parametrize("spec", [sv.svm_linear(), sv.svm_rbf()])
+@pytest.mark.parametrize("x2", [1.0, np.inf, -np.inf])
+def test_infinity_is_named_by_its_own_column(spec, x2):
+    recipe = sv.recipe("y ~ .", D).step_pca("x1", "x2", num_comp=1)
+    with pytest.raises(sv.DataError, match=r'^"x1".* holds infinity'):
+        sv.workflow(recipe, spec).fit(D).predict({"x1": np.inf, "x2": x2})
+
+
+@pytest.mark.parametrize("column", ["y", "x1"])
+@pytest.mark.parametrize(
+    ("cell", "message"), [("cut \ud83d", "lone surrogate"), (["a"], "not single values")]
+)
+def test_cells_that_are_not_text(column, cell, message):
+    data = D.assign(**{column: pd.Series([cell, "a", "b"] * 2, dtype=object)})
+    with pytest.raises(sv.DataError, match=f'"{column}" has .*{message}'):
+        fit(data)
+
+
+def test_bytes_are_read_as_text():
+    model = fit(D.assign(y=[b"no", b"no", b"yes", b"no", b"yes", b"yes"]))
+    assert (model.classes, model.event) == (("no", "yes"), "yes")
+    assert model.tidy().equals(fit().tidy())
+
+
+def test_a_formula_refuses_an_id():
+    data = pd.concat([D] * 5).assign(id=[f"p{row}" for row in range(30)])
+    with pytest.raises(sv.DataError, match='"id" has a value of its own in 30 of 30 rows'):
+        sv.workflow("y ~ .", sv.svm_linear()).fit(data)
+
+
+@pytest.mark.parametrize("slip", ["Yes", "yes ", "", " "])
+def test_classes_that_look_like_slips(slip):
+    data = D.assign(y=["no", "no", slip, "no", "yes", "yes"])
+    with pytest.warns(sv.DataWarning, match=f'blank, or differ only in case or spaces: "{slip}"'):
+        fit(data)
+    assert len(fit(data.astype({"y": "category"})).classes) == 3
+
+
+def test_predictions_can_be_compared_with_a_binned_outcome():
+    data = D.assign(y=pd.cut(D["x1"], 2))
+    scored = fit(data, sv.svm_linear(cost=100)).augment(data)
+    assert (scored["pred_class"] == scored["y"]).all()
+    assert sv.roc_auc(scored, "y")["estimate"].item() == sv.sens(scored, "y")["estimate"].item() == 1
+
+
+@pytest.mark.parametrize("convert", [pd.to_datetime, pd.to_timedelta])
+def test_times_are_not_taken_for_classes(convert):
+    with pytest.raises(sv.ArgumentError, match='"y" holds dates or durations'):
+        fit(D.assign(y=convert(D["x1"], unit="D")))
+
+
+@pytest.mark.parametrize(("step", "y"), [("mean", [1.5, 2.5, 3, 4, 5, None]), ("mode", [*"aabbb", None])])
+def test_an_imputed_outcome_is_pointed_out(step, y):
+    recipe = getattr(sv.recipe("y ~ .", D.assign(y=y)), f"step_impute_{step}")("y")
+    with pytest.warns(sv.DataWarning, match='makes up the outcome "y" for 1 row'):
+        recipe.prep()
+
+
+def test_classes_made_by_a_step_cannot_be_resampled():
+    data = pd.concat([D] * 5).assign(y=[*"a" * 24, *"bbbccc"])
+    flow = sv.workflow(sv.recipe("y ~ .", data).step_other(sv.all_nominal(), threshold=0.4), sv.svm_linear())
+    with pytest.raises(sv.DataError, match='gives the outcome "y" the class "other"'):
+        sv.fit_resamples(flow, sv.vfold_cv(data, 3, seed=1))

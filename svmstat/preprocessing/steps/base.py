@@ -74,6 +74,8 @@ class Step:
                 if "double" in self.accepts:
                     raise not_numeric(name, table.block(name))
                 remedy = "Add step_tokenize() first." if "tokens" in self.accepts else "Select other columns."
+                if "nominal" in self.accepts and kind in ("logical", "integer"):
+                    remedy = 'If it is a category, convert it with astype("category").'
                 wanted = " or ".join(sorted(self.accepts))
                 raise DataError(f'"{name}" is {kind}, and this step needs {wanted} columns. {remedy}')
         return columns
