@@ -59,6 +59,7 @@ def test_the_main_job_agrees_at_every_stage(main_job, split):
     assert "slope -1.123282 and intercept 7.891451" in repr(result)
     assert "stops before the optimum" in result._repr_html_()
     assert result.script == sv.to_r(main_job)
+    assert result.fit is main_job
 
 
 def test_a_saved_fit_is_checked_on_rows_in_any_order(main_job, split, tmp_path):
@@ -139,13 +140,57 @@ def test_rows_on_the_boundary_are_ties():
     assert [row.svmstat for row in result.rows if row.verdict == "tie"] == [2]
 
 
-def test_where_liblinear_stops_early_the_fit_is_not_confirmed(iris):
-    fit = sv.workflow("species ~ .", sv.svm_linear(loss="hinge", cost=1000)).fit(iris)
+def test_weights_that_are_not_unique_are_not_confirmed(iris):
+    rows = iris.assign(copy=iris["petal_width"])
+    fit = sv.workflow("species ~ .", sv.svm_linear(penalty="l1")).fit(rows)
     result = sv.check_parity(fit)
     assert (result.verdict, result.passed) == ("not checked", False)
-    assert "LiblineaR stopped short" in repr(result)
+    assert stages(result, "not checked") == ["weights", "original weights"]
+    assert "the optimum is not unique" in repr(result)
     worse = with_scorer(fit, weights=-fit.model.scorer.weights)
     assert sv.check_parity(worse).verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "spec"),
+    [
+        ("species", sv.svm_linear(loss="hinge", cost=1000, class_weights={"virginica": 3})),
+        ("species", sv.svm_linear(penalty="l1", cost=1000)),
+        ("species", sv.svm_linear(cost=2000).set_engine("kernlab", tolerance=1e-9)),
+        ("petal_width", sv.svm_linear(loss="hinge", cost=100)),
+        ("petal_width", sv.svm_poly(degree=2, cost=30).set_engine("kernlab", tolerance=1e-9)),
+    ],
+    ids=["hinge", "L1", "kernlab", "regression", "polynomial"],
+)
+def test_where_the_engine_stops_short_r_finds_the_optimum_itself(iris, outcome, spec):
+    fit = sv.workflow(f"{outcome} ~ .", spec).fit(iris)
+    result = sv.check_parity(fit)
+    assert result.passed, result
+    assert stages(result, "not checked") == []
+    assert all("interior-point" in row.note for row in result.rows if row.stage == "decision values")
+    shifted = with_scorer(fit, intercepts=fit.model.scorer.intercepts + 1e-4)
+    assert "decision values" in stages(sv.check_parity(shifted), "failed")
+
+
+def test_a_fit_that_beats_liblinear_but_is_not_optimal_fails(iris):
+    fit = sv.workflow("species ~ .", sv.svm_linear(loss="hinge", cost=1000)).fit(iris)
+    nearly = with_scorer(fit, weights=fit.model.scorer.weights * (1 + 1e-5))
+    table = fit.prepared.schema.read(iris)
+    objectives = refit.Refit(nearly, table, table, 60).reply["objectives"]
+    assert objectives["svmstat"] < objectives["r"]
+    assert stages(sv.check_parity(nearly), "failed")[0] == "weights"
+
+
+def test_a_column_that_a_power_step_leaves_alone(iris):
+    rows = iris.assign(year=2000 + iris["petal_width"] ** 3 / 4)
+    for step in ("step_BoxCox", "step_YeoJohnson"):
+        for columns in (["year"], ["year", "sepal_width"]):
+            rec = getattr(sv.recipe("petal_length ~ year + sepal_width", rows), step)(*columns)
+            fit = sv.workflow(rec, sv.svm_linear()).fit(rows)
+            assert list(fit.prepared.steps[0].statistics["terms"]) == columns[1:]
+            assert sv.check_parity(fit).passed
+        rec = getattr(sv.recipe("year ~ petal_length", rows), step)("year")
+        assert sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(rows)).passed
 
 
 def test_the_default_run_names_what_r_does_differently(iris):

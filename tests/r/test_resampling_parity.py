@@ -61,6 +61,13 @@ def test_resampled_kernel_fits(penguins, outcome):
     assert result.passed, result
 
 
+def test_resampled_fits_on_which_liblinear_stops_short(penguins):
+    workflow = sv.workflow("body_mass_g ~ flipper_length_mm", sv.svm_linear(loss="hinge", cost=1e4))
+    result = sv.check_parity(sv.fit_resamples(workflow, sv.vfold_cv(penguins, 2, seed=2)))
+    assert result.passed, result
+    assert "of 2 fits, LiblineaR did not reach the optimum" in repr(result)
+
+
 def test_tuning_a_step(penguins):
     rec = sv.recipe("body_mass_g ~ bill_depth_mm", penguins).step_poly("bill_depth_mm", degree=sv.tune())
     held_out = sv.validation_set(sv.initial_validation_split(penguins, seed=1))
