@@ -17,7 +17,7 @@ from svmstat.preprocessing.transforms.levels import Encode, Relevel
 from svmstat.tables.formula import backtick, parse_formula
 from svmstat.tables.names import NameMatcher, clean_name
 from svmstat.tables.reading.labels import respell
-from svmstat.tables.reading.options import COPY
+from svmstat.tables.reading.options import COPY, USUAL_MISSING
 from svmstat.workflows.fitted import FittedWorkflow
 
 _FILE_TYPES = {"double": "number", "integer": "number", "nominal": "text"}
@@ -80,12 +80,19 @@ class ModelColumns:
 
     def chunks(self, file: Path, reading: FileOptions) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """The model's columns and the kept ones, a piece at a time. Labels answer to the model's spelling."""
-        levels, rows = _known_levels(self._fit), 0
-        arguments = reading.arguments(self._types) | {"labels": "keep", "copies": self._keep}
+        levels, rows = {name: own for name, own in _known_levels(self._fit).items() if name in self._names}, 0
+        # A level of the model's, such as Namibia's NA, is no gap.
+        gaps = set(USUAL_MISSING).difference(reading.na or ())
+        no_gaps = {name: found for name, own in levels.items() if (found := gaps.intersection(own))}
+        arguments = reading.arguments(self._types)
+        arguments.update(labels="keep", copies=[*self._keep, *no_gaps])
         for chunk in sv.read_chunks(file, columns=self._choose, **arguments):
             chunk.index = pd.RangeIndex(rows, rows := rows + len(chunk))
             data = self._renamed(chunk)
-            for name in levels.keys() & set(self._names):
+            for name, found in no_gaps.items():
+                written = chunk[COPY + self._sources[self._names.index(name)]]
+                data[name] = data[name].mask(written.isin(found), written)
+            for name in levels:
                 data[name] = respell(data[name], levels[name], reading.labels)
             yield data, chunk[[COPY + name for name in self._kept]].set_axis(self._kept, axis="columns")
 

@@ -114,6 +114,8 @@ class _Query:
         select = self.select(names, values)
         if self.dialect != "duckdb":  # or the planner would repeat a whole sum wherever it is used
             select = select.offset(0, copy=False)
+        if self.dialect == "sqlite":  # which has no OFFSET without a LIMIT
+            select = select.limit(-1, copy=False)
         self.source = exp.Subquery(this=select, alias=exp.TableAlias(this=sql.identifier(_INNER)))
         references = [sql.column(name, _INNER) for name in names]
         self.kept = references[:count]

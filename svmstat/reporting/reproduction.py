@@ -17,6 +17,9 @@ from svmstat.r.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
 from svmstat.tables.formula import backtick
+from svmstat.tables.reading.labels import MOST_LABELS, label_key
+from svmstat.tables.reading.numbers import looks_like_number
+from svmstat.tables.reading.options import USUAL_MISSING
 from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME
 from svmstat.workflows.fitted import FittedWorkflow
@@ -80,9 +83,10 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
         f".add_case_weights({name!r})" for name, role in recipe.roles.items() if role == CASE_WEIGHTS
     )
     event = f", event={fit.event!r}" if fit.event is not None and fit.spec.event is None else ""
-    lines = ["import svmstat as sv", "", "train = sv.read_table('train.csv')"]
+    lines = ["import svmstat as sv", "", f"train = sv.read_table('train.csv'{_reading(fit, train)})"]
     # A file does not keep the order of levels, or that numbers are categories.
-    for name, count in _level_counts(fit, train).items():
+    counts = _level_counts(fit, train) | ({fit.outcome: len(fit.classes)} if fit.classes else {})
+    for name, count in counts.items():
         if isinstance(dtype := train[name].dtype, pd.CategoricalDtype) and count <= _MOST_LEVELS:
             used = train[name].cat.remove_unused_categories().cat.categories.tolist()
             levels = f"{used!r}{', ordered=True' * bool(dtype.ordered)}"
@@ -94,6 +98,20 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
             "fit = sv.calibrate(fit)  # a fit does not record any other folds or seed that it was given"
         )
     return "\n".join(lines)
+
+
+def _reading(fit: FittedWorkflow, train: pd.DataFrame) -> str:
+    """The arguments of `read_table` that keep labels such as 10115, true or NA as they are."""
+    types, usual_na = {}, True
+    for name, kind in fit.prepared.schema.kinds.items():
+        if kind != "nominal" or name not in train:
+            continue
+        labels = [label for label in train[name].unique()[:MOST_LABELS] if isinstance(label, str)]
+        keys = set(map(label_key, labels))
+        if len(keys) < len(labels) or keys & {"true", "false"} or any(map(looks_like_number, labels)):
+            types[name] = "text"
+        usual_na &= set(labels).isdisjoint(USUAL_MISSING)
+    return f", col_types={types!r}" * bool(types) + ", usual_na=False" * (not usual_na)
 
 
 def _level_counts(fit: FittedWorkflow, train: pd.DataFrame) -> dict[str, int]:

@@ -116,3 +116,14 @@ def test_labels_are_spelled_as_the_model_spells_them(svmstat):
     assert 'row 2 of "smokes" has "yes" where the model has "Yes"' in svmstat(command, status=1).err
     assert svmstat(f"{command} --labels merge").out.split()[1:] == ["ill", "ill", "ill", "well"]
     assert "No prediction for 3 rows" in svmstat(f"{command} --labels keep").err
+
+
+def test_levels_that_a_file_disguises_still_match(svmstat):
+    data = pd.DataFrame({"land": ["NA", " DE"] * 4, "y": ["a", "b"] * 4})
+    data = data.assign(
+        code=pd.Categorical([1.0, 1.0, 2.5, 2.5] * 2), on=pd.Categorical([True] * 4 + [False] * 4)
+    )
+    recipe = sv.recipe("y ~ .", data).step_impute_mode("land").step_dummy(sv.all_nominal_predictors())
+    sv.save(sv.workflow(recipe, sv.svm_linear()).fit(data), "m.json")
+    Path("new.csv").write_text("Land,code,on\nNA,1.0,TRUE\n DE,2.5,false\n")
+    assert svmstat("predict m.json new.csv")[1:] == ("pred_class\na\nb\n", "")

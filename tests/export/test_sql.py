@@ -222,7 +222,8 @@ def test_wide_models_stay_within_depth_limits(dialect):
 def test_thousands_of_levels(dialect):
     many = pd.DataFrame({"code": [f"c{at}" for at in range(2500)], "y": list("abbab") * 500})
     new = pd.DataFrame({"code": ["c0", "c1", "c2499", "other", None]})
-    check(sv.workflow("y ~ code", sv.svm_linear()).fit(many), new, dialect, ["decision"])
+    recipe = sv.recipe("y ~ code", many).step_dummy("code")
+    check(sv.workflow(recipe, sv.svm_linear()).fit(many), new, dialect, ["decision"])
 
 
 def test_more_classes_than_a_call_has_arguments(dialect):

@@ -224,6 +224,17 @@ def test_the_python_code_gives_the_same_fit(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(names["fit"].predict(train, type="prob"), fit.predict(train, type="prob"))
 
 
+def test_the_python_code_keeps_labels_that_a_file_would_retype(tmp_path, monkeypatch):
+    draw = np.random.default_rng(1).choice
+    train = pd.DataFrame({"zip": draw(["10115", "80331"], 60), "land": draw(["NA", "DE", "de"], 60)})
+    train["y"] = pd.Categorical(draw(["low", "mid", "high"], 60), ["low", "mid", "high"])
+    fit = sv.workflow(sv.recipe("y ~ .", train).step_dummy("zip", "land"), sv.svm_linear()).fit(train)
+    monkeypatch.chdir(tmp_path)
+    train.to_csv("train.csv", index=False)
+    exec(python_code(fit, train), names := {})
+    pd.testing.assert_frame_equal(names["fit"].tidy(), fit.tidy())
+
+
 def test_figures_are_saved_in_three_formats(main_job, written, undrawn, tmp_path, monkeypatch):
     saved = []
     monkeypatch.setattr(page, "save_plot", lambda _, path: saved.append(path))

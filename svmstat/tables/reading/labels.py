@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Collection
 
@@ -58,7 +59,13 @@ def settle_labels(column: pd.Series, rule: LabelRule, settled: dict[str, str]) -
 
 def respell(column: pd.Series, known: Collection[str], rule: LabelRule) -> pd.Series:
     """The column with the `known` spelling of each label that has just one, or an error that shows both."""
-    if rule == "keep" or not (new := set(column.dropna().unique()).difference(known)):
+    if not (new := set(column.dropna().unique()).difference(known)):
+        return column
+    # Reading trims cells, and a file may write the level 1 as 1.0 or True as TRUE. That leaves no doubt.
+    exact = {_as_value(label): label for label in known}
+    same = {label: exact[value] for label in new if (value := _as_value(label)) in exact}
+    column, new = column.replace(same) if same else column, new.difference(same)
+    if rule == "keep":
         return column
     spellings: dict[str, set[str]] = {}
     for label in known:
@@ -75,3 +82,8 @@ def respell(column: pd.Series, known: Collection[str], rule: LabelRule) -> pd.Se
             f'{quoted([meant[column[row]]])}. Pass labels="merge" if they are the same, or labels="keep" if not.'
         )
     return column.replace(meant)
+
+
+def _as_value(label: str) -> str:
+    text = label.strip()
+    return text.lower() if text.lower() in ("true", "false") else re.sub(r"^(-?\d+)\.0$", r"\1", text)

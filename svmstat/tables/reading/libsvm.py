@@ -51,7 +51,8 @@ def read_libsvm(path: Path, options: ReadOptions, chunk_rows: int | None) -> Ite
         rows = pd.RangeIndex(count, count := count + len(labels))
         features = pd.DataFrame.sparse.from_spmatrix(matrix[:, first:], index=rows, columns=names)
         if features.shape[1] and features.dtypes.iloc[0].fill_value != 0:
-            features = features.fillna(0)  # some pandas releases take the gaps for missing values
+            # pandas 3.0 takes the gaps for missing values.
+            features = features.fillna(0).astype(pd.SparseDtype(float, 0))
         label = whole_as_integers(pd.Series(labels, index=rows, name="label"))
         yield typer.from_typed(pd.concat([label, features], axis="columns"))
 

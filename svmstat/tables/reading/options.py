@@ -14,7 +14,7 @@ LabelRule: TypeAlias = Literal["check", "merge", "keep"]
 ColumnChoice: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]
 
 COPY = "\0"
-_USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
+USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,4 +71,4 @@ class ReadOptions:
     @property
     def missing(self) -> list[str]:
         """The cell contents that stand for a missing value."""
-        return ["", *(_USUAL_MISSING if self.usual_na else ()), *map(str, self.na)]
+        return ["", *(USUAL_MISSING if self.usual_na else ()), *map(str, self.na)]
