@@ -122,7 +122,7 @@ def natural_mode(outcome: pd.Series) -> Mode | None:
             return "regression"
     if len(distinct) <= 2:
         return "classification"
-    return None if (distinct == np.round(distinct)).all() else "regression"
+    return None if (distinct == np.round(distinct.astype(float))).all() else "regression"
 
 
 def stray_text(column: Nominal) -> list[str]:

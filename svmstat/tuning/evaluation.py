@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix
+from svmstat.arrays import Floats, Integers, Matrix
 from svmstat.errors import SvmstatError, SvmstatWarning, collect_warnings, counted, warn
 from svmstat.models.design import Design
 from svmstat.models.fitted import path_scores
@@ -54,6 +54,8 @@ class Scored(NamedTuple):
     """Candidates by metrics, with NaN for a failure, and the predictions if they were asked for."""
 
     values: Floats
+    n_rows: Integers
+    """How many assessment rows each candidate was scored on."""
     notes: list[Note]
     predictions: list[tuple[tuple[int, ...], Rows, Batch]]
 
@@ -152,7 +154,8 @@ def _score(job: Job, task: Task) -> Scored:
             slot += [prepared, remarks]
         fold, remarks = slot
     values = np.full((len(task.candidates), len(job.metrics.metrics)), np.nan)
-    scored = Scored(values, [Note(task.resample, task.candidates, *remark) for remark in remarks], [])
+    notes = [Note(task.resample, task.candidates, *remark) for remark in remarks]
+    scored = Scored(values, np.zeros(len(values), dtype=int), notes, [])
     if fold is not None:
         _score_path(job, fold, task, slice(0, len(values)), scored)
     return scored
@@ -179,6 +182,7 @@ def _score_path(job: Job, fold: Fold, task: Task, run: slice, scored: Scored) ->
             scored.predictions.append((candidates, rows, batch))
         elif len((batch := _without_gaps(batch)).truth):
             scored.values[run] = np.column_stack([metric.compute(batch) for metric in job.metrics])
+            scored.n_rows[run] = len(batch.truth)
         finished = True
     if finished or len(candidates) == 1:
         scored.notes.extend(Note(task.resample, candidates, *remark) for remark in remarks)

@@ -44,6 +44,7 @@ class TuneResults(Shown):
     values: Floats
     notes: tuple[Note, ...]
     _job: Job
+    _n_rows: Integers
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -112,7 +113,8 @@ class TuneResults(Shown):
     def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pd.DataFrame:
         """The `n` best rows of `collect_metrics` for a metric, by default the first.
 
-        A candidate that has no value in some resamples ranks below those that have more.
+        A candidate that has no value in some resamples, or no prediction for some rows, ranks below those
+        that have more.
         """
         check_number("n", n, least=1, whole=True)
         place, count = self._place(metric), len(self.metrics.metrics)
@@ -163,23 +165,25 @@ class TuneResults(Shown):
         return names.index(name)
 
     def _losses(self, place: int) -> tuple[Floats, Integers]:
-        """Each candidate's mean, signed so that less is better, and its number of resamples."""
+        """Each candidate's mean, signed so that less is better, and a rank for how much it was scored on."""
         metric = self.metrics.metrics[place]
         mean, n, _ = summarized(self.values[:, :, place])
         if not n.any():
             raise DataError(f"{metric.name} is undefined in every resample. Use strata, or another metric.")
-        return (-mean if metric.direction == "maximize" else mean), n
+        return (-mean if metric.direction == "maximize" else mean), n * (
+            self._n_rows.max() + 1
+        ) + self._n_rows
 
     def _within(self, place: int, margin: float) -> Integers:
-        """The candidates, of those with the most resamples, that are within a margin of the best."""
-        loss, n = self._losses(place)
-        least = loss[n == n.max()].min()
-        return np.flatnonzero((n == n.max()) & (loss <= least + margin + _TIE * abs(least)))
+        """The candidates, of those scored on the most resamples and rows, that are within a margin of the best."""
+        loss, cover = self._losses(place)
+        least = loss[cover == cover.max()].min()
+        return np.flatnonzero((cover == cover.max()) & (loss <= least + margin + _TIE * abs(least)))
 
     def _ranking(self, place: int) -> Integers:
-        loss, n = self._losses(place)
+        loss, cover = self._losses(place)
         loss[self._within(place, 0)] = -np.inf
-        return np.lexsort([loss, -n])
+        return np.lexsort([loss, -cover])
 
     def _edges(self, place: int) -> list[str]:
         best, remarks = self._within(place, 0), []

@@ -155,12 +155,13 @@ def _run(
     for metric in job.metrics:
         metric.estimator_for(len(job.outcome.classes))  # refuses "binary" for many classes before any fit
     values = np.empty((len(resamples), len(candidates), len(job.metrics.metrics)))
-    notes = []
+    n_rows, notes = np.zeros(len(candidates), dtype=int), []
     for task, scored in zip(*evaluate(job, workers), strict=True):
         values[task.resample, task.candidates] = scored.values
+        n_rows[list(task.candidates)] += scored.n_rows
         notes += scored.notes
     report(notes, job)
     for place, metric in enumerate(job.metrics):
         if np.isnan(values[:, :, place]).all():
             warn(f"{metric.name} is undefined in every resample. Use fewer folds, strata, or another metric.")
-    return TuneResults(workflow, resamples, candidates, values, tuple(notes), job)
+    return TuneResults(workflow, resamples, candidates, values, tuple(notes), job, n_rows)

@@ -104,7 +104,10 @@ def test_imputing_keeps_types_and_unseen_levels():
             "y": [1, 1, 0, None],
         }
     )
-    prepared = sv.recipe("y ~ .", rows).step_impute_mean("whole", "flag").step_impute_mode("g", "y").prep()
+    with pytest.warns(sv.DataWarning, match="makes up the outcome"):
+        prepared = (
+            sv.recipe("y ~ .", rows).step_impute_mean("whole", "flag").step_impute_mode("g", "y").prep()
+        )
     assert prepared.bake().iloc[3].tolist() == [2, True, "a", 1]
     assert prepared.bake()["flag"].dtype == bool
     assert prepared.bake(rows.assign(g=["z", None, "b", "z"]))["g"].tolist() == ["z", "a", "b", "z"]

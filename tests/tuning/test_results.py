@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import svmstat as sv
@@ -97,3 +98,20 @@ def test_every_mark_needs_a_value(flow, folds):
         sv.finalize_workflow(workflow, {"cost": 1})
     with pytest.raises(sv.ArgumentError, match="marked tune"):
         sv.fit_resamples(workflow, folds)
+
+
+def test_a_candidate_cannot_win_by_skipping_the_hard_rows():
+    random = np.random.default_rng(0)
+    towns = [*"ab" * 90, *(f"village {row}" for row in range(20))]
+    data = pd.DataFrame({"town": towns, "y": random.normal(size=200) * np.repeat([1, 20], [180, 20])})
+    recipe = sv.recipe("y ~ town", data).step_other("town", threshold=sv.tune()).step_dummy("town")
+    with pytest.warns(sv.DataWarning, match="While resampling"):
+        tuned = sv.tune_grid(
+            sv.workflow(recipe, sv.svm_linear()),
+            sv.vfold_cv(data, 5, seed=1),
+            {"threshold": [0, 0.1]},
+            metrics="rmse",
+        )
+    skipping, whole = tuned.collect_metrics()["mean"]
+    assert skipping < whole
+    assert tuned.select_best() == {"threshold": 0.1}

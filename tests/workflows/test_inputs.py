@@ -237,3 +237,8 @@ def test_classes_made_by_a_step_cannot_be_resampled():
     flow = sv.workflow(sv.recipe("y ~ .", data).step_other(sv.all_nominal(), threshold=0.4), sv.svm_linear())
     with pytest.raises(sv.DataError, match='gives the outcome "y" the class "other"'):
         sv.fit_resamples(flow, sv.vfold_cv(data, 3, seed=1))
+
+
+def test_a_few_whole_numbers_held_as_objects_ask_for_a_mode():
+    with pytest.raises(sv.ArgumentError, match="a few whole numbers"):
+        fit(D.assign(y=pd.Series([1, 2, 3] * 2, dtype=object)))
