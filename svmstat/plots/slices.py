@@ -155,14 +155,18 @@ def _strengths(fit: FittedWorkflow, frame: pd.DataFrame, names: list[str]) -> Fl
 
 def term_strengths(fit: FittedWorkflow, frame: pd.DataFrame) -> Floats:
     """The size of each original-scale weight, times its term's standard deviation in some of these rows."""
-    boundary = fit.boundary()
+    return np.abs(fit.boundary().form.weights) * term_spreads(fit, frame)
+
+
+def term_spreads(fit: FittedWorkflow, frame: pd.DataFrame) -> Floats:
+    """The standard deviation of each of the boundary's terms, in some of these rows."""
     with collect_warnings():
-        values = boundary.term_values(frame.iloc[:: max(len(frame) // 2_000, 1)], True)
+        values = fit.boundary().term_values(frame.iloc[:: max(len(frame) // 2_000, 1)], True)
     if isinstance(values, np.ndarray):
         spread = pd.DataFrame(values).std(ddof=0).to_numpy()
     else:
         spread = np.sqrt(np.abs((values * values).mean(axis=0) - values.mean(axis=0) ** 2))
-    return np.abs(boundary.form.weights) * np.nan_to_num(spread)
+    return np.nan_to_num(spread)
 
 
 def padded(values: Floats, reach: float = 0.0) -> tuple[float, float]:

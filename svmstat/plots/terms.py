@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from svmstat.arrays import Floats
 from svmstat.errors import ArgumentError, DataError, LimitError, check_choice, check_number
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
 from svmstat.plots.bands import intervals_for
+from svmstat.plots.slices import term_spreads
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import label_text
 from svmstat.workflows.fitted import FittedWorkflow
@@ -33,6 +36,15 @@ def word_prefix(fit: FittedWorkflow) -> str:
     return next((start for start in starts if shared.startswith(start)), "")
 
 
+def _spreads(fit: FittedWorkflow, scale: str) -> Floats | float:
+    """Each term's standard deviation in training, or 1 for a fit that no longer holds those rows."""
+    if fit.data is None:
+        return 1.0
+    if scale == "model":
+        return fit.design(fit.data).summary.sd
+    return term_spreads(fit, fit.data)
+
+
 def plot_weights(
     fit: FittedWorkflow,
     *,
@@ -46,7 +58,8 @@ def plot_weights(
     Parameters
     ----------
     top
-        How many terms to show for each class, or in regression for each direction.
+        How many terms to show for each class, or in regression for each direction. Terms other than words
+        are ranked by weight times standard deviation, if the fit holds its training rows.
     scale
         As in ``fit.tidy``. "model" is the default, where normalized predictors can be compared.
     intervals
@@ -73,11 +86,12 @@ def plot_weights(
     if (result := intervals_for(fit, intervals, "intervals")) is not None:
         whole = result.tidy()
     prefix = word_prefix(fit)
+    spreads, reordered = 1.0 if prefix else _spreads(fit, scale), False
     each, parts = len(whole) // max(len(contrasts), 1), []
     for row, (positive, negative) in enumerate(contrasts or [(_UP, _DOWN)]):
-        weights = whole.iloc[row * each : (row + 1) * each - 1].sort_values(
-            "estimate", kind="stable"
-        )  # no bias
+        weights = whole.iloc[row * each : (row + 1) * each - 1]  # no bias
+        weights = weights.take(np.argsort(weights["estimate"].to_numpy() * spreads, kind="stable"))
+        reordered |= not weights["estimate"].is_monotonic_increasing
         panel = str(contrasts[row]) if contrasts else ""
         if negative is not None or not prefix:  # a class is known by the words it has, not those it lacks
             against = _REST if negative is None else label_text(negative)
@@ -106,6 +120,8 @@ def plot_weights(
         notes.append(
             f"The strongest of {each - 1:,} {'words' if prefix else 'terms'}, up to {top} for each side."
         )
+    if reordered:
+        notes.append("Units differ, so terms are ranked by weight times standard deviation.")
     rows, columns = style.panel_grid(len(bars["panel"].cat.categories), ncol)
     if len(contrasts) > 1:
         plot += style.panels(len(bars["panel"].cat.categories), ncol, scales="free_y")[0]

@@ -115,3 +115,13 @@ def test_saving_refuses_what_it_cannot_write(tmp_path, main_fit):
         with pytest.raises(sv.SvmstatError, match=message):
             sv.save_plot(plot, **{"path": tmp_path / "a.png"} | arguments)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("scale", ["model", "original"])
+def test_the_strongest_term_does_not_depend_on_its_unit(scale):
+    random = np.random.default_rng(0)
+    strong, weak, noise = random.normal(size=(3, 200))
+    data = pd.DataFrame({"strong": 1000 * strong, "weak": weak, "y": 3 * strong + weak + noise})
+    plot = sv.plot_weights(sv.workflow("y ~ .", sv.svm_linear()).fit(data), top=1, scale=scale)
+    assert plot.data["term"].tolist() == ["strong"]
+    assert plot.data["estimate"].item() == pytest.approx(0.003, rel=0.1)
