@@ -64,7 +64,7 @@ describe_liblinear <- function(engine, width) {
   )
 }
 
-describe_kernlab <- function(engine, width) {
+describe_kernlab <- function(engine, width, classes) {
   listed <- function(value) if (is.list(value)) value else list(value)
   center <- numeric(width)
   scale <- rep(1, width)
@@ -81,7 +81,9 @@ describe_kernlab <- function(engine, width) {
     outcome = unname(unlist(scaling$y.scale)),
     rows = I(rows), counts = I(lengths(listed(engine@alphaindex))), duals = I(unname(unlist(engine@coef))),
     vectors = do.call(rbind, listed(engine@xmatrix))[match(sort(unique(rows)), rows), , drop = FALSE],
-    intercepts = I(-engine@b), positive = if (engine@type == "C-svc") engine@lev[2]
+    intercepts = I(-engine@b), positive = classes[2],
+    # kernlab numbers the classes that have rows, and then looks those numbers up among all the levels.
+    labels = if (!is.null(classes)) I(engine@lev[seq_along(classes)])
   )
 }
 
@@ -100,7 +102,11 @@ obstacle <- function(workflow, known_steps) {
   if (length(workflow$post$actions) > 0) return("a tailor")
   if (!is.null(workflow$fit$actions$model$formula)) return("a formula in add_model()")
   if (is.null(workflow$pre$mold$predictors)) return("its data removed by butcher")
-  steps <- vapply(workflow$pre$mold$blueprint$recipe$steps, function(step) class(step)[1], "")
+  mold <- workflow$pre$mold
+  inputs <- if (is.null(mold$blueprint$recipe)) mold$blueprint$ptypes$predictors else as_frame(mold$predictors)
+  dates <- names(Filter(\(x) inherits(x, c("Date", "POSIXt", "difftime")), inputs))
+  if (length(dates) > 0) return(sprintf('the date or time "%s" as a predictor', dates[1]))
+  steps <- vapply(mold$blueprint$recipe$steps, function(step) class(step)[1], "")
   if (length(unknown <- setdiff(steps, known_steps)) > 0) paste0(unknown, "()", collapse = ", ")
 }
 
@@ -138,17 +144,18 @@ describe_workflow <- function(path, known_steps) {
   sample <- x[unique(round(seq(1, nrow(x), length.out = checked_rows))), , drop = FALSE]
   sample <- sample[stats::complete.cases(sample), , drop = FALSE]
   arguments <- engine_arguments(workflow)
+  y <- training_outcome(workflow)
   raw <- mold$blueprint$ptypes$predictors
   list(
     recipe = recipe,
     closed = I(if (!isTRUE(mold$blueprint$allow_novel_levels)) names(Filter(is.factor, raw)) else character()),
     engine = if (isS4(engine)) "kernlab" else "LiblineaR",
-    model = if (isS4(engine)) describe_kernlab(engine, ncol(x)) else describe_liblinear(engine, ncol(x)),
+    model = if (isS4(engine)) describe_kernlab(engine, ncol(x), levels(y)) else describe_liblinear(engine, ncol(x)),
     arguments = lapply(Filter(is.numeric, arguments), c),
     lost = I(as.character(names(Filter(is_lost, arguments)))),
     asked = Filter(is.numeric, evaluated(workflows::extract_spec_parsnip(workflow)$args)),
     width_given = "kpar" %in% names(arguments),
-    terms = I(colnames(x)), x = x, y = training_outcome(workflow),
+    terms = I(colnames(x)), x = x, y = y,
     sample = sample, scores = engine_scores(engine, sample),
     baked_rows = baked_by_r(workflow, recipe$rows, baked)
   )

@@ -27,7 +27,7 @@ from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.environment import shared_session
-from svmstat.r.importing_model import class_labels, facing, import_model, merge_logical
+from svmstat.r.importing_model import class_labels, facing, import_model, merge_logical, mislabelling
 from svmstat.r.importing_steps import STEPS, Described, import_steps
 from svmstat.r.syntax import symbol
 from svmstat.tables.fingerprint import fingerprint
@@ -163,6 +163,8 @@ def _describe(path: str | os.PathLike[str], timeout: float) -> tuple[str, Descri
         warn(
             f"R's bias = {described['model']['bias']:g} has no counterpart. Predictions are R's; a refit will differ."
         )
+    if fault := mislabelling(described):
+        warn(f"{fault} The imported fit gives the right classes. In R, use droplevels() and fit again.")
     return source.as_posix(), described
 
 

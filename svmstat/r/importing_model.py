@@ -34,6 +34,19 @@ def facing(described: Described, event: int) -> float:
     return -1.0 if levels and described["engine"] == "kernlab" else 1.0
 
 
+def mislabelling(described: Described) -> str:
+    """How R's predictions name the wrong classes, if they do."""
+    labels = described["model"].get("labels")
+    pairs = () if labels is None else zip(described["y"].categories, labels, strict=True)
+    for right, given in pairs:
+        if right != given:
+            return (
+                f'The outcome has a level with no training rows, so kernlab says "{given}" where its model '
+                f'means "{right}".'
+            )
+    return ""
+
+
 def import_model(described: Described, event: Label | None) -> FittedModel:
     """The model on R's own columns."""
     found, terms, y = described["model"], tuple(described["terms"]), described["y"]

@@ -16,7 +16,7 @@ from svmstat.models.specs import ModelSpec
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.environment import shared_session
 from svmstat.r.importing import SCRIPT, Imported, import_fit
-from svmstat.r.importing_model import facing
+from svmstat.r.importing_model import facing, mislabelling
 from svmstat.r.mismatch_data import data_causes
 from svmstat.r.mismatch_result import Cause, Mismatch, unexplained
 from svmstat.r.mismatch_settings import HIDDEN_SCALING, sign_cause, suspects
@@ -69,6 +69,8 @@ def explain_mismatch(
     theirs = _with_lost_arguments(theirs, fit)
     with collect_warnings():  # the fit itself has given them
         causes, design = data_causes(fit, frame, theirs)
+        if fault := mislabelling(theirs.described):
+            causes.append(Cause("levels", "unused level", fault, "In R, use droplevels() and fit again."))
         if design is None:
             return Mismatch(tuple(causes), np.nan)
         trial = _Trial(fit, theirs, design, tolerance)

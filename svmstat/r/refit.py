@@ -26,6 +26,7 @@ MOST_CELLS = 50_000_000
 # A decision value's error as a multiple of the violation of the optimality conditions: what a fit is
 # allowed, and the most that is put down to R on a nearly singular kernel matrix.
 _ERROR_PER_VIOLATION, _MOST_ERROR_PER_VIOLATION = 50, 500
+_LOOSEST_TOLERANCE = 1e-3  # kernlab's default; with much more, the limit would let any fit pass
 _OBJECTIVE_ROUNDING = 1e-13
 
 
@@ -178,7 +179,7 @@ class Refit:
         if self.script.engine != "kernlab":
             return LINEAR_LIMIT
         model = self.fit.model
-        reached = min(model.report.optimality, model.spec.tolerance or DEFAULT_TOLERANCE)
+        reached = min(model.report.optimality, model.spec.tolerance or DEFAULT_TOLERANCE, _LOOSEST_TOLERANCE)
         return max(TIGHT_LIMIT, _ERROR_PER_VIOLATION * reached)
 
     def limits(self, tolerance: float) -> Floats:

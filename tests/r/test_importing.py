@@ -269,6 +269,29 @@ def test_an_import_that_would_differ_from_r_is_refused(in_r, monkeypatch):
         sv.from_r(path)
 
 
+@pytest.mark.parametrize(
+    ("outcome", "levels"),
+    [("two", ["-", "low", "high"]), ("two", ["low", "-", "high"]), ("four", ["w", "-", "Z", "x", "y"])],
+)
+def test_kernlab_misnames_the_classes_after_an_unused_level(in_r, outcome, levels):
+    model = "svm_rbf(rbf_sigma = 0.2)"
+    _, without_it = in_r("Y ~ a + b", model, outcome)
+    train = TRAIN.assign(**{outcome: TRAIN[outcome].cat.set_categories(levels)})
+    path, with_it = in_r("Y ~ a + b", model, outcome, train=train)
+    assert "-" in list(with_it["predicted"])
+    with pytest.warns(DataWarning, match='kernlab says "-" where'):
+        fits = [sv.from_r(path, event=event) for event in (("low", "high") if outcome == "two" else [None])]
+    for fit in fits:
+        assert fit.predict(NEW).iloc[:, 0].tolist() == list(without_it["predicted"])
+
+
+def test_a_date_as_a_predictor_is_refused(in_r):
+    fitting = 'fit(wf, mutate(train, count = as.Date("2020-01-01") + count))'
+    path, _ = in_r("Y ~ a + count", "svm_rbf()", new=None, fitting=fitting)
+    with pytest.raises(UnsupportedError, match='date or time "count"'):
+        sv.from_r(path)
+
+
 def test_files_that_hold_no_fit(in_r):
     for fitting, found in [("wf", "unfitted workflow"), ("train", "data.frame")]:
         path, _ = in_r("Y ~ a", new=None, fitting=fitting)

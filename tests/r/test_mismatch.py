@@ -206,3 +206,12 @@ def test_an_option_with_no_counterpart_is_not_blamed_on_the_solver(explain):
     with pytest.warns(DataWarning, match="bias"):
         result = explain(model='svm_linear() |> set_engine("LiblineaR", bias = 0.05)')
     assert found(result) == ["unexplained"]
+
+
+def test_an_unused_level_that_makes_kernlab_misname_its_classes(explain):
+    rows = TRAIN.assign(y=pd.Categorical(TRAIN["y"], ["dead", "ill", "well"]))
+    recipe = sv.recipe("y ~ dose + age", rows).step_normalize(sv.all_predictors())
+    spec = sv.svm_rbf(rbf_sigma=0.2).set_engine("auto", tolerance=1e-7)
+    with pytest.warns(DataWarning):
+        result = explain(recipe, spec, rows, model=R_KERNLAB.format("svm_rbf(rbf_sigma = 0.2)"), train=rows)
+    assert found(result) == ["unused level"]

@@ -133,6 +133,11 @@ def test_a_kernel_fit_is_judged_in_hand_and_refitted(iris, monkeypatch):
     assert stages(sv.check_parity(fit), "failed") == ["tight refit"]
 
 
+def test_a_loose_tolerance_does_not_widen_the_limit_without_end(iris):
+    fit = sv.workflow("species ~ .", sv.svm_rbf().set_engine("kernlab", tolerance=0.5)).fit(iris)
+    assert "decision values" in stages(sv.check_parity(fit), "failed")
+
+
 def test_rows_on_the_boundary_are_ties():
     data = pd.DataFrame({"x": [-2.0, -1, 0, 0, 1, 2], "y": list("aaabbb")})
     result = sv.check_parity(sv.workflow("y ~ x", sv.svm_linear()).fit(data))
