@@ -227,7 +227,8 @@ def outcome_of(case: Case) -> dict[str, object]:
     table = result.table()
     gap = table.loc[table["stage"] == "decision values", "gap"].max()
     doubtful = table[table["verdict"] == result.verdict].iloc[0]
-    reason = "" if result.passed else doubtful["note"] or f"{doubtful['stage']}: {doubtful['item']}"
+    excuse = doubtful["note"] if result.verdict == "not checked" else ""
+    reason = "" if result.passed else excuse or f"{doubtful['stage']}: {doubtful['item']}"
     if table["note"].str.contains("interior-point").any():
         line["features"] = f"{line['features']}; solved again in R, where the engine stopped short"
     return line | {"verdict": result.verdict, "decision_gap": float(f"{gap:.2g}"), "reason": reason}

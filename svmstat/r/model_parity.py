@@ -24,15 +24,20 @@ _TIGHT_TOLERANCE = 1e-7
 
 def model_rows(refit: Refit) -> tuple[Refit, list[Row]]:
     """The R answer that was compared, and the rows. It is the engine's, unless that is known to be inexact."""
-    settings, rows = list(_setting_rows(refit)), list(_answer_rows(refit))
+    rows = list(_answer_rows(refit))
     if not any(row.is_unconfirmed for row in rows) or not (finished := refit.finished()):
-        return refit, settings + rows
+        return refit, rows
     engine, moved = refit.script.engine, np.nanmax(np.abs(finished.decision - refit.decision), initial=0)
     note = (
         f"{finished.finish_note} The script from to_r() stops where {engine} does, "
         f"with decision values up to {moved:.2g} away."
     )
-    return finished, settings + [row._replace(note=row.note or note) for row in _answer_rows(finished)]
+    again = [row._replace(note=row.note or note) for row in _answer_rows(finished)]
+    if any(row.is_unconfirmed and row.stage != TIGHT_REFIT for row in rows):
+        return finished, again
+    # The engine has confirmed the fit in hand, so only the tight refit needs the other answer.
+    tight = (row for row in again if row.stage == TIGHT_REFIT)
+    return refit, [next(tight) if row.stage == TIGHT_REFIT else row for row in rows]
 
 
 def _answer_rows(refit: Refit) -> Iterator[Row]:
@@ -73,7 +78,7 @@ def _row_name(row: int, column: int) -> str:
     return f"row {row + 1}"
 
 
-def _setting_rows(refit: Refit) -> Iterator[Row]:
+def setting_rows(refit: Refit) -> Iterator[Row]:
     """The settings that each side works out from the data."""
     model = refit.fit.model
     width = model.spec.rbf_sigma if model.spec.family == "svm_rbf" else model.spec.scale_factor

@@ -10,9 +10,9 @@ from svmstat.errors import ArgumentError, RError, UnsupportedError, check_number
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.default_run import default_notes
 from svmstat.r.environment import r_status, shared_session
-from svmstat.r.model_parity import TIGHT_REFIT, model_rows
+from svmstat.r.model_parity import TIGHT_REFIT, model_rows, setting_rows
 from svmstat.r.model_text import r_engine
-from svmstat.r.recipe_parity import excusing_flat_searches, first_difference, recipe_rows
+from svmstat.r.recipe_parity import allowing_for_powers, excusing_flat_searches, first_difference, recipe_rows
 from svmstat.r.refit import Refit
 from svmstat.r.resampling_parity import Drawn, metric_rows, split_rows, tuning_rows
 from svmstat.r.results import Parity, Row
@@ -104,7 +104,8 @@ def _compare(refit: Refit, rows: list[Row], split: Split | None) -> Parity:
     try:
         r_engine(refit.fit.spec, weighted=refit.training.named(CASE_WEIGHTS) is not None)
     except UnsupportedError as error:
-        rows += [*recipe_rows(refit, with_model=False), Row("model", "", note=str(error))]
+        rows += allowing_for_powers(refit, list(recipe_rows(refit, with_model=False)))
+        rows.append(Row("model", "", note=str(error)))
         return Parity(tuple(excusing_flat_searches(refit, rows)), False)
     try:
         rows += recipe_rows(refit, with_model=True)
@@ -113,6 +114,7 @@ def _compare(refit: Refit, rows: list[Row], split: Split | None) -> Parity:
             raise
         rows = excusing_flat_searches(refit, [*earlier, Row("model", "", note=str(error))])
         return Parity(tuple(rows), False, script=refit.script.text)
+    rows = allowing_for_powers(refit, [*rows, *setting_rows(refit)])
     refit, of_model = model_rows(refit)
     rows = excusing_flat_searches(refit, [*rows, *of_model, *metric_rows(refit)])
     # The tight refit is only a second opinion on the fit in hand.

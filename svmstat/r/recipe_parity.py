@@ -60,6 +60,25 @@ def first_difference(refit: Refit) -> list[Row]:
     return []
 
 
+def allowing_for_powers(refit: Refit, rows: list[Row]) -> list[Row]:
+    """A gap of d in a power, though within its limit, stretches the column by up to d * log(x) from there on."""
+    stages = {_stage(position, step): position for position, step in enumerate(refit.fit.prepared.steps)}
+    stretch, pending, stage, result = 0.0, 0.0, "", []
+    for row in rows:
+        if row.stage != stage:
+            stretch, pending, stage = stretch + pending, 0.0, row.stage
+        if row.verdict == "failed" and row.gap <= (limit := row.limit * (1 + stretch / RECIPE_LIMIT)):
+            note = "A limit after a power step allows for the measured gap in the power."
+            row = row._replace(limit=limit, verdict="passed", note=note)
+        elif row.verdict == "passed" and row.gap and stage.endswith(_POWER_STEPS):
+            prepared = refit.fit.prepared.steps[stages[stage]]
+            values = refit.trained_through(stages[stage]).dense(list(prepared.statistics["terms"]))
+            logs = np.log(np.abs(values) + (prepared.step.name == "YeoJohnson"))
+            pending = max(pending, row.gap * float(np.nanmax(np.abs(logs))))
+        result.append(row)
+    return result
+
+
 def excusing_flat_searches(refit: Refit, rows: list[Row]) -> list[Row]:
     """If the first failure is a power that rounding decides, R can confirm nothing from there on."""
     failed = next((row.stage for row in rows if row.verdict == "failed"), None)

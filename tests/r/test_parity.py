@@ -186,6 +186,23 @@ def test_a_fit_that_beats_liblinear_but_is_not_optimal_fails(iris):
     assert stages(sv.check_parity(nearly), "failed")[0] == "weights"
 
 
+@pytest.mark.parametrize(("gap", "verdict"), [(6e-9, "passed"), (1e-7, "failed")])
+def test_a_gap_in_a_power_is_carried_into_later_limits(iris, gap, verdict):
+    rows = iris.assign(price=1e5 * iris["sepal_width"])
+    rec = sv.recipe("petal_length ~ price", rows).step_BoxCox("price")
+    fit = sv.workflow(rec, sv.svm_linear(center=False, cost=1e-6)).fit(rows)
+    step = fit.prepared.steps[0]
+    power = sv.check_parity(fit).table().set_index("stage").loc["step 1: BoxCox", "r"] + gap
+    moved = with_step(
+        fit,
+        statistics=step.statistics | {"value": np.array([power])},
+        transform=replace(step.transform, parameters=np.array([power])),
+    )
+    result = sv.check_parity(moved)
+    assert result.verdict == verdict, result
+    assert ("measured gap in the power" in repr(result)) == result.passed
+
+
 def test_a_column_that_a_power_step_leaves_alone(iris):
     rows = iris.assign(year=2000 + iris["petal_width"] ** 3 / 4)
     for step in ("step_BoxCox", "step_YeoJohnson"):
