@@ -50,9 +50,7 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     tuning = None
     if model.tune:
         folds = _folds(dataset._replace(data=training), model.folds, split.seed, classifies=classifies)
-        # Plain accuracy would choose the settings that best undo the class weights.
-        metrics = ("bal_accuracy", "accuracy", "roc_auc") if classifies and model.class_weights else None
-        tuning = sv.tune_grid(workflow, folds, metrics=metrics)
+        tuning = sv.tune_grid(workflow, folds)
         workflow = sv.finalize_workflow(workflow, tuning.select_best())
     return Analysis(workflow.fit(training), training, testing, tuning)
 

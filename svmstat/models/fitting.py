@@ -46,6 +46,9 @@ def fit_path(spec: ModelSpec, design: Design, costs: Sequence[float]) -> list[Fi
 def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Sequence[Sequence[Part]]:
     """For each contrast, its answer at each of the ascending costs."""
     spec = posed.spec
+    if spec.multiclass == "crammer_singer" and len(posed.design.classes) == 2:
+        plain = replace(posed, spec=replace(spec, multiclass="auto"))  # the same problem, at twice the cost
+        return solve_contrasts(plain, [2 * cost for cost in costs])
     if spec.multiclass == "crammer_singer":
         return list(zip(*(_crammer_singer(posed, cost) for cost in costs), strict=True))
 
@@ -88,10 +91,6 @@ def _crammer_singer(posed: Posed, cost: float) -> list[Part]:
         )
     factors = np.ones(len(design.classes)) if posed.class_weights is None else posed.class_weights
     solutions = crammer_singer(posed.X, design.y, factors, cost)
-    if len(solutions) == 2:
-        event, other = solutions[posed.event], solutions[1 - posed.event]
-        difference = event.theta - other.theta
-        solutions = [replace(event, w=difference[:-1], b=difference[-1])]
     support = np.flatnonzero(solutions[0].beta)
     return [Part(replace(one, beta=np.full(len(support), np.nan)), support, support[:0]) for one in solutions]
 

@@ -68,7 +68,7 @@ def minimize(
         on_step(remaining)
         # A step that neither shrinks nor lowers the objective is made of rounding errors.
         stalls += gain <= _ROUNDING * energy and remaining > previous / 2
-        if gain <= _ROUNDING**2 * 1e4 * energy:
+        if gain <= _ROUNDING**2 * 1e4 * energy and remaining > 1e-10:
             remaining = min(remaining, tolerance)  # the optimum is at zero, so no relative size exists
         if not remaining > tolerance or stalls >= 3 or steps == _MAX_STEPS:
             return Point(theta, state.beta, remaining, steps, step)

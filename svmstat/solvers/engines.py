@@ -42,8 +42,7 @@ def choose(problem: Problem, n_costs: int) -> str:
         large = n * n * n_costs > LIBSVM_ROWS**2 and not is_sparse(problem.X)
         return "smo" if large and problem.kernel.convex else "libsvm"
     cells = problem.X.nnz if is_sparse(problem.X) else problem.X.size
-    smooth = problem.squared and not problem.l1
-    suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and not smooth)
+    suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and problem.l1)
     return "liblinear" if suits and engine("liblinear").unsupported(problem) is None else "newton"
 
 

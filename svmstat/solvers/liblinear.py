@@ -17,7 +17,7 @@ from svmstat.solvers import newton
 from svmstat.solvers.liblinear_api import Data, train
 from svmstat.solvers.problem import Options, Problem, Solution
 
-_PRIMAL_TOLERANCE, _DUAL_TOLERANCE = 1e-9, 1e-3
+_TOLERANCES, _DUAL_TOLERANCE = {2: 1e-9, 11: 1e-9, 5: 1e-5}, 1e-2
 _CRAMMER_SINGER_WORK = 5_000_000_000  # values visited; its own cap of 100,000 passes could take hours
 _SAFE_MAGNITUDE = 1e30  # beyond this LIBLINEAR's conjugate gradients overflow
 
@@ -47,7 +47,7 @@ def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterato
             problem.y,
             solver,
             cost,
-            _PRIMAL_TOLERANCE if solver in (2, 11) else _DUAL_TOLERANCE,
+            _TOLERANCES.get(solver, _DUAL_TOLERANCE),
             class_weights=weights,
             epsilon=problem.epsilon or 0.0,
             free_intercept=problem.free_intercept,

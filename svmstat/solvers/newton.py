@@ -19,7 +19,7 @@ from svmstat.solvers.descent import Point, minimize
 from svmstat.solvers.kernels import squared_norms
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Options, Problem, Solution
-from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, Rows, rows_of
+from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, DirectRows, Rows, rows_of
 from svmstat.threads import WORTH_THREADS, one_blas_thread
 
 PROMISED = 1e-7
@@ -124,11 +124,13 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
     low, high = problem.interval
     point, share, steps = start, start.beta / problem.row_costs(cost), 0
     width = problem.unit * (0.2 if start.theta.any() else 1.0)
-    violation = np.inf
+    # Conjugate gradients, unlike exact solves, pay for every digit and for every narrowing of the corner.
+    violation, exact = np.inf, isinstance(rows, DirectRows)
     for _ in range(_MAX_ROUNDS):
         loss = Piecewise(low + width * share, high + width * share, cost / width, problem.weights, width)
-        inner = 1e-3 * aim if violation < 1e-3 else min(1e-2 * violation, 1e-3)
-        inner = min(inner, 1e-3 * width / problem.unit)
+        inner = min(
+            1e-3 * aim if exact and violation < 1e-3 else 0.05 * violation, 1e-3 * width / problem.unit
+        )
         point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step)
         steps += point.steps
         scores = rows.times(point.theta)
@@ -138,7 +140,7 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
         variation = min(float(np.ptp(scores)) / problem.unit, 1.0)
         if violation <= aim * variation + 1e-14 and inner < aim:
             break
-        if violation > before / 20 or violation > 1e-4:
+        if violation > before / (20 if exact else 3) or (exact and violation > 1e-4):
             width = max(width / 4, 1e-10 * problem.unit)
     if point.next_step is not None:  # too small to change theta, it still matters to the dual weights
         share = np.where(loss.curved(share * loss.cap), share - rows.times(point.next_step) / loss.cap, share)
@@ -170,12 +172,13 @@ def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_
     X, weights = problem.X, problem.row_costs(2 * cost)
     squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
     curvature = np.append(np.where(squares > 0, squares, 1.0), weights.sum())
-    point, share, steps = start, np.zeros_like(start.theta), 0
-    width, anchor, violation, inner = 100 / curvature, 1e-4 * curvature, np.inf, 1e-4
+    point, steps, pull = start, 0, rows.sweep(loss, start.theta).downhill
+    share = -np.where(start.theta == 0, np.clip(pull, -1, 1), np.sign(start.theta)) * penalized
+    width, anchor, violation, inner = 1 / curvature, 1e-3 * curvature, np.inf, 1e-3
     for _ in range(_MAX_ROUNDS):
         centre = width * share
         corner = Piecewise(centre, centre, penalized / width, None, width)
-        inner = max(min(1e-4 * violation / max(cost, 1.0), inner / 10), 1e-15)
+        inner = max(min(1e-2 * violation / max(cost, 1.0), inner / 3), 1e-15)
         nearby = Piecewise(point.theta, point.theta, anchor)  # without it the Hessian could be singular
         point = minimize(rows, loss, [corner, nearby], point.theta, inner, on_step)
         steps += point.steps
@@ -187,5 +190,5 @@ def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_
         violation = max(float((excess - rounding).max()), 0.0)
         if violation <= aim:
             break
-        width, anchor = np.maximum(width / 5, 1e-6 / curvature), np.maximum(anchor / 10, 1e-13 * curvature)
+        width, anchor = np.maximum(width / 2, 1e-6 / curvature), np.maximum(anchor / 4, 1e-13 * curvature)
     return Point(theta, beta, violation, steps)

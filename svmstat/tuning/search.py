@@ -100,6 +100,12 @@ def tune_grid(
             f"{MOST_FITS:,} fits. Use fewer of either."
         )
     settings = candidates.to_dict("records") if parameters else [{}]
+    if metrics is None and training.spec.class_weights is not None and training.spec.mode == "classification":
+        metrics = (
+            "bal_accuracy",
+            "accuracy",
+            "roc_auc",
+        )  # plain accuracy would choose what undoes the weights
     measures = chosen_metrics(metrics, training.spec)
     job = Job(training, Outcome.of(training), resamples.partitions, parameters, settings, measures)
     return _run(workflow, resamples, candidates, job, workers)

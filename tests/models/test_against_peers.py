@@ -153,3 +153,10 @@ def test_baselines_equal_glm_and_lm_even_with_an_aliased_column(r_session):
         np.testing.assert_allclose(
             weights(sv.workflow(formula, spec).fit(data))[0], np.roll(in_r, -1), atol=1e-8
         )
+
+
+def test_two_class_crammer_singer_equals_scikit_learns():
+    spec = sv.svm_linear(cost=0.5, multiclass="crammer_singer", event="virginica", center=False)
+    peer = LinearSVC(C=0.5, multi_class="crammer_singer", **TIGHT).fit(TWO[NAMES], TWO["species"])
+    fit = sv.workflow("species ~ .", spec).fit(TWO)
+    np.testing.assert_allclose(weights(fit), np.c_[peer.coef_, peer.intercept_], atol=1e-6)
