@@ -59,27 +59,29 @@ def rows(case, peer_python):
         start = "| | |"
 
 
+def record(case, lines):
+    """Replace the case's rows in the page, or add them at the end of its table."""
+    page = PAGE.read_text()
+    own = re.search(rf"^\| {re.escape(case.title)} \|.*\n(\| \| \|.*\n)*", page, flags=re.M)
+    start, end = own.span() if own else (page.index("\n\n", page.index(HEADER)) + 1,) * 2
+    PAGE.write_text(page[:start] + lines + page[end:])
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
         "--peer-python", help="the Python that has the peers; without it only svmstat is timed"
     )
     parser.add_argument("--only", default="", help="a regular expression for the titles to run")
-    parser.add_argument("--write", action="store_true", help=f"replace the table in docs/{PAGE.name}")
+    parser.add_argument("--write", action="store_true", help=f"put the rows in docs/{PAGE.name}")
     arguments = parser.parse_args()
-    lines = [HEADER]
     print(HEADER)
     for case in CASES + GROWTH:
         if re.search(arguments.only, case.title):
-            for line in rows(case, arguments.peer_python):
-                print(line, flush=True)
-                lines.append(line)
-    if arguments.write:
-        PAGE.write_text(
-            re.sub(
-                r"^\| Work \|.*?\n\n", "\n".join(lines) + "\n\n", PAGE.read_text(), count=1, flags=re.M | re.S
-            )
-        )
+            lines = "".join(line + "\n" for line in rows(case, arguments.peer_python))
+            print(lines, end="", flush=True)
+            if arguments.write:
+                record(case, lines)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,13 @@ def table(n, p, *, regression=False, correlated=False, curved=False, seed=0):
     return frame
 
 
+def more_rows(frame, n):
+    """New predictors with the means and scales of a table's."""
+    X = frame.drop(columns="y")
+    values = np.random.default_rng(1).normal(X.mean(), X.std(), (n, X.shape[1]))
+    return pd.DataFrame(values, columns=X.columns)
+
+
 def _word_ids(rng, vocabulary, size):
     """Word frequencies that fall as one over the rank."""
     shares = 1 / (np.arange(vocabulary) + 10.0)

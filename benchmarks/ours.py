@@ -62,7 +62,7 @@ def landsat(cost):
 
 
 def rbf_predict(n, p, rows):
-    fit, new = rbf(n, p, 1)[0](), data.table(rows, p, curved=True)
+    fit, new = rbf(n, p, 1)[0](), data.more_rows(data.table(n, p, curved=True), rows)
     return lambda: fit.predict(new), None
 
 

@@ -105,7 +105,7 @@ def landsat(peer, cost):
 
 
 def rbf_predict(peer, n, p, rows):
-    fit, new = rbf(peer, n, p, 1)[0](), _apart(data.table(rows, p, curved=True))[0]
+    fit, new = rbf(peer, n, p, 1)[0](), data.more_rows(data.table(n, p, curved=True), rows)
     return lambda: fit.predict(_standardized(new, _kernel_machines(peer)[1])), None
 
 

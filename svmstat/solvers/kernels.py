@@ -49,6 +49,7 @@ class Kernel:
     def finish(self, arguments: Any) -> Any:
         """Turn arguments into kernel values, in place."""
         if self.kind == "rbf":
+            np.maximum(arguments, -600.0, out=arguments)  # exp is several times slower where it underflows
             return np.exp(arguments, out=arguments)
         if self.kind == "sigmoid":
             return np.tanh(arguments, out=arguments)

@@ -20,6 +20,7 @@ from svmstat.solvers.kernels import squared_norms
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, DirectRows, Rows, rows_of
+from svmstat.solvers.tiles import Tiles
 from svmstat.threads import WORTH_THREADS, one_blas_thread
 
 PROMISED = 1e-7
@@ -169,9 +170,9 @@ def central_shift(problem: Problem, scores: Floats) -> float:
 def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
     """`share` is each weight's subgradient. A weight inside its rounded corner is exactly zero."""
     loss, penalized = squared_loss(problem, cost), ridge(problem).stiffness
-    X, weights = problem.X, problem.row_costs(2 * cost)
-    squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
-    curvature = np.append(np.where(squares > 0, squares, 1.0), weights.sum())
+    weights = problem.row_costs(2 * cost)
+    curvature = Tiles(problem.X).gram_diagonal(weights)
+    curvature[curvature == 0] = 1
     point, steps, pull = start, 0, rows.sweep(loss, start.theta).downhill
     share = -np.where(start.theta == 0, np.clip(pull, -1, 1), np.sign(start.theta)) * penalized
     width, anchor, violation, inner = 1 / curvature, 1e-3 * curvature, np.inf, 1e-3

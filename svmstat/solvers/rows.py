@@ -15,6 +15,9 @@ from svmstat.threads import slices, spread
 
 MAX_DIRECT_COLUMNS = 2000
 _GRAM_TILE_CELLS = 1 << 17
+_WORTH_COPYING = (
+    0.7  # with a larger share of curved rows, a copy of them costs more memory than it saves time
+)
 _MAX_CG_STEPS = 1000
 _DAMPING = 1e-14  # keeps the Hessian invertible where rounding has swallowed the penalty
 
@@ -136,13 +139,12 @@ class IterativeRows(Tiles):
         remaining: float,
         tolerance: float,
     ) -> Floats:
-        rows = np.flatnonzero(curved)
-        weights = np.full(len(rows), stiffness) if self._weights is None else stiffness * self._weights[rows]
-        X = self._X if len(rows) == self.shape[0] else take_rows(self._X, rows)
-        part = Tiles(X)
-        squares = weights @ X.power(2) if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights)
+        part: Tiles = self
+        weights = curved * (stiffness if self._weights is None else stiffness * self._weights)
+        if len(rows := np.flatnonzero(curved)) < _WORTH_COPYING * len(curved):
+            part, weights = Tiles(take_rows(self._X, rows)), weights[rows]
         # Part of the diagonal: all of it suits tall data, and none of it suits wide data at a high cost.
-        preconditioner = diagonal + 0.1 * np.append(squares, weights.sum())
+        preconditioner = diagonal + 0.1 * part.gram_diagonal(weights)
         preconditioner[preconditioner == 0] = 1
         step, residual = np.zeros_like(target), target.copy()
         direction = residual / preconditioner

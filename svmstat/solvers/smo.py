@@ -45,10 +45,12 @@ class _Path:
     """One problem along ascending costs. The kernel cache and the last answer carry over."""
 
     def __init__(self, problem: Problem, options: Options) -> None:
-        self.problem, self.budget = problem, options.cache_mb * 1e6
+        self.problem = problem
         kernel = problem.kernel or LINEAR
         origin = kernel.origin(problem.X)
         self.left, self.right = kernel.left(problem.X, origin), kernel.right(problem.X, origin)
+        # The working copies of the data come out of the budget too, unless they would take most of it.
+        self.budget = max(options.cache_mb * 1e6 - 7 * self.left.nbytes, options.cache_mb * 0.5e6)
         self.degree = 0 if kernel.kind == "rbf" else kernel.degree
         self.beta, self.f = np.zeros(len(problem.y)), np.zeros(len(problem.y))
         self.kernel: Any = None

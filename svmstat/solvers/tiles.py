@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -84,6 +85,15 @@ class Tiles:
 
         return reduce(np.add, spread(of_tile, self.tiles, self.cells))
 
+    def gram_diagonal(self, weights: Floats) -> Floats:
+        """The diagonal of ``A' diag(weights) A``."""
+
+        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
+            run, X = tile
+            return X.squared() @ weights[run] if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights[run])
+
+        return np.append(sum(map(of_tile, self.tiles)), weights.sum())
+
 
 class _SparseRun:
     """Adjacent rows of a CSR matrix. SciPy would copy their values for a slice, and again for each transpose."""
@@ -97,6 +107,12 @@ class _SparseRun:
         starts = X.indptr[run.start : run.stop + 1] - stored.start
         for view in (self._rows, self.transposed):
             view.data, view.indices, view.indptr = X.data[stored], X.indices[stored], starts
+
+    def squared(self) -> Matrix:
+        """The transpose, with every value squared."""
+        squares = copy(self.transposed)
+        squares.data = squares.data**2
+        return squares
 
     def __matmul__(self, w: Floats) -> Floats:
         return self._rows @ w

@@ -16,6 +16,7 @@ from svmstat.tables.blocks import NUMBER_KINDS, Block, Nominal, Numeric, Opaque
 from svmstat.tables.frames import broken_text
 from svmstat.tables.levels import label_text, plain
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
+from svmstat.threads import slices
 
 Mode = Literal["classification", "regression"]
 
@@ -182,6 +183,8 @@ def _storage(dtype: Any) -> str:
 def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     try:
+        if _is_free_text(column):
+            return _free_text(name, column)
         codes, found = (
             (column.array.codes, column.array.categories) if declared else pd.factorize(column.array)
         )
@@ -202,6 +205,21 @@ def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
             codes, labels = np.append(merged, -1)[codes], distinct.tolist()
     ordered = declared and bool(column.dtype.ordered)
     return Nominal(name, codes.astype(np.intp, copy=False), tuple(labels), declared, ordered)
+
+
+def _is_free_text(column: pd.Series) -> bool:
+    arrow_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow"
+    return arrow_text and len(column) >= _TALL_ROWS and column.iloc[:1000].nunique() > 900
+
+
+def _free_text(name: str, column: pd.Series) -> Nominal:
+    """Arrow's hash table would hold two more copies of texts that are nearly all different."""
+    position: dict[str | None, int] = {None: -1}
+    codes = np.empty(len(column), np.intp)
+    for run in slices(len(column), _TALL_ROWS):
+        texts = column.array[run].to_numpy(dtype=object, na_value=None).tolist()
+        codes[run] = [position.setdefault(text, len(position) - 1) for text in texts]
+    return Nominal(name, codes, tuple(position)[1:])
 
 
 def _check_text(name: str, labels: list[Any]) -> None:

@@ -69,3 +69,12 @@ def test_selectors(selection, names):
 def test_a_selector_that_is_not_called_is_pointed_out():
     with pytest.raises(sv.ArgumentError, match=r"all_numeric\(\)"):
         as_selectors([sv.all_numeric])
+
+
+def test_a_long_column_of_free_text_keeps_its_repeats_and_gaps():
+    texts = pd.Series([f"text {index % 11_000}" for index in range(12_000)], dtype="str").mask(
+        np.arange(12_000) == 5000
+    )
+    column = table_of(texts.to_frame("t")).nominal("t")
+    codes, labels = pd.factorize(texts)
+    assert (column.codes.tolist(), list(column.labels)) == (codes.tolist(), labels.tolist())

@@ -16,9 +16,12 @@ from svmstat.preprocessing.tokens import Tokens, as_words, gather_runs, running_
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
 from svmstat.tables.table import Table
+from svmstat.threads import slices
 
 WeightScheme = Literal["binary", "raw count", "term frequency", "log normalization", "double normalization"]
 Norm = Literal["l1", "l2", "none"]
+
+_ROWS_AT_ONCE = 10_000
 
 _MANY_TEXTS = 20_000
 
@@ -149,17 +152,23 @@ class WordCounts(Expansion):
             matrix.data[:] = 1
         elif self.scheme == "log normalization":
             np.log1p(matrix.data, out=matrix.data)
+        for rows in slices(matrix.shape[0], _ROWS_AT_ONCE):
+            offsets = matrix.indptr[rows.start : rows.stop + 1]
+            stored = slice(offsets[0], offsets[-1])
+            self._weigh(matrix.data[stored], matrix.indices[stored], offsets - offsets[0])
+        return self.with_missing_rows(matrix, tokens.missing)
+
+    def _weigh(self, values: Floats, columns: Integers, offsets: Integers) -> None:
+        """Scale some rows' counts in place."""
         norm = "l1" if self.scheme == "term frequency" else self.norm
         if norm != "none":  # scikit-learn's normalize() would cost more to import than this does to run
-            lengths = np.diff(matrix.indptr)
-            starts = matrix.indptr[:-1][lengths > 0]
-            sizes = np.add.reduceat(matrix.data**2 if norm == "l2" else matrix.data, starts)
-            matrix.data /= np.repeat(np.sqrt(sizes) if norm == "l2" else sizes, lengths[lengths > 0])
+            lengths = np.diff(offsets)
+            sizes = np.add.reduceat(values**2 if norm == "l2" else values, offsets[:-1][lengths > 0])
+            values /= np.repeat(np.sqrt(sizes) if norm == "l2" else sizes, lengths[lengths > 0])
         if self.sublinear:
-            matrix.data = 1 + np.log(matrix.data)
+            values[:] = 1 + np.log(values)
         if self.idf is not None:
-            matrix.data *= self.idf[matrix.indices]
-        return self.with_missing_rows(matrix, tokens.missing)
+            values *= self.idf[columns]
 
 
 @dataclass(frozen=True, eq=False)
