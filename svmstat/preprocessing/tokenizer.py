@@ -44,6 +44,9 @@ def tokenize(column: Nominal) -> Tokens:
         ids.append(found)
         lengths.append(np.diff(offsets[own]))
         first += len(chunk.dictionary)
+    if len(chunks) > 1:
+        del chunks, bounds, pieces, lists, chunk
+        pa.default_memory_pool().release_unused()  # numpy, which needs it next, cannot draw on Arrow's pool
     missing = np.arange(len(texts)) == len(used)
     distinct = Tokens(
         column.name, np.concatenate(ids), running_total(np.concatenate(lengths)), words, missing

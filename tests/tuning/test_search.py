@@ -57,7 +57,7 @@ def test_step_and_model_arguments_are_tuned_together(rows, folds):
     )
     assert tuned.candidates[["k", "cost"]].to_numpy().tolist()[::2] == [[1, 0.01], [1, 1], [3, 0.01], [3, 1]]
     for place, values in enumerate(tuned.candidates.to_dict("records")):
-        alone = sv.fit_resamples(sv.finalize_workflow(workflow, values), folds)
+        alone = sv.fit_resamples(sv.finalize_workflow(workflow, values), folds, metrics=tuned.metrics)
         assert alone.values[:, 0] == pytest.approx(tuned.values[:, place])
     assert len({tuple(scores) for scores in tuned.values[:, :, 0].T}) > 4
 

@@ -131,7 +131,11 @@ class WordCounts(Expansion):
     def _counts(self, tokens: Tokens) -> Matrix:
         counts = tokens.counts
         values, offsets = counts.data, counts.indptr
-        columns = positions_in(tokens.words, self._known)[counts.indices]
+        positions = positions_in(tokens.words, self._known)
+        same_words = np.array_equal(
+            positions, np.arange(len(positions))
+        )  # as in training, which spares a copy
+        columns = counts.indices if same_words else positions[counts.indices]
         if not (known := columns >= 0).all():
             values, columns, offsets = values[known], columns[known], running_total(known)[offsets]
         result = type(counts)(
