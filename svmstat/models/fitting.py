@@ -16,7 +16,7 @@ from svmstat.models.posing import Posed, Subproblem, pose
 from svmstat.models.specs import ModelSpec
 from svmstat.solvers import engines
 from svmstat.solvers.problem import Options, Solution
-from svmstat.threads import spread
+from svmstat.threads import core_count, spread
 
 _NEGLIGIBLE = 1e-12
 _DENSE_DUAL_COLUMNS = 45  # ten classes; with more, nearly all of the pairwise dual weights are zero
@@ -36,7 +36,7 @@ def fit_model(spec: ModelSpec, design: Design) -> FittedModel:
 
 def fit_path(spec: ModelSpec, design: Design, costs: Sequence[float]) -> list[FittedModel]:
     """A model for each cost, in the order given. Each solve starts from the answer at the next lower cost."""
-    specs = [spec if cost is spec.cost else replace(spec, cost=cost) for cost in costs]
+    specs = [spec if cost is spec.cost else replace(spec, cost=cost) for cost in costs]  # checks each cost
     posed = pose(specs[0], design)
     ascending = sorted(set(costs))
     by_cost = dict(zip(ascending, zip(*solve_contrasts(posed, ascending), strict=True), strict=True))
@@ -63,10 +63,16 @@ def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Sequence[Sequence[P
             solutions = engines.solve(subproblem.problem, costs, spec.engine, options)
         return [_part(spec, subproblem, cost, one) for cost, one in zip(costs, solutions, strict=True)]
 
-    # Large problems use every core themselves. Small kernel problems cannot, so pairs go side by side.
-    small_pairs = spec.is_kernel and len(posed.sides) > 1
-    small_pairs = small_pairs and np.sort(np.bincount(posed.design.y))[-2:].sum() <= 2 * engines.LIBSVM_ROWS
-    return spread(solve, posed.sides, len(posed.design.y) ** 2 if small_pairs else 0)
+    return spread(solve, posed.sides, len(posed.design.y) ** 2 if _side_by_side(posed) else 0)
+
+
+def _side_by_side(posed: Posed) -> bool:
+    """Small kernel problems cannot use every core, so pairs share them, if their caches fit the budget together."""
+    if not posed.spec.is_kernel or len(posed.sides) == 1:
+        return False
+    rows = int(np.sort(np.bincount(posed.design.y))[-2:].sum())
+    held = 8 * rows**2 * min(core_count(), len(posed.sides))
+    return rows <= 2 * engines.LIBSVM_ROWS and held <= posed.spec.cache_mb * 1e6
 
 
 def _part(spec: ModelSpec, subproblem: Subproblem, cost: float, solution: Solution) -> Part:

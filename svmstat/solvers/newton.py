@@ -89,7 +89,7 @@ def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floa
 def ridge(problem: Problem) -> Piecewise:
     stiffness = np.ones(problem.X.shape[-1] + 1)
     stiffness[-1] = not problem.free_intercept
-    zero = 0.0
+    zero = 0.0  # one object for both ends tells Piecewise that the spring is curved even at rest
     return Piecewise(zero, zero, stiffness)
 
 

@@ -1,11 +1,14 @@
 """Defaults that differ from R's on purpose, and what the arguments do."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import svmstat as sv
 from svmstat.models.specs import ARGUMENTS
+from svmstat.solvers import engines
 
 IRIS = sv.load_data("iris")
 CONCRETE = sv.load_data("concrete").iloc[::3]
@@ -143,3 +146,21 @@ def test_crammer_singer_stops_at_its_budget_with_a_usable_answer(monkeypatch):
         fit = sv.workflow("species ~ .", sv.svm_linear(cost=1e3, multiclass="crammer_singer")).fit(IRIS)
     assert fit.glance().loc[0, "iterations"] < 320
     assert (fit.predict(IRIS)["pred_class"] == IRIS["species"]).mean() > 0.9
+
+
+@pytest.mark.parametrize(("cache_mb", "threads"), [(1000, 2), (3, 1)])
+def test_pairs_share_the_cores_only_if_their_caches_fit_the_budget(monkeypatch, cache_mb, threads):
+    data = IRIS.sample(900, replace=True, random_state=0)  # a pair's kernel matrix takes about 3 MB
+    seen, solve, both_started = set(), engines.solve, threading.Barrier(threads, timeout=60)
+
+    def watched(*arguments):
+        if threading.get_ident() not in seen:
+            seen.add(threading.get_ident())
+            both_started.wait()
+        return solve(*arguments)
+
+    for module in ("svmstat.threads", "svmstat.models.fitting"):
+        monkeypatch.setattr(f"{module}.core_count", lambda: 2)
+    monkeypatch.setattr(engines, "solve", watched)
+    sv.workflow("species ~ .", sv.svm_rbf().set_engine("auto", cache_mb=cache_mb)).fit(data)
+    assert len(seen) == threads
