@@ -18,7 +18,7 @@ minimize_hinges <- function(z, target, cost, penalty, softness = 0) {
     residual <- target + surplus - loss - softness * dual - drop(z %*% w)
     if (!is.finite(gap)) break
     if (gap <= 1e-17 * sum(dual * abs(target)) && max(abs(residual)) <= 1e-9 * max(abs(target))) {
-      return(w)
+      return(structure(w, dual = dual))
     }
     spread <- surplus / dual + loss / room + softness
     factored <- qr(rbind(z / sqrt(spread), diag(sqrt(penalty), ncol(z))), LAPACK = TRUE)
@@ -45,13 +45,15 @@ minimize_hinges <- function(z, target, cost, penalty, softness = 0) {
   out_of_reach()
 }
 
-# The weights, then the intercept. `y` is 1 or -1, unless there is a tube.
+# The weights, then the intercept, with each row's signed dual weight as an attribute.
+# `y` is 1 or -1, unless there is a tube.
 hinge_weights <- function(x, y, cost, tube = NULL, free = FALSE) {
   rows <- rep(seq_along(y), if (is.null(tube)) 1 else 2)
   side <- if (is.null(tube)) y else rep(c(1, -1), each = length(y))
   target <- side * y[rows] - if (is.null(tube)) 0 else tube
   cost <- rep_len(cost, length(rows))
   w <- minimize_hinges(side * cbind(x, 1)[rows, ], target, cost, c(rep(1, ncol(x)), !free))
+  attr(w, "dual") <- drop(rowsum(side * attr(w, "dual"), rows))
   if (free) { # a whole interval of intercepts can be optimal, and kernlab takes its middle
     kinks <- side * target - drop(x %*% head(w, -1))[rows]
     slopes <- (cumsum(cost[order(kinks)]) - sum(cost[side > 0])) / sum(cost)
@@ -98,7 +100,8 @@ kernel_expansion <- function(kernel, x, y, cost, tube = NULL) {
   kept <- seq_len(attr(root, "rank"))
   pivot <- attr(root, "pivot")
   w <- hinge_weights(t(root[kept, order(pivot), drop = FALSE]), y, cost, tube, free = TRUE)
-  list(vectors = x[pivot[kept], , drop = FALSE], coef = backsolve(root, w, length(kept)), b = -tail(w, 1))
+  # The factor is exact only near the training rows, so new rows are scored by the dual weights.
+  list(vectors = x, coef = unname(attr(w, "dual")), b = -tail(w, 1))
 }
 
 finish_kernlab <- function(engine, x, y, cost, costs, tube) {
