@@ -116,6 +116,11 @@ transforms <- list(
     }
     data
   },
+  encode_factors = function(transform, data) {
+    logical <- unlist(transform$complement)
+    if (length(logical) > 0) data[[logical[2]]] <- 1 - data[[logical[1]]]
+    transforms$encode(transform, data)
+  },
   product = function(transform, data) {
     data[unlist(transform$names)] <- lapply(transform$factors, function(factors) Reduce(`*`, data[unlist(factors)]))
     data

@@ -34,6 +34,11 @@ def densify(matrix: Matrix, alternative: str) -> Floats:
     return matrix.toarray()
 
 
+def dense_column(matrix: Matrix, position: int) -> Floats:
+    """One column. Give a sparse matrix by columns (``tocsc``) if many will be read."""
+    return matrix[:, [position]].toarray()[:, 0] if is_sparse(matrix) else matrix[:, position]
+
+
 def take_rows(matrix: Matrix, rows: Integers) -> Matrix:
     """The given rows, gathered in the order that suits the memory layout."""
     if is_sparse(matrix):

@@ -46,7 +46,7 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     if classifies and model.epsilon is not None:
         raise ArgumentError("--epsilon is for regression. Leave it out, or pass --mode regression.")
     training, testing = hold_out(data, dataset.outcome, split, classifies=classifies)
-    workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, data), spec)
+    workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, spec, data), spec)
     tuning = None
     if model.tune:
         folds = _folds(dataset._replace(data=training), model.folds, split.seed, classifies=classifies)
@@ -137,7 +137,7 @@ def _is_sparse(data: pd.DataFrame) -> bool:
     return any(isinstance(dtype, pd.SparseDtype) for dtype in data.dtypes)
 
 
-def _recipe(training: Dataset, options: RecipeOptions, every_row: pd.DataFrame) -> Recipe:
+def _recipe(training: Dataset, options: RecipeOptions, spec: ModelSpec, every_row: pd.DataFrame) -> Recipe:
     data, texts = training.data, training.texts
     kinds = {
         name: dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
@@ -160,7 +160,7 @@ def _recipe(training: Dataset, options: RecipeOptions, every_row: pd.DataFrame) 
             recipe = recipe.step_impute_mode(sv.all_of(categories))
     if options.normalize and set(kinds.values()) & set("iuf") and not _is_sparse(data):
         recipe = recipe.step_normalize(sv.all_numeric_predictors())
-    if categories:
+    if categories and not spec.codes_factors:
         recipe = recipe.step_dummy(sv.all_of(categories))
     if texts:
         recipe = recipe.step_tokenize(*texts).step_tokenfilter(*texts, max_tokens=options.max_words)

@@ -235,6 +235,7 @@ def _horner(part: Powers, sums: Sums, weights: Floats) -> Sql:
 def _encode(transform: Encode, sums: Sums) -> None:
     for part in transform.parts:
         sums.take_block(part.names, partial(_by_level, part, sums))
+    sums.form = transform.pull_back(sums.form)
 
 
 def _by_level(part: Coding, sums: Sums, weights: Floats) -> Sql:

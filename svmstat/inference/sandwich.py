@@ -17,7 +17,7 @@ from svmstat.arrays import Floats, Integers, is_sparse
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.models.design import Design
-from svmstat.models.posing import Posed, Subproblem, pose
+from svmstat.models.posing import Posed, Subproblem, pose_again
 from svmstat.preprocessing.back_transform import back_transform, outcome_scale
 from svmstat.progress import progress
 from svmstat.threads import slices, spread
@@ -146,7 +146,7 @@ class _Equation:
 def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
     """The spread of each contrast's weights, bias and (fixed) threshold, in the data's own units."""
     model, form, n = fit.model, fit.linear_form(), len(design.y)
-    posed = pose(model.spec, design)
+    posed = pose_again(model, design)
     shift = design.summary.mean if model.spec.is_baseline else np.zeros(len(form.names))
     rows, center = _Rows(posed, shift), posed.center + shift
     biases = form.intercepts + form.weights @ center - posed.outcome_center

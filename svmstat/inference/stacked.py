@@ -7,10 +7,11 @@ from typing import cast
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, is_sparse
+from svmstat.arrays import Floats, Integers, rescale_columns
 from svmstat.errors import collect_warnings
 from svmstat.inference.refits import Refitter
-from svmstat.models.posing import pose, predictor_frame
+from svmstat.models.centring import center_and_scale
+from svmstat.models.posing import pose
 from svmstat.preprocessing.back_transform import back_transform
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.transforms.rescale import Rescale
@@ -73,7 +74,8 @@ class Stack:
     def _frames(self, rows: Integers) -> tuple[Floats, Floats]:
         """Each resample's centre and scale. Steps learn them for all the resamples' columns side by side."""
         (size, n), p = rows.shape, self.X.shape[1]
-        summary = summarize(self.X.T.take(rows, axis=1).reshape(p * size, n).T)
+        values = self.X.T.take(rows, axis=1).reshape(p * size, n).T
+        summary = summarize(values)
         center, scale = np.zeros(p * size), np.ones(p * size)
         for step in self.fit.prepared.steps:
             own = np.flatnonzero(np.repeat([name in step.columns for name in self.form.names], size))
@@ -81,8 +83,8 @@ class Stack:
                 learned = _learn(step.step, summary.rescaled(center, scale).at(own))
                 center[own] += scale[own] * learned.center
                 scale[own] *= learned.scale
-        shift, stretch = predictor_frame(
-            self.fit.model.spec, summary.rescaled(center, scale), is_sparse(self.design.X)
+        shift, stretch = center_and_scale(
+            self.fit.model.spec, rescale_columns(values, center, scale), summary.rescaled(center, scale)
         )
         return (center + scale * shift).reshape(p, size).T, (scale * stretch).reshape(p, size).T
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +36,8 @@ class Design:
         Each row's position in the training DataFrame.
     outcome_unit
         The size of one unit of `y` in the outcome's own units, where a step has scaled it.
+    coded
+        Which terms stand for the levels of a factor that reached the model as a factor.
     """
 
     terms: tuple[str, ...]
@@ -46,9 +49,10 @@ class Design:
     weights: Floats | None
     rows: Integers
     outcome_unit: float = 1.0
+    coded: np.ndarray | bool = False
 
     @classmethod
-    def of(cls, table: Table, outcome_unit: float = 1.0) -> Design:
+    def of(cls, table: Table, outcome_unit: float = 1.0, coded: Collection[str] = ()) -> Design:
         outcome, terms = table.named(OUTCOME), table.predictors
         if outcome is None:
             raise DataError(
@@ -67,8 +71,9 @@ class Design:
                 weights = weights[weights > 0]
         summary = _finite(table, terms, _MISSING_REMEDY)
         y, classes = _outcome(table, outcome)
+        marks = np.array([name in coded for name in terms]) if coded else False
         return cls(
-            terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows, outcome_unit
+            terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows, outcome_unit, marks
         )
 
 

@@ -10,15 +10,16 @@ import numpy as np
 
 from svmstat.arrays import MAX_DENSIFIED_CELLS, Floats, Integers, Matrix, densify, is_sparse, rescale_columns
 from svmstat.errors import ArgumentError, DataError, LimitError, UnsupportedError, quoted, suggestion
+from svmstat.models.centring import center_and_scale
 from svmstat.models.design import Design
-from svmstat.models.fitted import contrast_sides
+from svmstat.models.fitted import FittedModel, contrast_sides
 from svmstat.models.kernel_width import estimate_sigma, variance_rule
 from svmstat.models.specs import LOSSES, ModelSpec
 from svmstat.solvers.kernels import Kernel
 from svmstat.solvers.problem import Problem
 from svmstat.tables.levels import event_index, label_text
 from svmstat.tables.schema import Mode
-from svmstat.tables.summary import Summary
+from svmstat.tables.summary import summarize
 
 MAX_CLASSES, MAX_PAIRWISE_CLASSES = 1000, 100
 _DEFAULT_MARGIN = 0.1
@@ -85,7 +86,21 @@ class Posed:
 def pose(spec: ModelSpec, design: Design) -> Posed:
     """Settle every default that depends on the data, and centre and scale for the solver."""
     spec = _settled(spec, design)
-    X, center, scale = _solver_predictors(spec, design)
+    X = _in_solver_layout(spec, design.X)
+    return _posed(spec, design, X, *center_and_scale(spec, X, design.summary, design.coded))
+
+
+def pose_again(model: FittedModel, design: Design) -> Posed:
+    """The problem that a model solved, with its own centres: a saved model may have had other rules for them."""
+    X = _in_solver_layout(model.spec, design.X)
+    return replace(
+        _posed(model.spec, design, X, model.center, model.scale), outcome_center=model.outcome_center
+    )
+
+
+def _posed(spec: ModelSpec, design: Design, X: Matrix, center: Floats, scale: Floats) -> Posed:
+    if spec.scaled or center.any():
+        X = rescale_columns(X, center, scale)
     kernel = None
     if spec.is_kernel:
         spec, kernel = _kernel(spec, X)
@@ -118,24 +133,13 @@ def _settled(spec: ModelSpec, design: Design) -> ModelSpec:
     return spec if (spec.mode, spec.loss) == (mode, loss) else replace(spec, mode=mode, loss=loss)
 
 
-def predictor_frame(spec: ModelSpec, summary: Summary, sparse: bool = False) -> tuple[Floats, Floats]:
-    """What is subtracted from each baked column, and divided into it, before the solver sees it."""
-    scale = np.where(spec.scaled & (summary.sd > 0), summary.sd, 1.0)
-    if spec.scaled and not sparse:
-        return summary.mean, scale
-    away_from_zero = (summary.low > 0) | (summary.high < 0)
-    return np.where(away_from_zero & (spec.family == "svm_linear" and spec.center), summary.mean, 0.0), scale
-
-
-def _solver_predictors(spec: ModelSpec, design: Design) -> tuple[Matrix, Floats, Floats]:
-    X = design.X
+def _in_solver_layout(spec: ModelSpec, X: Matrix) -> Matrix:
     if spec.is_kernel and is_sparse(X):
         cells = X.shape[0] * X.shape[1]
         must = spec.scaled and spec.family != "svm_rbf"  # distances, unlike dot products, need no centring
         if must or (X.nnz >= _DENSE_KERNEL_SHARE * cells and cells <= MAX_DENSIFIED_CELLS):
             X = densify(X, "Set scaled=False, keep fewer columns, or use svm_linear().")
-    center, scale = predictor_frame(spec, design.summary, is_sparse(X))
-    return (rescale_columns(X, center, scale) if spec.scaled or center.any() else X), center, scale
+    return X
 
 
 def _kernel(spec: ModelSpec, X: Matrix) -> tuple[ModelSpec, Kernel]:
@@ -155,14 +159,14 @@ def _outcome_frame(spec: ModelSpec, design: Design) -> tuple[float, float, float
     """The outcome's centre and scale for the solver, and the tube's half-width in the outcome's units."""
     if spec.is_baseline:
         return 0.0, 1.0, None
-    y = design.y
-    low, high, sd = float(y.min()), float(y.max()), float(y.std(ddof=1)) if len(y) > 1 else 0.0
+    y = design.y[:, None]
+    summary = summarize(y)
+    low, high, sd = float(summary.low[0]), float(summary.high[0]), float(summary.sd[0])
     if low == high:
         raise DataError(
             f'The outcome "{design.outcome}" is {low:g} in every training row. There is nothing to fit.'
         )
-    scale = sd if spec.scaled else 1.0
-    shifts = spec.scaled or (spec.family == "svm_linear" and spec.center and (low > 0 or high < 0))
+    center, scale = (float(one[0]) for one in center_and_scale(spec, y, summary))
     if spec.epsilon is not None:
         epsilon = spec.epsilon / design.outcome_unit
     elif spec.margin is not None:
@@ -174,7 +178,7 @@ def _outcome_frame(spec: ModelSpec, design: Design) -> tuple[float, float, float
             f'The tube (half-width {epsilon:g}) covers the whole range of "{design.outcome}", {low:g} to {high:g}, '
             "so no row would shape the fit. Lower epsilon or margin."
         )
-    return float(y.mean()) if shifts else 0.0, scale, epsilon
+    return center, scale, epsilon
 
 
 def _class_weights(spec: ModelSpec, design: Design) -> Floats | None:

@@ -119,6 +119,11 @@ class ModelSpec(Shown):
         """Whether this is kernlab's problem, whose classes are fitted in pairs."""
         return not self.is_baseline and not self.squared and self.intercept == "free"
 
+    @property
+    def codes_factors(self) -> bool:
+        """Whether categories may reach the model as they are, which kernlab allows."""
+        return not isinstance(self.loss, Tune) and self.one_vs_one
+
     def arguments(self) -> dict[str, Any]:
         """The arguments that this family takes."""
         return {name: getattr(self, name) for name in ARGUMENTS[self.family]}

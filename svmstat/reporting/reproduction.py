@@ -13,6 +13,7 @@ from svmstat import __version__
 from svmstat.errors import UnsupportedError
 from svmstat.plots.slices import text_predictors
 from svmstat.preprocessing.steps.base import Step
+from svmstat.preprocessing.steps.categories import ModelMatrix
 from svmstat.r.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
@@ -78,7 +79,7 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
             )
     calls = [f"sv.recipe({f'{backtick(fit.outcome)} ~ {right}'!r}, train)"]
     calls += [f".update_role({name!r}, new_role={role!r})" for name, role in roles.items()]
-    calls += map(_step_code, recipe.steps)
+    calls += [_step_code(step) for step in recipe.steps if not isinstance(step, ModelMatrix)]
     weights = "".join(
         f".add_case_weights({name!r})" for name, role in recipe.roles.items() if role == CASE_WEIGHTS
     )

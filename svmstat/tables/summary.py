@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
 from svmstat.threads import slices, spread
 
 _TILE_CELLS = 1 << 18  # a tile and its deviations stay in the processor's cache
@@ -40,6 +40,20 @@ def summarize(values: Matrix) -> Summary:
         return Summary(
             count, np.where(constant, low, mean), np.sqrt(squares * ~constant / (count - 1)), low, high
         )
+
+
+def medians(values: Matrix, columns: Integers) -> Floats:
+    """The medians of some columns that have no missing values. numpy's own takes several times as long."""
+    rows = values.shape[0]
+
+    def of_group(group: slice) -> Floats:
+        own = np.ascontiguousarray(densify(values[:, columns[group]], "Keep fewer columns.").T)
+        own.partition(rows // 2, axis=1)
+        upper = own[:, rows // 2]
+        return upper if rows % 2 else (own[:, : rows // 2].max(axis=1) + upper) / 2
+
+    groups = slices(len(columns), len(columns) if is_sparse(values) else _TILE_CELLS // rows)
+    return np.concatenate([[], *spread(of_group, groups, rows * len(columns))])
 
 
 def _dense_moments(values: Floats) -> tuple[Floats, ...]:

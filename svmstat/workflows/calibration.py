@@ -23,6 +23,7 @@ from svmstat.errors import (
 from svmstat.models.fitted import Calibration, FittedModel, contrast_sides
 from svmstat.models.fitting import fit_model
 from svmstat.parallel import parallel_map
+from svmstat.preprocessing.transforms.levels import Encode
 from svmstat.resampling.partitions import Fold, Partition
 from svmstat.resampling.splits import Resamples
 from svmstat.rng import Seed, as_stream
@@ -117,7 +118,9 @@ def rebind(fit: FittedWorkflow, frame: pd.DataFrame) -> Training:
     """
     schema = fit.prepared.schema
     table = schema.read(frame).compact()
-    encoded = {name for step in fit.prepared.steps if step.step.name == "dummy" for name in step.columns}
+    encoded = {
+        name for step in fit.prepared.steps if isinstance(step.transform, Encode) for name in step.columns
+    }
     for name in encoded & set(table.names):
         if isinstance(block := table.block(name), Nominal):
             levels = tuple(block.levels())

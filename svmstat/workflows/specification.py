@@ -11,17 +11,18 @@ from svmstat.errors import ArgumentError, DataError, collect_warnings, quoted, w
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe, recipe
+from svmstat.preprocessing.steps.categories import ModelMatrix, check_category
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.fingerprint import fingerprint
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
-from svmstat.tables.selectors import all_nominal_predictors
-from svmstat.tables.table import CASE_WEIGHTS
+from svmstat.tables.selectors import all_nominal_predictors, all_predictors
+from svmstat.tables.table import CASE_WEIGHTS, Table
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import Training
 
-_FEW_LONE_VALUES = 20
+_MODEL_MATRIX = ModelMatrix(selectors=(all_predictors(),))
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,7 @@ class Workflow(Shown):
         return replace(self, preprocessor=recipe)
 
     def add_formula(self, formula: str) -> Workflow:
-        """Use the formula's columns as they are, but for turning categories into indicator columns."""
+        """Use the formula's columns as they are, but for coding categories as R does for the model."""
         return replace(self, preprocessor=formula)
 
     def add_model(self, spec: ModelSpec) -> Workflow:
@@ -85,11 +86,7 @@ class Workflow(Shown):
         spec = self.spec if self.spec.mode else self.spec.set_mode(_mode(steps, frame))
         schema = steps.schema(frame, spec.mode)
         table = schema.read(frame)
-        nominal = [name for name in schema.predictors if schema.kinds[name] == "nominal"]
-        if isinstance(self.preprocessor, str) and nominal:
-            for name in nominal:
-                _check_category(table.nominal(name))
-            steps = steps.step_dummy(all_nominal_predictors())
+        steps = _coding_factors(steps, spec, table, is_formula=isinstance(self.preprocessor, str))
         if spec.mode == "classification" and schema.outcome is not None:
             outcome = table.nominal(str(schema.outcome))
             if self.spec.mode is None and len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
@@ -107,8 +104,14 @@ class Workflow(Shown):
             model = fit_model(spec, design)
         for note in notes:
             warn(str(note), type(note))
+        steps = training.recipe
+        if steps.steps[-1:] == (_MODEL_MATRIX,) and not prepared.steps[-1].columns:  # no factor reached it
+            steps, prepared = (
+                replace(steps, steps=steps.steps[:-1]),
+                replace(prepared, steps=prepared.steps[:-1]),
+            )
         marks, held = fingerprint(training.table), frame.copy(deep=False)
-        return FittedWorkflow(training.recipe, spec, prepared, model, marks, tuple(map(str, notes)), held)
+        return FittedWorkflow(steps, spec, prepared, model, marks, tuple(map(str, notes)), held)
 
     def _sections(self) -> list[str | pd.DataFrame]:
         steps = self.preprocessor
@@ -118,17 +121,16 @@ class Workflow(Shown):
         return ["Workflow", *sections, f"model: {self.spec or 'none yet'}"]
 
 
-def _check_category(column: Nominal) -> None:
-    """Refuse text that a formula would turn into useless indicators: mistyped numbers, ids or free text."""
-    if stray_text(column):
-        raise not_numeric(column.name, column)
-    alone, rows = int((column.counts == 1).sum()), int(column.counts.sum())
-    if not column.declared and alone >= _FEW_LONE_VALUES and alone > rows / 2:
-        raise DataError(
-            f'"{column.name}" has a value of its own in {alone:,} of {rows:,} rows, so most new rows would get no '
-            "prediction. Leave an id out of the formula. For free text use a recipe with step_tokenize() and "
-            "step_tfidf(), and for rare categories one with step_other() and step_dummy()."
-        )
+def _coding_factors(steps: Recipe, spec: ModelSpec, table: Table, *, is_formula: bool) -> Recipe:
+    """The recipe, ending in the coding that R would give its factors: the engine's own, or else a formula's."""
+    factors = [name for name in table.predictors if table.kind(name) in ModelMatrix.accepts]
+    nominal = [table.nominal(name) for name in factors if table.kind(name) == "nominal"]
+    for column in nominal if is_formula else ():
+        check_category(column)
+    if factors and spec.codes_factors:
+        own = tuple(step for step in steps.steps if step != _MODEL_MATRIX)
+        return replace(steps, steps=(*own, _MODEL_MATRIX))
+    return steps.step_dummy(all_nominal_predictors()) if is_formula and nominal else steps
 
 
 def _check_spellings(outcome: Nominal) -> None:

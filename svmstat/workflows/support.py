@@ -10,7 +10,7 @@ from svmstat.errors import UnsupportedError
 from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.fitting import dual_matrix, solve_contrasts
-from svmstat.models.posing import pose
+from svmstat.models.posing import pose_again
 
 
 def support_frame(model: FittedModel, frame: pd.DataFrame, design: Design, *, in_order: bool) -> pd.DataFrame:
@@ -20,7 +20,7 @@ def support_frame(model: FittedModel, frame: pd.DataFrame, design: Design, *, in
     if isinstance(model.scorer, KernelScorer) and in_order:
         rows, duals = model.scorer.rows, model.scorer.duals
     else:  # a linear fit keeps only its weights, and solving again gives the same answer
-        parts = [part for (part,) in solve_contrasts(pose(model.spec, design), [model.spec.cost])]
+        parts = [part for (part,) in solve_contrasts(pose_again(model, design), [model.spec.cost])]
         support = np.unique(np.concatenate([part.support for part in parts]))
         rows, duals = design.rows[support], dual_matrix(parts, support) * model.outcome_scale
     names = ["dual_weight"]

@@ -15,13 +15,15 @@ from svmstat.parameters import Tune
 from svmstat.preprocessing.limits import check_terms
 from svmstat.preprocessing.orthogonal import orthonormal_basis
 from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, numbered, untuned
-from svmstat.preprocessing.transforms.levels import Coding, Encode, LevelRule, Relevel
+from svmstat.preprocessing.transforms.levels import Coding, Encode, EncodeFactors, LevelRule, Relevel
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.levels import label_text
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.schema import not_numeric, stray_text
+from svmstat.tables.selectors import Selection, as_selectors, select
 from svmstat.tables.table import Table
 
 _MOST_ORDERED_LEVELS = 95  # R's own limit for polynomial contrasts
+_FEW_LONE_VALUES = 20
 _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_(integer|real|character|complex)_)?"
 )
@@ -50,6 +52,60 @@ def syntactic(level: str) -> str:
     return name + "." if _RESERVED_IN_R.fullmatch(name) else name
 
 
+def check_category(column: Nominal) -> None:
+    """Refuse text that would become useless indicators unasked: mistyped numbers, ids or free text."""
+    if stray_text(column):
+        raise not_numeric(column.name, column)
+    alone, rows = int((column.counts == 1).sum()), int(column.counts.sum())
+    if not column.declared and alone >= _FEW_LONE_VALUES and alone > rows / 2:
+        raise DataError(
+            f'"{column.name}" has a value of its own in {alone:,} of {rows:,} rows, so most new rows would get no '
+            "prediction. Leave an id out of the formula. For free text use a recipe with step_tokenize() and "
+            "step_tfidf(), and for rare categories one with step_other() and step_dummy()."
+        )
+
+
+def _codings(blocks: list[Nominal], every_level: list[bool]) -> tuple[Coding, ...]:
+    sizes = [len(block.labels) if block.declared else int(np.count_nonzero(block.counts)) for block in blocks]
+    if blocks:
+        check_terms(
+            sum(sizes) - every_level.count(False),
+            f'"{blocks[int(np.argmax(sizes))].name}" has {max(sizes):,} levels. Pool them with step_other(), use '
+            "step_tokenize() for free text, or leave the column out.",
+        )
+    return tuple(map(_coding, blocks, every_level))
+
+
+def _coding(column: Nominal, every_level: bool) -> Coding:
+    levels = tuple(level_counts(column))
+    coded = levels if every_level else levels[1:]
+    if not coded:
+        has = f"the one level {quoted(levels)}" if levels else "only missing values"
+        raise DataError(f'"{column.name}" has {has}. Leave it out, or put step_zv() first.')
+    if not column.ordered:
+        texts = [syntactic(level) for level in coded]
+        uses = Counter(texts)  # R stops where two levels, such as A+ and A-, get one name
+        texts = [text if uses[text] == 1 else level for text, level in zip(texts, coded, strict=True)]
+        return Coding(column=column.name, levels=levels, columns=tuple(f"{column.name}_{t}" for t in texts))
+    contrasts = None
+    if not every_level:
+        if len(levels) > _MOST_ORDERED_LEVELS:
+            raise LimitError(
+                f'The ordered column "{column.name}" has {len(levels):,} levels; the limit for polynomial '
+                f"contrasts is {_MOST_ORDERED_LEVELS}. Use step_dummy() with one_hot=True."
+            )
+        contrasts = orthonormal_basis(np.arange(float(len(levels))), len(coded)).values
+    names = numbered(f"{column.name}_", len(coded))
+    return Coding(column=column.name, levels=levels, columns=names, contrasts=contrasts)
+
+
+def _coded_levels(parts: tuple[Coding, ...]) -> dict[str, tuple[str, ...]]:
+    return {
+        "terms": tuple(part.column for part in parts for _ in part.columns),
+        "columns": tuple(level for part in parts for level in part.levels[-len(part.columns) :]),
+    }
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Dummy(Step):
     name = "dummy"
@@ -58,45 +114,31 @@ class Dummy(Step):
     keep_original_cols: bool = False
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        blocks = [table.nominal(name) for name in columns]
-        sizes = [
-            len(block.labels) if block.declared else int(np.count_nonzero(block.counts)) for block in blocks
-        ]
-        check_terms(
-            sum(sizes) - (0 if self.one_hot else len(sizes)),
-            f'"{columns[int(np.argmax(sizes))]}" has {max(sizes):,} levels. Pool them with step_other(), use '
-            "step_tokenize() for free text, or leave the column out.",
-        )
-        parts = tuple(map(self.coding, blocks))
-        statistics = {
-            "terms": tuple(part.column for part in parts for _ in part.columns),
-            "columns": tuple(level for part in parts for level in part.levels[-len(part.columns) :]),
-        }
-        return Learned(Encode(parts, self.keep_original_cols), statistics)
+        parts = _codings([table.nominal(name) for name in columns], [self.one_hot] * len(columns))
+        return Learned(Encode(parts, self.keep_original_cols), _coded_levels(parts))
 
-    def coding(self, column: Nominal) -> Coding:
-        levels = tuple(level_counts(column))
-        coded = levels if self.one_hot else levels[1:]
-        if not coded:
-            has = f"the one level {quoted(levels)}" if levels else "only missing values"
-            raise DataError(f'"{column.name}" has {has}. Leave it out, or put step_zv() first.')
-        if not column.ordered:
-            texts = [syntactic(level) for level in coded]
-            uses = Counter(texts)  # R stops where two levels, such as A+ and A-, get one name
-            texts = [text if uses[text] == 1 else level for text, level in zip(texts, coded, strict=True)]
-            return Coding(
-                column=column.name, levels=levels, columns=tuple(f"{column.name}_{t}" for t in texts)
-            )
-        contrasts = None
-        if not self.one_hot:
-            if len(levels) > _MOST_ORDERED_LEVELS:
-                raise LimitError(
-                    f'The ordered column "{column.name}" has {len(levels):,} levels; the limit for polynomial '
-                    f"contrasts is {_MOST_ORDERED_LEVELS}. Set one_hot=True."
-                )
-            contrasts = orthonormal_basis(np.arange(float(len(levels))), len(coded)).values
-        names = numbered(f"{column.name}_", len(coded))
-        return Coding(column=column.name, levels=levels, columns=names, contrasts=contrasts)
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ModelMatrix(Step):
+    """What kernlab does with the factors that reach it: R's ``model.matrix`` with no intercept.
+
+    The first keeps every level, the others are coded as by `Dummy`, and a logical column counts as a factor.
+    A workflow adds this step itself, last.
+    """
+
+    name = "model_matrix"
+    accepts = frozenset({"nominal", "logical"})
+
+    def choose(self, table: Table) -> tuple[str, ...]:
+        return tuple(name for name in select(self.selectors, table) if table.kind(name) in self.accepts)
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        first, blocks = columns[0], [table.nominal(name) for name in columns if table.kind(name) == "nominal"]
+        for block in blocks:
+            check_category(block)
+        parts = _codings(blocks, [block.name == first for block in blocks])
+        complement = (first, f"{first}_FALSE") if table.kind(first) == "logical" else None
+        return Learned(EncodeFactors(parts, complement=complement), _coded_levels(parts))
 
 
 def _with_level(column: Nominal, levels: tuple[str, ...], new: str, argument: str) -> tuple[str, ...]:

@@ -9,9 +9,10 @@ import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix
 from svmstat.errors import quoted, warn
+from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
-from svmstat.tables.blocks import Nominal
+from svmstat.tables.blocks import Nominal, Numeric
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import Table
 
@@ -119,3 +120,23 @@ class Encode(Expand):
 
     parts: tuple[Coding, ...]
     keep_original_cols: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class EncodeFactors(Encode):
+    """As `Encode`. If the first factor is logical, `complement` names it and its new column for false."""
+
+    complement: tuple[str, str] | None = None
+
+    def apply(self, table: Table) -> Table:
+        if self.complement:
+            column, false = self.complement
+            table = table.append(Numeric((false,), 1 - table.dense([column])))
+        return super().apply(table)
+
+    def pull_back(self, form: LinearForm) -> LinearForm:
+        if not self.complement or self.complement[1] not in form.position:
+            return form
+        column, false = self.complement
+        weights = form.weights_of([false])
+        return form.without([false]).plus([column], -weights, weights[:, 0])
