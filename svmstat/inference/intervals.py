@@ -9,9 +9,10 @@ import numpy as np
 
 from svmstat.errors import DataError, LimitError, UnsupportedError, check_choice, counted, quoted, warn
 from svmstat.inference.bootstrap import bootstrap
+from svmstat.inference.learned import FOLLOWED_STEPS
 from svmstat.inference.refits import Refitter, check_times
 from svmstat.inference.result import Inference, checked_level
-from svmstat.inference.sandwich import FOLLOWED_STEPS, sandwich
+from svmstat.inference.sandwich import sandwich
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.inference.stacked import can_stack
 from svmstat.models.design import Design

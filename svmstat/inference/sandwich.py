@@ -2,19 +2,19 @@
 
 With z a row as the solver sees it (and a 1 for the bias), the weights solve ``P theta = sum(force * z)``.
 A row moves them by ``H^-1 g``: H is the Hessian, and g is the row's own ``force * z`` plus what it does to
-the equation through the learned means, standard deviations, class weights and tube.
+the equation through the learned centres, standard deviations, class weights and tube.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, is_sparse
 from svmstat.geometry.linear_form import LinearForm
+from svmstat.inference.learned import Learned, learned_by
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.models.design import Design
 from svmstat.models.posing import Posed, Subproblem, pose_again
@@ -26,18 +26,6 @@ from svmstat.workflows.fitted import FittedWorkflow
 _TILE_CELLS, _LEAST_TILE_ROWS, _TILES_AT_ONCE = 1 << 17, 2048, 8
 _INFLUENTIAL_ROWS = 2000  # the rest each hold too little of the variance to lower the degrees of freedom
 _FULL_LEVERAGE = 1 - 1e-8
-
-FOLLOWED_STEPS = frozenset(
-    "normalize center scale range dummy novel unknown naomit zv rm log sqrt interact".split()  # noqa: SIM905
-)
-"""Steps that learn nothing, or only levels, ranges, means and standard deviations."""
-
-
-class _Learned(NamedTuple):
-    """For each term and then the outcome: whether its centre is a training mean, and its scale a training sd."""
-
-    mean: Floats
-    sd: Floats
 
 
 @dataclass(frozen=True)
@@ -68,7 +56,7 @@ class _Rows:
 class _Equation:
     """One contrast's estimating equation."""
 
-    def __init__(self, rows: _Rows, part: Subproblem, theta: Floats, learned: _Learned, own: int | None):
+    def __init__(self, rows: _Rows, part: Subproblem, theta: Floats, learned: Learned, own: int | None):
         posed, problem = rows.posed, part.problem
         spec, width = posed.spec, len(theta)
         self.rows, self.theta, self.learned = rows, theta, learned
@@ -127,14 +115,16 @@ class _Equation:
         self.reach[run] = force**2 * length
         pull = Z * force[:, None]
         w, b = self.theta[:-1] * self.penalty[:-1] / n, self.theta[-1] * self.penalty[-1] / n
-        if self.penalty.any() and (self.learned.mean[:-1].any() or self.learned.sd[:-1].any()):
-            offsets, mean = Z[:, :-1] - self.frame.mean, self.learned.mean[:-1]
-            pull[:, -1] -= self.penalty[-1] * (offsets @ (mean * w))
-            by_sd = self.learned.sd[:-1] * w / np.where(self.frame.sd > 0, self.frame.sd, 1) ** 2
-            pull[:, :-1] -= offsets * (offsets * by_sd + mean * b)
+        learned, terms = self.learned, np.arange(len(w))
+        if self.penalty.any() and (learned.mean[:-1].any() or learned.sd[:-1].any() or learned.medians):
+            shifts = learned.center_influence(Z[:, :-1], self.frame.mean, terms)
+            pull[:, -1] -= self.penalty[-1] * (shifts @ w)
+            by_sd = learned.sd[:-1] * w / np.where(self.frame.sd > 0, self.frame.sd, 1) ** 2
+            pull[:, :-1] -= (Z[:, :-1] - self.frame.mean) ** 2 * by_sd + shifts * b
         if not design.classes:
             offset = self.y[run] - self.y_mean
-            pull[:, -1] += self.penalty[-1] * self.learned.mean[-1] * offset / n
+            shift = learned.center_influence(self.y[run, None], self.y_mean, np.array([len(w)]))
+            pull[:, -1] += self.penalty[-1] * shift[:, 0] / n
             if self.epsilon and self.learned.sd[-1]:
                 pull += np.outer(self.sums[0], self.epsilon * offset**2 / (2 * n * self.y_variance)).T
         elif len(self.classes):
@@ -151,7 +141,7 @@ def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
     rows, center = _Rows(posed, shift), posed.center + shift
     biases = form.intercepts + form.weights @ center - posed.outcome_center
     thetas = np.c_[form.weights * posed.scale, biases] / posed.outcome_scale
-    learned = _learned(fit, design)
+    learned = learned_by(fit, posed)
     equations = [
         _Equation(rows, part, theta, learned, index if len(thetas) > 1 else None)
         for index, (part, theta) in enumerate(zip(posed.subproblems(), thetas, strict=True))
@@ -204,21 +194,3 @@ def _root(covariance: Floats) -> Floats:
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(correlation)
         return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * size
-
-
-def _learned(fit: FittedWorkflow, design: Design) -> _Learned:
-    model, spec = fit.model, fit.model.spec
-    position = {name: index for index, name in enumerate((*model.terms, fit.outcome))}
-    mean, sd = np.zeros((2, len(position)), dtype=bool)
-    for step in fit.prepared.steps:
-        own, name = [position[column] for column in step.columns if column in position], step.step.name
-        if name in ("range", "log", "sqrt"):
-            mean[own] = sd[own] = False
-        mean[own] |= name in ("normalize", "center")
-        sd[own] |= name in ("normalize", "scale")
-    mean |= np.r_[model.center, model.outcome_center] != 0
-    sd[:-1] |= spec.scaled
-    # For the outcome, all that matters is whether the tube's width follows its sd.
-    narrowed = spec.margin is None and not fit.classes and design.y.std(ddof=1) < 1
-    sd[-1] = spec.epsilon is None and (sd[-1] or spec.scaled or narrowed)
-    return _Learned(mean.astype(float), sd.astype(float))

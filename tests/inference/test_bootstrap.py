@@ -56,6 +56,17 @@ def test_each_resample_equals_a_fit_to_the_rows_of_bootstraps(flow, rows, case, 
     assert replicates(fit) == pytest.approx(expected, rel=1e-6, abs=1e-8)
 
 
+@pytest.mark.parametrize("steps", [(), ("scale",), ("center",)])
+@pytest.mark.parametrize("count", [239, 240])
+def test_the_stack_finds_each_resamples_own_medians(flow, rows, steps, count, monkeypatch):
+    # "a" has ties. "b" is far from zero but for one fill value, which some resamples miss.
+    data = rows.assign(a=rows["a"].round(), b=(rows["b"] + 2000).mask(rows.index == 0, -9999)).head(count)
+    workflow = flow(sv.svm_linear(cost=0.001), steps=steps)
+    expected = np.array([one.tidy(scale="original")["estimate"] for one in refits(workflow, data, 12)])
+    monkeypatch.delattr(Refitter, "refit")
+    assert replicates(workflow.fit(data)) == pytest.approx(expected, rel=1e-6, abs=1e-8)
+
+
 def test_a_resample_that_the_stack_cannot_solve_is_fitted_alone(flow, rows, monkeypatch):
     fit = flow().fit(rows)
     expected, solve = replicates(fit), stacked.solve_stacked

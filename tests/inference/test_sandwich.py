@@ -8,6 +8,7 @@ from scipy import stats
 
 import svmstat as sv
 from svmstat.inference import sandwich
+from svmstat.models import posing
 
 
 def jackknife(workflow, rows, copies=1):
@@ -24,20 +25,20 @@ def jackknife(workflow, rows, copies=1):
 # At a low cost the penalty is large, so what the steps and class weights learn moves the answer most.
 CASES = {
     "plain": (sv.svm_linear(), {}),
-    "low cost": (sv.svm_linear(cost=1e-4), {}),
-    "solver's centring": (sv.svm_linear(cost=1e-4), {"steps": ()}),
-    "solver's scaling": (sv.svm_linear(cost=1e-4, scaled=True, intercept="free"), {"steps": ()}),
-    "scale, then a filter": (sv.svm_linear(cost=1e-4), {"steps": ("scale", "zv")}),
-    "balanced": (sv.svm_linear(cost=3e-4, class_weights="balanced"), {"weighted": True}),
-    "fixed weights": (sv.svm_linear(cost=3e-4, class_weights={1: 4}, event=0), {}),
-    "three classes": (sv.svm_linear(cost=3e-4, class_weights="balanced"), {"outcome": "grade"}),
-    "regression": (sv.svm_linear(cost=1e-4), {"outcome": "amount", "weighted": True}),
+    "low cost": (sv.svm_linear(cost=5e-5), {}),
+    "solver's centring": (sv.svm_linear(cost=5e-5), {"steps": ()}),
+    "solver's scaling": (sv.svm_linear(cost=5e-5, scaled=True, intercept="free"), {"steps": ()}),
+    "scale, then a filter": (sv.svm_linear(cost=5e-5), {"steps": ("scale", "zv")}),
+    "balanced": (sv.svm_linear(cost=1.3e-4, class_weights="balanced"), {"weighted": True}),
+    "fixed weights": (sv.svm_linear(cost=1.3e-4, class_weights={1: 4}, event=0), {}),
+    "three classes": (sv.svm_linear(cost=1.3e-4, class_weights="balanced"), {"outcome": "grade"}),
+    "regression": (sv.svm_linear(cost=5e-5), {"outcome": "amount", "weighted": True}),
     "scaled tube": (
-        sv.svm_linear(cost=3e-4, margin=0.6),
+        sv.svm_linear(cost=1.3e-4, margin=0.6),
         {"outcome": "amount", "steps": (lambda recipe: recipe.step_normalize("a", "b", "amount"),)},
     ),
     "fixed tube": (
-        sv.svm_linear(cost=3e-4, epsilon=2.0),
+        sv.svm_linear(cost=1.3e-4, epsilon=2.0),
         {"outcome": "amount", "steps": (lambda recipe: recipe.step_normalize("a", "b", "amount"),)},
     ),
     "logistic": (sv.logistic_reg(class_weights="balanced"), {}),
@@ -46,13 +47,43 @@ CASES = {
 
 @pytest.mark.parametrize(("spec", "options"), CASES.values(), ids=CASES)
 def test_it_equals_the_jackknife_of_the_whole_workflow(flow, rows, spec, options):
-    workflow, rows = flow(spec, **options), rows.head(60)
-    result = sv.infer(workflow.fit(pd.concat([rows] * 60)))
-    expected = jackknife(workflow, rows, 60)
+    # The jackknife is right for a median only where ties hold it still: so an odd count, and many copies.
+    workflow, rows = flow(spec, **options), rows.head(41)
+    result = sv.infer(workflow.fit(pd.concat([rows] * 200)))
+    expected = jackknife(workflow, rows, 200)
     scale = np.outer(*[np.sqrt(np.diag(expected))] * 2)
     assert result.method == "sandwich"
     # Among many copies, leaving one row out is nearly a derivative: the two differ by terms of order 1 / n.
     assert result.covariance().to_numpy() / scale == pytest.approx(expected / scale, abs=0.01)
+
+
+def test_a_saved_fit_that_was_centred_on_means_keeps_its_allowance_for_them(flow, rows, monkeypatch):
+    def on_means(spec, X, summary, coded=False):
+        return np.where(summary.low > 0, summary.mean, 0.0), np.ones(X.shape[1])
+
+    workflow, rows = flow(sv.svm_linear(cost=5e-5), "amount", steps=()), rows.head(41)
+    with monkeypatch.context() as patch:
+        patch.setattr(posing, "center_and_scale", on_means)
+        fit, expected = workflow.fit(pd.concat([rows] * 200)), jackknife(workflow, rows, 200)
+    assert sv.infer(fit).tidy()["std_error"].to_numpy() == pytest.approx(
+        np.sqrt(np.diag(expected)), rel=0.005
+    )
+
+
+@pytest.mark.parametrize("outcome", ["rare", "amount"])
+def test_with_medians_for_centres_it_is_the_spread_over_fresh_samples(outcome):
+    def fit(seed):
+        rng = np.random.default_rng(seed)
+        a = rng.choice([-1, 1], 1000) * np.sqrt(rng.random(1000)) + rng.normal(size=1000) / 4
+        data = pd.DataFrame({"a": 50 + a, "amount": 20 + a + rng.normal(size=1000) / 4})
+        data["rare"] = rng.random(1000) < 0.1
+        return sv.workflow(f"{outcome} ~ a", sv.svm_linear(cost=1e-4)).fit(data)
+
+    # Few rows lie near the median, so it varies far more than the mean, and at this cost the fit follows it.
+    at = pd.DataFrame({"a": [49.0, 50.0, 52.0]})
+    expected = np.std([fit(seed).boundary().decision(at) for seed in range(800)], axis=0)
+    errors = [sv.infer(fit(seed)).decision(at)["std_error"] for seed in range(40)]
+    assert np.mean(errors, axis=0) == pytest.approx(expected, rel=0.1)  # three Monte Carlo errors
 
 
 def test_least_squares_has_statsmodels_hc3_errors_and_satterthwaites_df(flow, rows):

@@ -1,0 +1,102 @@
+"""Which centres and scales a workflow learned from its rows, and how one row moves a median."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, dense_column, is_sparse
+from svmstat.models.posing import Posed
+from svmstat.workflows.fitted import FittedWorkflow
+
+FOLLOWED_STEPS = frozenset(
+    "normalize center scale range dummy model_matrix novel unknown naomit zv rm log sqrt interact".split()  # noqa: SIM905
+)
+"""Steps that learn nothing, or only levels, ranges, means and standard deviations."""
+
+
+class Median(NamedTuple):
+    """A column's median, in the solver's units. A row moves it by its side alone, however far off it lies.
+
+    Attributes
+    ----------
+    cut, share
+        The value that splits the rows most evenly, and the share of them above it.
+    slope
+        The rise of the quantile function there, which is one over the density.
+    """
+
+    cut: float
+    share: float
+    slope: float
+
+    @classmethod
+    def of(cls, values: Floats) -> Median:
+        """The slope is McKean and Schrader's: from the order statistics that bound the median's own interval.
+
+        So it is zero where ties hold the median still.
+        """
+        n = len(values)
+        low = max(round(n / 2 - np.sqrt(n)), 0)
+        near = np.partition(values, [low, n - 1 - low])[low : n - low]
+        middle = float(np.median(near))
+        cut = min((middle, np.nextafter(middle, -np.inf)), key=lambda at: abs(np.mean(values > at) - 0.5))
+        return cls(cut, float(np.mean(values > cut)), float(np.ptp(near)) * n / max(len(near) - 1, 1))
+
+    def influence(self, values: Floats) -> Floats:
+        return self.slope * ((values > self.cut) - self.share)
+
+
+class Learned(NamedTuple):
+    """For each term and then the outcome: whether its centre is a training mean, and its scale a training sd.
+
+    `medians` are for the positions whose centre is a training median.
+    """
+
+    mean: Floats
+    sd: Floats
+    medians: dict[int, Median]
+
+    def center_influence(self, values: Floats, means: Floats, positions: Integers) -> Floats:
+        """How far each row moves the centres of these columns, times the number of rows."""
+        influence = (values - means) * self.mean[positions]
+        for column, position in enumerate(positions.tolist()):
+            if position in self.medians:
+                influence[:, column] = self.medians[position].influence(values[:, column])
+        return influence
+
+
+def learned_by(fit: FittedWorkflow, posed: Posed) -> Learned:
+    model, spec, design = fit.model, fit.model.spec, posed.design
+    position = {name: index for index, name in enumerate((*model.terms, fit.outcome))}
+    mean, sd = np.zeros((2, len(position)), dtype=bool)
+    for step in fit.prepared.steps:
+        own, name = [position[column] for column in step.columns if column in position], step.step.name
+        if name in ("range", "log", "sqrt"):
+            mean[own] = sd[own] = False
+        mean[own] |= name in ("normalize", "center")
+        sd[own] |= name in ("normalize", "scale")
+    centred = np.r_[model.center, model.outcome_center] != 0
+    medians = _medians(posed, np.flatnonzero(centred))
+    mean |= centred
+    mean[list(medians)] = False
+    sd[:-1] |= spec.scaled
+    # For the outcome, all that matters is whether the tube's width follows its sd.
+    narrowed = spec.margin is None and not fit.classes and design.y.std(ddof=1) < 1
+    sd[-1] = spec.epsilon is None and (sd[-1] or spec.scaled or narrowed)
+    return Learned(mean.astype(float), sd.astype(float), medians)
+
+
+def _medians(posed: Posed, centred: Integers) -> dict[int, Median]:
+    """Of the columns that the solver's centring moved, those that lost a median. Older saved fits hold means."""
+    sparse, found = is_sparse(posed.X), {}
+    X = posed.X.tocsc() if sparse and len(centred) else posed.X
+    for position in centred.tolist():
+        is_outcome = position == X.shape[1]
+        if posed.spec.scaled and (is_outcome or not sparse):  # standardized, so by the mean
+            continue
+        values = posed.design.y - posed.outcome_center if is_outcome else dense_column(X, position)
+        if 2 * max(np.count_nonzero(values > 0), np.count_nonzero(values < 0)) <= len(values):
+            found[position] = Median.of(values)
+    return found
