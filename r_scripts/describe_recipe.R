@@ -149,7 +149,7 @@ describe_formula <- function(mold) {
   columns <- mold$blueprint$ptypes$predictors
   terms <- mold$blueprint$terms$predictors
   variables <- as.list(attr(terms, "variables"))[-1]
-  products <- if (length(variables) > 0) product_factors(terms)
+  products <- if (length(attr(terms, "factors")) > 0) product_factors(terms)
   rows <- mold$predictors
   steps <- renamed <- list()
   for (code in Filter(is.call, variables)) {

@@ -1,6 +1,7 @@
 # Describe a fitted workflow in an .rds file as plain values, for from_r() and explain_mismatch().
 
 source("describe_recipe.R", local = TRUE, encoding = "UTF-8")
+source("engine_matrix.R", local = TRUE, encoding = "UTF-8")
 
 checked_rows <- 200
 
@@ -22,23 +23,14 @@ engine_arguments <- function(workflow) evaluated(workflows::extract_fit_parsnip(
 
 as_frame <- function(baked) if (is.data.frame(baked)) baked else tibble::as_tibble(as.matrix(baked))
 
-# The numbers that the engine sees. kernlab codes any factors itself.
-engine_matrix <- function(engine, baked) {
-  if (!isS4(engine) || is.null(engine@terms)) return(as.matrix(baked))
-  terms <- stats::delete.response(engine@terms)
-  x <- stats::model.matrix(terms, stats::model.frame(terms, baked, na.action = stats::na.pass))
-  plain <- match(colnames(x), vapply(names(baked), function(name) deparse1(as.symbol(name), backtick = TRUE), ""))
-  colnames(x) <- ifelse(is.na(plain), colnames(x), names(baked)[plain])
-  x
-}
-
-engine_codings <- function(engine, baked) {
-  lapply(names(Filter(is.factor, baked)), function(column) {
+# For each factor that kernlab codes, a row of numbers for each level, or NULL for plain indicators.
+engine_contrasts <- function(engine, baked) {
+  sapply(names(Filter(is.factor, baked)), simplify = FALSE, function(column) {
     levels <- levels(baked[[column]])
-    rows <- baked[rep(1, length(levels)), ]
+    rows <- baked[rep(1, length(levels)), , drop = FALSE]
     rows[[column]][] <- levels
     x <- engine_matrix(engine, rows)
-    coding(column, levels, x[, apply(x, 2, stats::var) > 0, drop = FALSE])
+    coding(column, levels, x[, attr(x, "sources") == column, drop = FALSE])$contrasts
   })
 }
 
@@ -78,6 +70,7 @@ describe_kernlab <- function(engine, width, classes) {
     kernel = class(engine@kernelf)[1], parameters = kernlab::kpar(engine@kernelf),
     cost = engine@param$C, margin = engine@param$epsilon,
     scaled = is.list(scaling), center = I(center), scale = I(scale),
+    standardized = I(if (is.list(scaling)) scaling$scaled else logical(width)),
     outcome = unname(unlist(scaling$y.scale)),
     rows = I(rows), counts = I(lengths(listed(engine@alphaindex))), duals = I(unname(unlist(engine@coef))),
     vectors = do.call(rbind, listed(engine@xmatrix))[match(sort(unique(rows)), rows), , drop = FALSE],
@@ -138,9 +131,7 @@ describe_workflow <- function(path, known_steps) {
     columns <- if (inherits(mold$blueprint, "recipe_blueprint")) c(names(baked), names(mold$outcomes)) else names(recipe$kinds)
     recipe$steps <- c(recipe$steps, list(list(name = "naomit", learned = list(columns = I(columns)))))
   }
-  if (length(codings <- engine_codings(engine, baked)) > 0) {
-    recipe$steps <- c(recipe$steps, list(list(name = "dummy", learned = list(codings = codings))))
-  }
+  is_coded <- isS4(engine) & !vapply(baked, is.numeric, NA)
   sample <- x[unique(round(seq(1, nrow(x), length.out = checked_rows))), , drop = FALSE]
   sample <- sample[stats::complete.cases(sample), , drop = FALSE]
   arguments <- engine_arguments(workflow)
@@ -155,7 +146,8 @@ describe_workflow <- function(path, known_steps) {
     lost = I(as.character(names(Filter(is_lost, arguments)))),
     asked = Filter(is.numeric, evaluated(workflows::extract_spec_parsnip(workflow)$args)),
     width_given = "kpar" %in% names(arguments),
-    terms = I(colnames(x)), x = x, y = y,
+    factors = if (any(is_coded)) baked[0, is_coded, drop = FALSE], contrasts = engine_contrasts(engine, baked),
+    terms = I(colnames(x)), sources = I(attr(x, "sources")), x = x, y = y,
     sample = sample, scores = engine_scores(engine, sample),
     baked_rows = baked_by_r(workflow, recipe$rows, baked)
   )

@@ -132,7 +132,7 @@ finish_kernlab <- function(engine, x, y, cost, costs, tube) {
 finished_engine <- function(engine, mold, cost, costs, tube) {
   finish <- if (isS4(engine)) finish_kernlab else finish_liblinear
   tryCatch(
-    finish(engine, as.matrix(mold$predictors), mold$outcomes[[1]], cost, costs, tube),
+    finish(engine, engine_matrix(engine, mold$predictors), mold$outcomes[[1]], cost, costs, tube),
     out_of_reach = \(condition) NULL
   )
 }

@@ -1,6 +1,7 @@
 # R's side of check_parity(): run a generated script and collect what each stage produced.
 
 suppressPackageStartupMessages(library(tidymodels))
+source("engine_matrix.R", local = TRUE, encoding = "UTF-8")
 source("finish.R", local = TRUE, encoding = "UTF-8")
 
 run_text <- function(text, home) eval(parse(text = text, keep.source = FALSE, encoding = "UTF-8"), home)
@@ -28,10 +29,12 @@ refit <- function(script, train, new_data, ours = NULL, finish = FALSE) {
   mold <- extract_mold(home$fitted)
   if (finish && !finish_in_place(home, mold, script)) return(NULL)
   baked <- home$bake_predictors(new_data)
-  known <- is.finite(rowSums(baked))
+  known <- is.finite(rowSums(data.matrix(baked)))
   decision <- home$decision_values(baked[known, ])[match(seq_along(known), which(known)), , drop = FALSE]
+  x <- engine_matrix(home$engine, mold$predictors)
   c(
-    recipe_results(extract_recipe(home$fitted), bind_cols(mold$predictors, mold$outcomes)),
+    recipe_results(extract_recipe(home$fitted), data.frame(x, mold$outcomes, check.names = FALSE)),
+    list(sources = I(attr(x, "sources"))),
     list(decision = decision, predictions = I(home$predict_rows(new_data)[[1]])),
     mget(intersect(c("weights", "original", "line", "width", "tube"), names(home)), home),
     switch(home$spec$engine,

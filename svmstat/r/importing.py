@@ -27,9 +27,10 @@ from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.environment import shared_session
-from svmstat.r.importing_model import class_labels, facing, import_model, merge_logical, mislabelling
+from svmstat.r.importing_coding import import_coding, in_order
+from svmstat.r.importing_model import class_labels, facing, import_model, mislabelling
 from svmstat.r.importing_steps import STEPS, Described, import_steps
-from svmstat.r.syntax import symbol
+from svmstat.r.step_text import coded_terms
 from svmstat.tables.fingerprint import fingerprint
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import Label, label_text
@@ -104,26 +105,34 @@ def import_fit(
         own_rows[outcome] = own_rows[outcome].cat.rename_categories(
             class_labels(own_rows[outcome].cat.categories)
         )
-    model, kept = _model_on_our_columns(described, schema, event)
+    coding, described = import_coding(described)
 
-    def trained(frame: pd.DataFrame | None) -> PreparedRecipe:
+    def trained(frame: pd.DataFrame | None) -> tuple[PreparedRecipe, tuple[str, ...]]:
         blank = Table.of([schema.blank(name, 1) for name in schema.kinds], 1, schema.roles)
         table = blank if frame is None else schema.read(frame)
-        return replace(
-            import_steps(recipe["steps"], described["closed"], schema, table), n_rows=recipe["n_rows"]
-        )
+        return import_steps(recipe["steps"], coding, described["closed"], schema, table)
 
-    prepared = trained(own_rows)
+    prepared, terms = trained(own_rows)
+    prepared, described = replace(prepared, n_rows=recipe["n_rows"]), in_order(described, terms)
+    model = import_model(described, event)
     if own_rows is not None and (expected := described["baked_rows"]) is not None:
         ours, _ = baked_rows(prepared, model, own_rows.iloc[expected["rows"] - 1])
-        _check(path, "recipe", ours, expected["x"][:, kept])
-    scores = model.scorer.decision(described["sample"][:, kept])
+        _check(path, "recipe", ours, expected["x"])
+    scores = model.scorer.decision(described["sample"])
     _check(path, "model", scores, described["scores"] * facing(described, model.event))
 
-    X, codes = described["x"][:, kept], np.asarray(getattr(y, "codes", y))
+    X, codes = described["x"], np.asarray(getattr(y, "codes", y))
     complete = np.flatnonzero(~np.isnan(X).any(axis=1) & ~pd.isna(y))  # kernlab drops the others
     X, codes = X[complete], codes[complete].astype(np.intp if model.classes else float)
-    design = Design(model.terms, X, summarize(X), outcome, codes, model.classes, None, np.arange(len(X)))
+    is_coded = np.isin(model.terms, list(coded_terms(prepared.steps)))
+    design = Design(
+        model.terms, X, summarize(X), outcome, codes, model.classes, None, np.arange(len(X)), coded=is_coded
+    )
+    if partly_scaled(model, design):
+        warn(
+            "kernlab standardized other columns than svmstat would, as it does if a factor's name needs backticks "
+            "or scaled is a vector. Predictions are R's; a refit will differ. In R, give factors plain names."
+        )
     training, source = None, own_rows if data is None else data
     if source is not None and (rows := find_rows(design, *baked_rows(prepared, model, source))).min() >= 0:
         whole = len(source) == recipe["n_rows"]  # with any rows that step_naomit() dropped
@@ -131,7 +140,7 @@ def import_fit(
         if isinstance(model.scorer, KernelScorer) and whole:
             model = replace(model, scorer=replace(model.scorer, rows=rows[model.scorer.rows]))
         if source is not own_rows or not whole:
-            prepared = replace(trained(training), n_rows=len(training))
+            prepared = replace(trained(training)[0], n_rows=len(training))
     marks = np.zeros(0) if training is None else fingerprint(schema.read(training))
     columns = (*schema.predictors, *schema.roles)
     steps = Recipe(columns, schema.roles, tuple(step.step for step in prepared.steps))
@@ -168,20 +177,10 @@ def _describe(path: str | os.PathLike[str], timeout: float) -> tuple[str, Descri
     return source.as_posix(), described
 
 
-def _model_on_our_columns(
-    described: Described, schema: Schema, event: Label | None
-) -> tuple[FittedModel, Integers]:
-    """The model with its terms named as the imported steps name them, and which of R's columns those are."""
-    model, renamed = import_model(described, event), dict(described["recipe"].get("renamed") or {})
-    for name in (name for name, kind in schema.kinds.items() if kind == "logical"):
-        for written in {name, str(symbol(name))}:
-            false, true = f"{written}FALSE", f"{written}TRUE"
-            if true in model.terms and true not in schema.kinds:
-                renamed[true] = name
-                if false in model.terms:
-                    model = merge_logical(model, model.terms.index(false), model.terms.index(true))
-    kept = pd.Index(described["terms"]).get_indexer(model.terms)
-    return replace(model, terms=tuple(renamed.get(term, term) for term in model.terms)), kept
+def partly_scaled(model: FittedModel, design: Design) -> bool:
+    """Whether R's model has other scales than a refit would give it."""
+    expected = np.where(design.coded, 1.0, design.summary.sd)
+    return model.spec.scaled and not np.allclose(model.scale, expected, rtol=1e-5, atol=0)
 
 
 def baked_rows(prepared: PreparedRecipe, model: FittedModel, frame: pd.DataFrame) -> tuple[Floats, Floats]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats
 from svmstat.errors import warn
 from svmstat.models.fitted import FittedModel, KernelScorer, LinearScorer, SolverReport
 from svmstat.models.specs import LOSSES, ModelSpec
@@ -129,34 +128,3 @@ def _spec(described: Described, classes: tuple[Label, ...]) -> ModelSpec:
     }
     family: Any = f"svm_{kind}"
     return ModelSpec(family, loss=LOSSES[mode, False], intercept="free", **options)
-
-
-def merge_logical(model: FittedModel, false: int, true: int) -> FittedModel:
-    """The same model without its column for FALSE, which is one minus the column for TRUE.
-
-    The two standardized columns lie on a line. Its direction becomes the one column, and the distance of the
-    line from the origin is a constant that moves into the intercept or the kernel's offset.
-    """
-    pair, kept = [false, true], np.delete(np.arange(len(model.terms)), false)
-    at_false = (np.array([1.0, 0.0]) - model.center[pair]) / model.scale[pair]
-    step = np.array([-1.0, 1.0]) / model.scale[pair]
-    length = float(np.hypot(*step))
-    along = float(at_false @ step) / length
-
-    def merged(values: Floats, value: Any) -> Floats:
-        values = values.copy()
-        values[..., true] = value
-        return values[..., kept]
-
-    center, scale = merged(model.center, -along / length), merged(model.scale, 1 / length)
-    scorer = model.scorer
-    if isinstance(scorer, LinearScorer):
-        weights = merged(scorer.weights, scorer.weights[:, true] - scorer.weights[:, false])
-        scorer = LinearScorer(weights, scorer.intercepts + scorer.weights[:, false])
-    else:
-        constant = 0.0 if scorer.kernel.kind == "rbf" else float(at_false @ at_false) - along**2
-        kernel = replace(scorer.kernel, offset=scorer.kernel.offset + scorer.kernel.scale * constant)
-        vectors = merged(scorer.vectors, scorer.vectors[:, pair] @ step / length)
-        scorer = replace(scorer, kernel=kernel, center=center, scale=scale, vectors=vectors)
-    terms = tuple(model.terms[at] for at in kept)
-    return replace(model, terms=terms, scorer=scorer, center=center, scale=scale)

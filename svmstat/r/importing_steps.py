@@ -117,6 +117,28 @@ _FAMILIES: list[tuple[Callable[[Any, Described], Transform], list[type[Step]]]] 
 STEPS = {cls.name: (cls, build) for build, classes in _FAMILIES for cls in classes}
 
 
+@dataclass(frozen=True)
+class KnownStep:
+    """Stands in for a step in `prepare`, with its columns and what it learns settled beforehand."""
+
+    step: Step
+    columns: tuple[str, ...]
+    learned: Learned
+
+    @property
+    def name(self) -> str:
+        return self.step.name
+
+    def tuned(self) -> dict[str, Any]:
+        return {}
+
+    def choose(self, table: Table) -> tuple[str, ...]:
+        return self.columns
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        return self.learned
+
+
 @dataclass
 class _Replay:
     """Stands in for a step in `prepare`, and answers with what R learned. `step` is then the real one."""
@@ -195,12 +217,13 @@ def _selectors(trees: list[Any] | None, columns: tuple[str, ...], table: Table) 
 
 
 def import_steps(
-    steps: list[Described], closed: Collection[str], schema: Schema, table: Table
-) -> PreparedRecipe:
-    """The trained recipe. `table` gives only the means at which plots hold the other columns."""
+    steps: list[Described], later: list[KnownStep], closed: Collection[str], schema: Schema, table: Table
+) -> tuple[PreparedRecipe, tuple[str, ...]]:
+    """The trained recipe and its terms. `table` gives only the means at which plots hold the other columns."""
     still_closed = set(closed)
-    replays: list[Any] = [_Replay(described, still_closed) for described in steps]
+    replays: list[Any] = [*(_Replay(described, still_closed) for described in steps), *later]
     with collect_warnings(), np.errstate(invalid="ignore"):
-        prepared, _ = prepare(replays, schema, table)
+        prepared, baked = prepare(replays, schema, table)
     pairs = zip(prepared.steps, replays, strict=True)
-    return replace(prepared, steps=tuple(replace(one, step=replay.step) for one, replay in pairs))
+    real = tuple(replace(one, step=replay.step) for one, replay in pairs)
+    return replace(prepared, steps=real), tuple(baked.predictors)

@@ -15,7 +15,7 @@ from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.environment import shared_session
-from svmstat.r.importing import SCRIPT, Imported, import_fit
+from svmstat.r.importing import SCRIPT, Imported, import_fit, partly_scaled
 from svmstat.r.importing_model import facing, mislabelling
 from svmstat.r.mismatch_data import data_causes
 from svmstat.r.mismatch_result import Cause, Mismatch, unexplained
@@ -133,8 +133,7 @@ class _Trial:
 
     @cached_property
     def partly_scaled(self) -> bool:
-        model = self.theirs.fit.model
-        return model.spec.scaled and not np.allclose(model.scale, self.design.summary.sd, rtol=1e-5, atol=0)
+        return partly_scaled(self.theirs.fit.model, self.design)
 
     def values(self, spec: ModelSpec, *, r_scaling: bool = True) -> Floats:
         design, r = self.design, self.theirs.fit.model
@@ -200,8 +199,9 @@ class _Trial:
             )
         trimmed = reply["without_zeros"]
         if repeated and trimmed is not None and self.gap(sign * trimmed, self.optimum) <= near:
+            last = self.theirs.described["sources"][-1]
             evidence = (
-                f'{found}. LiblineaR loses the intercept when the last column, here "{self.design.terms[-1]}", '
+                f'{found}. LiblineaR loses the intercept when the last column, here "{last}", '
                 "is all zero. Without such columns, R reaches the optimum."
             )
             return Cause("solver", "all-zero last column", evidence, "In R, end the recipe with step_zv().")

@@ -136,7 +136,10 @@ class _Search:
             matched = list(map(NameMatcher(position).find, target.terms))
             if set(matched) != set(position) or len(matched) != len(position):
                 return None
-            X = densify(design.X, "Use fewer columns.")[:, [position[str(term)] for term in matched]]
+            order = [position[str(term)] for term in matched]
+            if fit.spec.scaled and (np.broadcast_to(design.coded, len(order))[order] != target.coded).any():
+                return None  # the same indicators, but only one side would standardize them
+            X = densify(design.X, "Use fewer columns.")[:, order]
             y, classes = design.y, list(design.classes)
         if X.shape != target.X.shape or list(map(label_text, classes)) != list(
             map(label_text, target.classes)

@@ -22,7 +22,7 @@ class Suspect(NamedTuple):
 
 
 def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> Iterator[Suspect]:
-    """`model` is svmstat's model on R's columns. `partly_scaled` says that kernlab left some columns alone."""
+    """`model` is svmstat's model on R's columns. `partly_scaled` says that kernlab chose other columns to scale."""
     ours, r, described = model.spec, theirs.fit.spec, theirs.described
 
     def suspect(name: str, evidence: str, change: str, *arguments: str) -> Iterator[Suspect]:
@@ -88,14 +88,15 @@ def _intercept(ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
 def _scaling(ours: ModelSpec, r: ModelSpec, partly: bool) -> tuple[str, str]:
     if partly:
         return (
-            "kernlab standardized the numbers inside the fit, but not the columns that it made from factors.",
-            "Put step_dummy() in a recipe on both sides, and leave scaled on.",
+            "kernlab standardized other columns than the numbers, as it does if a factor's name needs backticks "
+            "or scaled is a vector.",
+            "In R, give factors plain names, and leave scaled on.",
         )
     if r.scaled:
         return "kernlab standardized the columns and any numeric outcome inside the fit.", "Give scaled=True."
     return (
-        "svmstat standardized the columns inside the fit and R did not. kernlab stops doing so if scaled = FALSE "
-        "or if any column is constant.",
+        "svmstat standardized the columns inside the fit and R did not. kernlab stops doing so if scaled = FALSE, "
+        "if any column is constant, or if all are factors.",
         "Give scaled=False, or remove constant columns on both sides with step_zv().",
     )
 

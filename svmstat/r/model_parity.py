@@ -10,7 +10,6 @@ import numpy as np
 from svmstat.arrays import Floats
 from svmstat.errors import counted
 from svmstat.geometry.boundary import BIAS
-from svmstat.models.design import Design
 from svmstat.models.fitting import fit_model
 from svmstat.preprocessing.back_transform import outcome_scale
 from svmstat.r.recipe_parity import RECIPE_LIMIT
@@ -149,8 +148,7 @@ def _equation_rows(refit: Refit, stretch: float, shift: float, excuse: str) -> l
 def _tight_rows(refit: Refit) -> list[Row]:
     """Both solvers near the optimum, so that the limit need not allow for the tolerance in hand."""
     fit = refit.fit
-    design = Design.of(refit.baked, 1.0 if fit.classes else abs(outcome_scale(fit.prepared)[1]))
-    model = fit_model(replace(fit.spec, tolerance=_TIGHT_TOLERANCE), design)
+    model = fit_model(replace(fit.spec, tolerance=_TIGHT_TOLERANCE), refit.design)
     decision = model.scores(refit.new_rows).decision
     limits, excuse = refit.limits(TIGHT_LIMIT), refit.excuse(decision, TIGHT_LIMIT)
     return compare(TIGHT_REFIT, _row_name, decision, refit.decision, limits, excuse=excuse)

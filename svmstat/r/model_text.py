@@ -42,8 +42,11 @@ def liblinear_type(spec: ModelSpec) -> int:
     return 5 if spec.penalty == "l1" else 2 if spec.squared else 3
 
 
-def specification(spec: ModelSpec, engine: Engine, *, some_constant: bool) -> Code:
-    """The model. What depends on the data is spliced in from variables that the script sets."""
+def specification(spec: ModelSpec, engine: Engine, *, lists_scaled: bool) -> Code:
+    """The model. What depends on the data is spliced in from variables that the script sets.
+
+    With `lists_scaled`, kernlab is told which columns to standardize.
+    """
     if engine == "lm":
         return Code("linear_reg()")
     if engine == "glm":
@@ -62,8 +65,8 @@ def specification(spec: ModelSpec, engine: Engine, *, some_constant: bool) -> Co
         }
     else:
         options = {"tol": KERNLAB_TOLERANCE} | ({} if spec.mode == "regression" else {"prob.model": False})
-        if not spec.scaled or some_constant:
-            options["scaled"] = spec.scaled and Code("!!varies")
+        if not spec.scaled or lists_scaled:
+            options["scaled"] = spec.scaled and Code("!!standardized")
     if spec.class_weights is not None:
         options["wi" if engine == "LiblineaR" else "class.weights"] = Code("!!class_weights")
     given = spec.rbf_sigma if family == "svm_rbf" else spec.scale_factor

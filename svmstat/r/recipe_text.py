@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from svmstat.errors import UnsupportedError, quoted
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
-from svmstat.r.step_text import Call, column, step_call, step_calls
+from svmstat.preprocessing.steps.categories import ModelMatrix
+from svmstat.r.step_text import Call, column, mutate, step_call, step_calls
 from svmstat.r.syntax import Code, call, pipeline, symbol
 from svmstat.tables.levels import Label, label_text
 from svmstat.tables.selectors import Selector
@@ -39,7 +40,7 @@ _LONGEST_FORMULA = 8
 
 def r_has(step: Step) -> bool:
     """Whether the recipes package has this step. Text and sampling steps belong to other packages."""
-    return step.name in _SELECTING | _CHANGING
+    return step.name in _SELECTING | _CHANGING | {"model_matrix"}
 
 
 @dataclass
@@ -56,18 +57,28 @@ class RecipeText:
         For each of svmstat's steps, the numbers of the R steps that do its work.
     undo
         The steps that change the outcome, each with its R number.
+    left_to_engine
+        The last step, if it codes factors that R's engine is given as they are.
     """
 
     source: Table
     columns: tuple[str, ...]
     classes: tuple[Label, ...]
     steps: Sequence[PreparedStep]
+    left_to_engine: PreparedStep | None = None
     calls: list[Call] = field(default_factory=list)
     numbers: list[list[int]] = field(default_factory=list)
     undo: list[tuple[Step, int]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, source: Table, steps: Sequence[PreparedStep], classes: tuple[Label, ...]) -> RecipeText:
+    def of(
+        cls,
+        source: Table,
+        steps: Sequence[PreparedStep],
+        classes: tuple[Label, ...],
+        *,
+        codes_factors: bool = False,
+    ) -> RecipeText:
         used = {name for step in steps for name in step.columns}
         columns = tuple(
             name
@@ -79,7 +90,8 @@ class RecipeText:
             raise UnsupportedError(
                 f"R cannot use the column name {quoted(forbidden)}. Call clean_names() first."
             )
-        text = cls(source, columns, classes, steps)
+        left = codes_factors and steps and isinstance(steps[-1].step, ModelMatrix)
+        text = cls(source, columns, classes, steps, steps[-1] if left else None)
         for step in steps:
             first = len(text.calls)
             text._translate(step)
@@ -89,6 +101,15 @@ class RecipeText:
     @property
     def outcome(self) -> str:
         return str(self.source.named(OUTCOME))
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The factors and logicals that reach the engine."""
+        return self.left_to_engine.columns if self.left_to_engine else ()
+
+    def _stays_logical(self, name: str) -> bool:
+        """R's steps for numbers refuse a logical, so any that a step uses is a number until the last."""
+        return name in self.factors and not any(name in step.columns for step in self.steps[:-1])
 
     def add(self, code: str) -> None:
         self.calls.append(Call(Code(code)))
@@ -100,6 +121,13 @@ class RecipeText:
 
     def _translate(self, prepared: PreparedStep) -> None:
         step, columns = prepared.step, prepared.columns
+        if prepared is self.left_to_engine:
+            logical = [name for name in columns if self.source.kind(name) == "logical"]
+            if again := {
+                name: f"as.logical({symbol(name)})" for name in logical if not self._stays_logical(name)
+            }:
+                self.calls.append(mutate(again, ()))
+            return
         if step.name in _SELECTING or self.outcome not in columns:
             portable = all(map(self._is_portable, step.selectors))
             selection = list(map(_selector, step.selectors) if portable else map(column, columns))
@@ -161,7 +189,9 @@ class RecipeText:
                 levels = call("union", block.levels(), values)
                 found.append((values, call("ordered" if block.ordered else "factor", values, levels=levels)))
             elif kind == "logical":
-                found.append((values, call("as.numeric", values)))
+                found.append(
+                    (values, call("as.logical" if self._stays_logical(name) else "as.numeric", values))
+                )
         return found
 
     def whole_numbers(self) -> list[str]:

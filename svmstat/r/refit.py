@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,17 @@ import pandas as pd
 
 from svmstat.arrays import Floats, Integers
 from svmstat.errors import LimitError, collect_warnings
+from svmstat.models.design import Design
 from svmstat.preprocessing.prepared import prepare
 from svmstat.r.environment import shared_session
 from svmstat.r.model_text import KERNLAB_TOLERANCE
 from svmstat.r.recipe_text import RecipeText, r_has
+from svmstat.r.step_text import coded_names
 from svmstat.r.translate import Script, fit_script
 from svmstat.solvers.duality import DEFAULT_TOLERANCE
 from svmstat.tables.table import Table
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.training import design_of
 
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
 MOST_CELLS = 50_000_000
@@ -98,6 +102,10 @@ class Refit:
         return self.trained_through(len(self.fit.recipe.steps))
 
     @cached_property
+    def design(self) -> Design:
+        return design_of(self.fit.prepared, self.baked)
+
+    @cached_property
     def new_rows(self) -> Any:
         """The model's inputs for the rows to predict."""
         return self.fit.prepared.apply(self.new).matrix(self.fit.model.terms)
@@ -105,7 +113,7 @@ class Refit:
     @cached_property
     def script(self) -> Script:
         check_size(max(len(self.baked), len(self.new)), len(self.fit.model.terms))
-        return fit_script(self.fit, self.source, self.first_step)
+        return fit_script(self.fit, self.source, self.design, self.first_step)
 
     @cached_property
     def frames(self) -> dict[str, pd.DataFrame]:
@@ -121,7 +129,19 @@ class Refit:
         reply = self.ask("refit", script=self.script.text, ours=ours, finish=self.finishes, **self.frames)
         if reply is None:
             return {}
-        return reply | {"baked": reply["baked"].rename(columns={new: old for old, new in renamed.items()})}
+        names = [*self._our_names(reply["sources"]), reply["baked"].columns[-1]]
+        return reply | {"baked": reply["baked"].set_axis(names, axis=1)}
+
+    def _our_names(self, sources: list[str]) -> Iterator[str]:
+        """Name each of the engine's columns from the baked column that R made it of."""
+        known: dict[str, tuple[str, ...]] = {new: (old,) for old, new in self.script.renamed.items()}
+        if coding := self.script.recipe.left_to_engine:
+            known |= coded_names(coding.transform, coding.columns)
+        for source, group in groupby(sources):
+            names, count = known.get(source, (source,)), len(list(group))
+            yield from (
+                names if len(names) == count else (f"{source} {at + 1} of {count}" for at in range(count))
+            )
 
     def finished(self) -> Refit | None:
         """This refit with R's answer taken to the optimum, if R has a way to do that."""
@@ -146,10 +166,14 @@ class Refit:
     def shifts(self) -> tuple[Floats, Floats, float, float]:
         """What the script's added steps subtract from and divide into the predictors, and the outcome."""
         model = self.fit.model
-        if self.script.engine == "kernlab" and model.spec.scaled:  # kernlab does that inside
-            constant = ~(self.baked.summary(model.terms).sd > 0)
-            return np.where(constant, model.center, 0.0), np.ones(len(model.terms)), 0.0, 1.0
-        return model.center, model.scale, model.outcome_center, model.outcome_scale
+        if self.script.engine != "kernlab":
+            return model.center, model.scale, model.outcome_center, model.outcome_scale
+        # kernlab codes factors, and standardizes what varies, inside.
+        centred = np.logical_not(self.design.coded | (model.spec.scaled & (self.design.summary.sd > 0)))
+        center, scale = np.where(centred, model.center, 0.0), np.ones(len(model.terms))
+        if model.spec.scaled and "outcome" not in self.script.reasons:
+            return center, scale, 0.0, 1.0
+        return center, scale, model.outcome_center, model.outcome_scale
 
     @cached_property
     def weights(self) -> Floats:

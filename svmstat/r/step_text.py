@@ -10,7 +10,8 @@ import numpy as np
 
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
-from svmstat.preprocessing.steps.categories import syntactic
+from svmstat.preprocessing.steps.categories import ModelMatrix, syntactic
+from svmstat.preprocessing.transforms.levels import EncodeFactors
 from svmstat.r.syntax import Code, assignments, call, is_plain, literal, named_vector, symbol
 from svmstat.tables.table import Table
 
@@ -41,13 +42,31 @@ def step_calls(
     prepared: PreparedStep, selection: Sequence[Code], columns: Sequence[str], source: Table
 ) -> list[Call]:
     """The R steps that do this step's work on `columns`, which `selection` picks."""
+    if isinstance(prepared.step, ModelMatrix):
+        return list(_model_matrix(prepared.transform)) if columns else []
     special = _SPECIAL.get(prepared.step.name) if columns or prepared.step.name == "interact" else None
     return (list(special(prepared, columns, source)) if special else []) or [
         step_call(prepared.step, selection)
     ]
 
 
-def _mutate(values: dict[str, str], stands_for: Sequence[str]) -> Call:
+def coded_names(transform: Any, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The numbers that stand for each factor or logical, in the order of R's ``model.matrix``."""
+    names: dict[str, tuple[str, ...]] = {name: (name,) for name in columns}
+    if complement := getattr(transform, "complement", None):
+        names[complement[0]] = complement[::-1]
+    return names | {part.column: part.names for part in transform.parts}
+
+
+def coded_terms(steps: Sequence[PreparedStep]) -> set[str]:
+    """The columns that have kernlab's coding, and that a model therefore leaves unscaled."""
+    coding = (step for step in steps if isinstance(step.transform, EncodeFactors))
+    return {
+        name for step in coding for own in coded_names(step.transform, step.columns).values() for name in own
+    }
+
+
+def mutate(values: dict[str, str], stands_for: Sequence[str]) -> Call:
     arguments = assignments((name, Code(value)) for name, value in values.items())
     if any(name in _MUTATE_OPTIONS or "recipe".startswith(name) for name in values):
         arguments = [call("tibble", *arguments)]
@@ -58,7 +77,7 @@ def _with_stand_ins(step: Step, columns: Sequence[str], values: dict[str, str]) 
     if values:
         if others := [name for name in columns if name not in values]:
             yield step_call(step, list(map(column, others)))
-        yield _mutate(values, list(values))
+        yield mutate(values, list(values))
 
 
 def _range(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
@@ -97,6 +116,16 @@ def _dummy(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Cal
         yield step_call(prepared.step, [column(part.column)], naming=Code(rf"\(...) {literal(part.columns)}"))
 
 
+def _model_matrix(transform: Any) -> Iterator[Call]:
+    """kernlab's coding as steps, for where kernlab is not there to do it."""
+    if transform.complement:
+        logical, false = transform.complement
+        yield mutate({false: f"1 - {symbol(logical)}"}, ())
+    for part in transform.parts:
+        naming, every_level = Code(rf"\(...) {literal(part.columns)}"), len(part.columns) == len(part.levels)
+        yield Call(call("step_dummy", column(part.column), one_hot=every_level, naming=naming), ())
+
+
 def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
     """R's names for products keep any backticks, and follow the order in which the formula has the columns."""
     step, transform = prepared.step, prepared.transform
@@ -108,7 +137,7 @@ def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[
         yield step_call(step, [], terms=Code("~ " + " + ".join(terms)))
         return
     values = {step.sep.join(product): " * ".join(map(symbol, product)) for product in factors}
-    yield _mutate(values, prepared.statistics["terms"])
+    yield mutate(values, prepared.statistics["terms"])
     if factors and not step.keep_original_cols:
         yield Call(call("step_rm", *map(column, used)), ())
 

@@ -8,18 +8,22 @@ from functools import cache
 from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from svmstat._resources import bundled
 from svmstat.errors import ArgumentError, UnsupportedError
 from svmstat.files import atomic_path
 from svmstat.geometry.boundary import BIAS
-from svmstat.preprocessing.steps.scaling import Center, Normalize
+from svmstat.models.design import Design
+from svmstat.preprocessing.steps.scaling import Normalize
 from svmstat.r import model_text
 from svmstat.r.model_text import Engine
 from svmstat.r.recipe_text import RecipeText, r_has
-from svmstat.r.step_text import column
-from svmstat.r.syntax import Code, call, literal, pipeline, symbol
+from svmstat.r.step_text import coded_terms, column
+from svmstat.r.syntax import Code, call, is_plain, literal, pipeline, symbol
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
+from svmstat.tables.summary import medians
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -38,12 +42,15 @@ class Script:
         None if the script only prepares a recipe.
     renamed
         The new name of any term that the engine would take for something of its own.
+    reasons
+        Why the script adds steps to the recipe.
     """
 
     text: str
     recipe: RecipeText
     engine: Engine | None = None
     renamed: dict[str, str] = field(default_factory=dict)
+    reasons: frozenset[str] = frozenset()
 
 
 def to_r(
@@ -78,11 +85,13 @@ def to_r(
                 "fit. Bake the data in Python and fit the model to those, or use check_parity()."
             )
     schema = fit.prepared.schema
-    if data is None and "nominal" not in (kind for name, kind in schema.kinds.items() if name != fit.outcome):
-        source = Table.of([schema.blank(name, 0) for name in schema.kinds], 0, schema.roles)
+    has_levels = "nominal" in (kind for name, kind in schema.kinds.items() if name != fit.outcome)
+    if data is None and fit.data is None and not has_levels:
+        source, design = Table.of([schema.blank(name, 0) for name in schema.kinds], 0, schema.roles), None
     else:
-        source = schema.read(fit.training_data(data))
-    text = fit_script(fit, source).text
+        frame = fit.training_data(data)
+        source, design = schema.read(frame), fit.design(frame)
+    text = fit_script(fit, source, design).text
     if path is not None:
         with atomic_path(path) as scratch:
             scratch.write_text(text, encoding="utf-8")
@@ -94,13 +103,14 @@ def recipe_script(recipe: RecipeText) -> Script:
     return Script(_render(recipe, len(recipe.calls), engine=None), recipe)
 
 
-def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Script:
-    """The script for a fit, from the columns as they stand before `first_step`."""
+def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_step: int = 0) -> Script:
+    """The script for a fit, from the columns as they stand before `first_step`. A loaded fit has no `design`."""
     model, spec = fit.model, fit.spec
     engine = model_text.r_engine(spec, weighted=source.named(CASE_WEIGHTS) is not None)
-    recipe = RecipeText.of(source, fit.prepared.steps[first_step:], model.classes)
-    own_steps, constant = len(recipe.calls), bool(model_text.maybe_constant(model).any())
-    reasons = _add_solver_steps(recipe, fit, engine, constant)
+    steps = fit.prepared.steps[first_step:]
+    recipe = RecipeText.of(source, steps, model.classes, codes_factors=engine == "kernlab")
+    own_steps, centres = len(recipe.calls), _centres(fit, engine)
+    reasons = _add_solver_steps(recipe, fit, engine, centres)
     weighted = spec.is_baseline and (source.named(CASE_WEIGHTS) or spec.class_weights)
     taken = BIAS if engine == "LiblineaR" else "weights" if weighted else None
     renamed = {name: f".{name}" for name in model.terms if name == taken}
@@ -113,7 +123,9 @@ def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Scrip
         own_steps,
         **_results(fit, recipe, first_step),
         engine=engine,
-        model=model_text.specification(spec, engine, some_constant=constant),
+        model=model_text.specification(spec, engine, lists_scaled=bool(reasons & {"constant", "backticks"})),
+        centres=centres,
+        centre_rule=_centre_rule(centres, design),
         solver_steps=pipeline(["rec", *(one.code for one in recipe.calls[own_steps:])]),
         reasons=reasons,
         width_rule="sigest" if width is None else "scale" if width == "scale" else None,
@@ -121,7 +133,7 @@ def fit_script(fit: FittedWorkflow, source: Table, first_step: int = 0) -> Scrip
         default_margin=model_text.DEFAULT_MARGIN,
         class_weights=None if model.class_weights is None else model.class_weights.tolist(),
     )
-    return Script(text, recipe, engine, renamed)
+    return Script(text, recipe, engine, renamed, frozenset(reasons))
 
 
 def default_script(fit: FittedWorkflow, source: Table) -> str | None:
@@ -130,7 +142,7 @@ def default_script(fit: FittedWorkflow, source: Table) -> str | None:
     model = model_text.plain_specification(fit.spec, engine)
     if model is None:
         return None
-    recipe = RecipeText.of(source, fit.prepared.steps, fit.classes)
+    recipe = RecipeText.of(source, fit.prepared.steps, fit.classes, codes_factors=engine == "kernlab")
     return _render(
         recipe, len(recipe.calls), **_results(fit, recipe, 0), engine=engine, model=model, as_it_stands=True
     )
@@ -142,6 +154,7 @@ def _results(fit: FittedWorkflow, recipe: RecipeText, first_step: int) -> dict[s
     affine = (
         boundary is not None
         and boundary.terms == fit.predictors
+        and not recipe.factors
         and len(boundary.terms) <= _MOST_PROBED_TERMS
         and boundary.outcome == fit.outcome
         and {recipe.source.role(name) for name in recipe.columns} <= {PREDICTOR, OUTCOME, CASE_WEIGHTS}
@@ -155,26 +168,62 @@ def _results(fit: FittedWorkflow, recipe: RecipeText, first_step: int) -> dict[s
     }
 
 
-def _add_solver_steps(recipe: RecipeText, fit: FittedWorkflow, engine: Engine, constant: bool) -> set[str]:
+def _centres(fit: FittedWorkflow, engine: Engine) -> dict[str, float]:
+    """What a model that does not standardize subtracts from its columns, and from a numeric outcome."""
+    model = fit.model
+    if model.spec.scaled:
+        return {}
+    # kernlab makes its own indicators, and with its free intercept their centres change nothing.
+    skipped = coded_terms(fit.prepared.steps) if engine == "kernlab" else set()
+    pairs = [*zip(model.terms, model.center.tolist(), strict=True), (fit.outcome, model.outcome_center)]
+    return {name: centre for name, centre in pairs if centre and name not in skipped}
+
+
+def _centre_rule(centres: dict[str, float], design: Design | None) -> str | None:
+    """The R function that gives the centres. Fits saved by svmstat 0.1 have means, and only the data tell."""
+    if design is None or not centres:
+        return None
+    terms = np.flatnonzero([name in centres for name in design.terms])
+    means, middles = design.summary.mean[terms], medians(design.X, terms)
+    if design.outcome in centres:
+        means, middles = np.r_[means, design.y.mean()], np.r_[middles, np.median(design.y)]
+    held = list(centres.values())
+    are_means, are_medians = (np.allclose(held, values, rtol=1e-12, atol=0) for values in (means, middles))
+    return "mean" if are_means and not are_medians else "median"
+
+
+def _add_solver_steps(
+    recipe: RecipeText, fit: FittedWorkflow, engine: Engine, centres: dict[str, float]
+) -> set[str]:
     """Add the steps that svmstat takes inside the model and R does not; return the reasons for them."""
     model, reasons = fit.model, set()
+    is_coded = np.isin(model.terms, list(coded_terms(fit.prepared.steps)))
     if model.spec.scaled and engine == "kernlab":
-        if constant:
+        is_constant = model_text.maybe_constant(model) & ~is_coded
+        if is_constant.any():
+            reasons.add("constant")
             recipe.add(_CONSTANT)
-        return {"constant"} if constant else set()
-    if model.spec.scaled:
+        if not all(map(is_plain, recipe.factors)):
+            reasons.add("backticks")
+        if not model.classes and (is_coded | is_constant).all():
+            reasons.add("outcome")
+            recipe.add_on_outcome(Normalize(selectors=()))
+    elif model.spec.scaled:
         reasons.add("scaled")
-        recipe.add("step_normalize(all_predictors())")
+        unscaled = [Code(f"-{column(name)}") for name in compress(model.terms, is_coded)]
+        recipe.add(call("step_normalize", Code("all_predictors()"), *unscaled))
         if not model.classes:
             recipe.add_on_outcome(Normalize(selectors=()))
-    elif model.center.any() or model.outcome_center:
+    elif centres:
         reasons.add("centred")
-        if model.center.all():
-            recipe.add("step_center(all_predictors())")
-        elif model.center.any():
-            recipe.add(call("step_center", *map(column, compress(model.terms, model.center))))
+        if centres.keys() - {fit.outcome}:
+            recipe.add(
+                f"subtract(centres[names(centres) != {literal(fit.outcome)}])"
+                if model.outcome_center
+                else "subtract(centres)"
+            )
         if model.outcome_center:
-            recipe.add_on_outcome(Center(selectors=()))
+            recipe.add(f"subtract(centres[{literal(fit.outcome)}], skip = TRUE)")
     if engine == "LiblineaR" and model_text.maybe_constant(model)[-1]:
         reasons.add("zero")
         recipe.add(_ALL_ZERO)
@@ -185,7 +234,7 @@ def _render(recipe: RecipeText, steps: int, **values: Any) -> str:
     row_weights = recipe.source.named(CASE_WEIGHTS)
     if values["engine"] == "glm" and values.get("class_weights"):
         row_weights = row_weights or ".weight"
-    given = {"as_it_stands": False, "class_weights": None, **values}
+    given = {"as_it_stands": False, "class_weights": None, "centres": {}, **values}
     return _template().render(recipe=recipe, steps=steps, row_weights=row_weights, **given)
 
 

@@ -158,7 +158,10 @@ def test_hidden_scaling(explain):
 def test_the_factors_that_kernlab_codes_itself(explain):
     spec, model = sv.svm_rbf(rbf_sigma=0.2), R_KERNLAB.format("svm_rbf(rbf_sigma = 0.2)")
     result = explain("y ~ dose + site", spec, r="y ~ dose + site", model=model)
-    assert found(result) == ["other preprocessing", "hidden scaling"]
+    assert result.verdict == "agree"
+    for one_hot in (False, True):
+        dummied = sv.recipe("y ~ dose + site", TRAIN).step_dummy("site", one_hot=one_hot)
+        assert found(explain(dummied, spec, r="y ~ dose + site", model=model)) == ["other preprocessing"]
 
 
 def test_a_random_sigma(explain):

@@ -1,0 +1,127 @@
+"""Factors that reach kernlab: our coding against its own, and one problem from import to script."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import svmstat as sv
+from svmstat.errors import DataWarning
+from svmstat.preprocessing.steps.categories import ModelMatrix
+
+pytestmark = [pytest.mark.live_r, pytest.mark.filterwarnings("ignore::svmstat.SvmstatWarning")]
+
+
+def make_rows(n, seed):
+    random = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "x": random.normal(50, 5, n),
+            "k": 3.0,
+            "flag": random.random(n) < 0.4,
+            "other": random.random(n) < 0.7,
+            "group": pd.Categorical(random.choice(["p", "q", "r"], n), ["unused", "r", "p", "q"]),
+            "size": pd.Categorical(random.choice(["S", "M", "L"], n), ["S", "M", "L"], ordered=True),
+            "many": pd.Categorical.from_codes(random.permutation(n) % 40, [f"m{at}" for at in range(40)]),
+            "odd name": pd.Categorical(random.choice(["a b", "c", "d"], n)),
+        }
+    )
+    score = rows["x"] / 5 - 10 + rows["flag"] + (rows["group"] == "p") + random.normal(size=n)
+    return rows.assign(amount=100 * score + 500, kind=pd.Categorical(np.where(score > 0.7, "high", "low")))
+
+
+TRAIN, NEW = make_rows(120, 1), make_rows(40, 2)
+KERNLAB_LINEAR = sv.svm_linear().set_engine("kernlab")
+
+
+@pytest.mark.parametrize(
+    ("formula", "spec"),
+    [
+        ("kind ~ size + x + group + flag", sv.svm_rbf()),
+        ("amount ~ group + size + x", sv.svm_rbf(rbf_sigma="scale")),
+        ("kind ~ flag + group + x + other", sv.svm_rbf()),
+        ("amount ~ flag + x + size + other", KERNLAB_LINEAR),
+        ("kind ~ x + many + group", sv.svm_rbf()),
+        ("amount ~ group + many + x", sv.svm_poly(degree=2, scale_factor=0.2)),
+        ("kind ~ many + k + x", KERNLAB_LINEAR),
+        ("amount ~ group + k + size", sv.svm_poly(degree=2, scale_factor=0.2)),
+        ("amount ~ group + flag", sv.svm_rbf(epsilon=5)),
+        ("amount ~ group", KERNLAB_LINEAR),
+        ("kind ~ group + x + flag", sv.svm_rbf(scaled=False)),
+        ("amount ~ flag + x + group", sv.svm_linear(loss="hinge", intercept="free")),
+        ("kind ~ `odd name` + x + group", sv.svm_rbf()),
+    ],
+    ids=str,
+)
+def test_kernlab_is_given_the_factors_and_finds_the_same_fit(formula, spec):
+    new = NEW.assign(group=["unseen", None, *NEW["group"][2:]])
+    result = sv.check_parity(sv.workflow(formula, spec).fit(TRAIN), new_data=new)
+    assert result.passed, result
+    assert "step_dummy" not in result.script
+
+
+def test_a_coding_that_is_not_kernlabs_fails(monkeypatch):
+    learn = ModelMatrix.learn
+    monkeypatch.setattr(ModelMatrix, "learn", lambda step, table, names: learn(step, table, names[::-1]))
+    result = sv.check_parity(sv.workflow("kind ~ x + group + size", sv.svm_rbf()).fit(TRAIN))
+    assert "failed, first at baked data" in repr(result)
+
+
+def test_factors_and_logicals_that_steps_have_touched():
+    rows = TRAIN.assign(flag=TRAIN["flag"].astype("boolean").mask(TRAIN.index % 9 == 0))
+    rec = sv.recipe("kind ~ flag + x + many + other + size", rows).step_impute_mean("flag").step_other("many")
+    rec = rec.step_novel("size").step_center("other").step_zv(sv.all_predictors())
+    fit = sv.workflow(rec, sv.svm_rbf()).fit(rows)
+    assert sv.check_parity(fit, new_data=NEW.assign(many="unseen")).passed
+    for spec in (sv.svm_linear(), sv.svm_linear(scaled=True)):  # these engines do not code factors
+        assert sv.check_parity(sv.workflow(fit.recipe, spec).fit(rows)).passed
+
+
+@pytest.fixture
+def imported(r_session, tmp_path):
+    def fit(preprocessor, model):
+        mode = "regression" if "amount" in preprocessor else "classification"
+        r_session.evaluate(
+            f"""library(tidymodels)
+            saveRDS(fit(workflow({preprocessor}, set_mode({model}, "{mode}")), train), path)""",
+            train=TRAIN,
+            path=str(tmp_path / "fit.rds"),
+        )
+        return sv.from_r(tmp_path / "fit.rds")
+
+    return fit
+
+
+POLY = 'svm_poly(degree = 2, scale_factor = 0.1) |> set_engine("kernlab", tol = 1e-8{})'
+RBF = 'svm_rbf(cost = 4) |> set_engine("kernlab", tol = 1e-8)'
+LINEAR = 'svm_linear() |> set_engine("LiblineaR", type = 2, epsilon = 1e-12)'
+
+
+@pytest.mark.parametrize(
+    ("preprocessor", "model"),
+    [
+        ("kind ~ size + x + group + many", RBF),
+        ("recipe(amount ~ flag + group + x + other, train) |> step_log(x)", POLY.format("")),
+        ("amount ~ group + flag + x + other + size", POLY.format("")),
+        ("kind ~ flag + group + other", POLY.format(", scaled = FALSE")),
+        ("amount ~ group + size", RBF),
+        ("kind ~ group + `odd name` + x + size", RBF),
+        ("kind ~ x + `odd name`", RBF),
+        ("kind ~ flag + other", LINEAR),
+    ],
+)
+def test_import_refit_and_script_keep_one_problem(imported, r_session, preprocessor, model):
+    fit = imported(preprocessor, model)
+    again = sv.workflow(fit.recipe, fit.spec).fit(TRAIN)
+    assert again.model.terms == fit.model.terms
+    expected, unit = fit.scores(NEW).decision, fit.model.outcome_scale
+    # Both solvers keep kernel values in single precision.
+    np.testing.assert_allclose(again.scores(NEW).decision, expected, atol=1e-4 * unit)
+    ending = "\ndecision_values(bake_predictors(new))"
+    scripted = r_session.evaluate(sv.to_r(fit) + ending, train=TRAIN, new=NEW)
+    np.testing.assert_allclose(scripted, expected, atol=1e-4 * unit)
+    assert sv.check_parity(sv.calibrate(again) if fit.classes else again).passed
+
+
+def test_an_import_that_no_refit_can_match_says_so(imported):
+    with pytest.warns(DataWarning, match="a refit will differ"):
+        imported("kind ~ `odd name` + group + x", RBF)
