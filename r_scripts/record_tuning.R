@@ -19,9 +19,9 @@ score_fold <- function(split, outcome, predictors, cost) {
   y <- train[[outcome]]
   truth <- test[[outcome]]
   if (is.numeric(y)) {
-    # svmstat centres an outcome whose range excludes zero.
-    fit <- LiblineaR::LiblineaR(x, y - mean(y), type = 11, cost = cost, epsilon = 1e-12, svr_eps = 0.1)
-    said <- predict(fit, new_x)$predictions + mean(y)
+    # svmstat centres an outcome whose range excludes zero, on its median.
+    fit <- LiblineaR::LiblineaR(x, y - median(y), type = 11, cost = cost, epsilon = 1e-12, svr_eps = 0.1)
+    said <- predict(fit, new_x)$predictions + median(y)
     return(c(rmse = rmse_vec(truth, said), rsq = rsq_vec(truth, said)))
   }
   fit <- LiblineaR::LiblineaR(x, y, type = 2, cost = cost, epsilon = 1e-12)
