@@ -37,8 +37,11 @@ def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
         elif run:
             yield from _rows_without_model(refit, run)
         if not is_last:
-            name = steps[run.stop].step.name
-            note = f"R's recipes has no step_{name}, so R carries on from svmstat's data after it."
+            step = steps[run.stop].step
+            note = (
+                f"step_{step.name} belongs to R's {step.r_package}, which the check does not use, so R carries on "
+                "from svmstat's data after it."
+            )
             yield Row(_stage(run.stop, steps[run.stop]), "", note=note)
 
 

@@ -17,30 +17,20 @@ from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
 
 _SELECTING = frozenset({"zv", "nzv", "corr", "rm", "naomit"})
-_CHANGING = frozenset(
-    {
-        "normalize",
-        "center",
-        "scale",
-        "range",
-        "log",
-        "sqrt",
-        "BoxCox",
-        "YeoJohnson",
-        "poly",
-        "interact",
-        "pca",
-    }
-    | {"dummy", "novel", "unknown", "other", "impute_mean", "impute_median", "impute_mode"}
-)
 _FORBIDDEN_NAME = re.compile(r"|\.|\.\.(\.|y|\d+)")
 _OPERATORS = {"and": "&", "or": "|", "without": "& !"}
 _LONGEST_FORMULA = 8
 
 
 def r_has(step: Step) -> bool:
-    """Whether the recipes package has this step. Text and sampling steps belong to other packages."""
-    return step.name in _SELECTING | _CHANGING | {"model_matrix"}
+    """Whether a script can do this step's work. Text and sampling steps belong to packages that it does not use."""
+    cls = type(step)
+    if "r_package" not in vars(cls) or not cls.__module__.startswith("svmstat."):
+        raise UnsupportedError(
+            f"The step {cls.__name__} has no known counterpart in R, so R cannot repeat this fit. Use svmstat's "
+            "own steps, or bake the data in Python and fit the model to those."
+        )
+    return step.r_package in ("recipes", "kernlab")
 
 
 @dataclass

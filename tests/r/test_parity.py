@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 import svmstat as sv
-from svmstat.errors import ArgumentError, ColumnError, LimitError, RError, RNotFoundError
+from svmstat.errors import ArgumentError, ColumnError, LimitError, RError, RNotFoundError, UnsupportedError
 from svmstat.geometry.line import Line
 from svmstat.models.fitted import FittedModel
+from svmstat.preprocessing.steps.base import Step
+from svmstat.preprocessing.steps.scaling import Normalize
 from svmstat.r import environment, model_parity, refit
 from svmstat.scoring.metric import Metric
 from svmstat.workflows.fitted import FittedWorkflow
@@ -239,6 +241,29 @@ def test_stages_after_text_and_sampling_steps_are_still_checked():
     assert {"step 1: log", "step 6: normalize", "weights", "predictions"} <= set(stages(result, "passed"))
     assert "passed, with 4 stages not checked" in repr(result)
     assert not sv.check_parity(with_scorer(fit, weights=fit.model.scorer.weights * 1.001)).passed
+
+
+def test_every_step_declares_its_counterpart(r_session):
+    def family(cls):
+        return [cls, *(one for child in cls.__subclasses__() for one in family(child))]
+
+    steps = [cls for cls in family(Step) if cls.__module__.startswith("svmstat.") and "name" in vars(cls)]
+    assert len(steps) > 30
+    in_recipes = r_session.evaluate('getNamespaceExports("recipes")')
+    for cls in steps:
+        assert (vars(cls)["r_package"] == "recipes") == (f"step_{cls.name}" in in_recipes), cls
+
+
+def test_a_step_with_no_counterpart_is_refused_by_name(iris, monkeypatch):
+    class Homemade(Normalize):
+        r_package = "themis"
+
+    monkeypatch.delattr(Normalize, "r_package")
+    for cls in (Homemade, Normalize):
+        rec = sv.recipe("species ~ .", iris).add_step(cls(selectors=(sv.all_predictors(),)))
+        for use in (sv.check_parity, sv.to_r):
+            with pytest.raises(UnsupportedError, match=f"{cls.__name__} has no known counterpart"):
+                use(sv.workflow(rec, sv.svm_linear()).fit(iris))
 
 
 def test_a_model_that_r_lacks_is_not_checked(iris):

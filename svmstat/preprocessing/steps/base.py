@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Step:
 
     name: ClassVar[str]
     """R's name without ``step_``."""
+    r_package: ClassVar[Literal["recipes", "kernlab", "textrecipes", "themis"]]
+    """The R package that does this step's work. Every step declares its own, and none inherits it."""
     accepts: ClassVar[frozenset[str] | None] = NUMBER_KINDS
     """The kinds of column that the step works on; None for any."""
 

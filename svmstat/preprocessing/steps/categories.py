@@ -109,6 +109,7 @@ def _coded_levels(parts: tuple[Coding, ...]) -> dict[str, tuple[str, ...]]:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Dummy(Step):
     name = "dummy"
+    r_package = "recipes"
     accepts = NOMINAL
     one_hot: bool = False
     keep_original_cols: bool = False
@@ -127,6 +128,7 @@ class ModelMatrix(Step):
     """
 
     name = "model_matrix"
+    r_package = "kernlab"
     accepts = frozenset({"nominal", "logical"})
 
     def choose(self, table: Table) -> tuple[str, ...]:
@@ -150,6 +152,7 @@ def _with_level(column: Nominal, levels: tuple[str, ...], new: str, argument: st
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Novel(Step):
     name = "novel"
+    r_package = "recipes"
     accepts = NOMINAL
     new_level: str = "new"
 
@@ -167,6 +170,7 @@ class Novel(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Unknown(Novel):
     name = "unknown"
+    r_package = "recipes"
     new_level: str = "unknown"
 
     def _rule(self, column: Nominal, levels: tuple[str, ...]) -> LevelRule:
@@ -176,6 +180,7 @@ class Unknown(Novel):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Other(Step):
     name = "other"
+    r_package = "recipes"
     accepts = NOMINAL
     threshold: float = 0.05
     other: str = "other"

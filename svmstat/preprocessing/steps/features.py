@@ -31,6 +31,7 @@ _TRUNCATE_CELLS = 1_000_000  # from here only the wanted components of a sparse 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Poly(Step):
     name = "poly"
+    r_package = "recipes"
     degree: int = 2
     raw: bool = False
     """R takes this as ``options = list(raw = TRUE)``."""
@@ -65,6 +66,7 @@ class Interact(Step):
     """Each of `terms` multiplies one column from each of its selectors, in every way."""
 
     name = "interact"
+    r_package = "recipes"
     terms: tuple[tuple[Selector, ...], ...] = ()
     sep: str = "_x_"
     keep_original_cols: bool = True
@@ -102,6 +104,7 @@ class Interact(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Pca(Step):
     name = "pca"
+    r_package = "recipes"
     num_comp: int = 5
     threshold: float | None = None
     prefix: str = "PC"

@@ -56,6 +56,7 @@ def _sparse_frequencies(matrix: Matrix) -> tuple[Integers, Integers]:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Remove(Step):
     name = "rm"
+    r_package = "recipes"
     accepts = None
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -65,6 +66,7 @@ class Remove(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ZeroVariance(Step):
     name = "zv"
+    r_package = "recipes"
     accepts = None
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -78,6 +80,7 @@ class ZeroVariance(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class NearZeroVariance(Step):
     name = "nzv"
+    r_package = "recipes"
     accepts = None
     freq_cut: float = 95 / 5
     unique_cut: float = 10
@@ -111,6 +114,7 @@ class NearZeroVariance(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Correlated(Step):
     name = "corr"
+    r_package = "recipes"
     threshold: float = 0.9
     use: Use = "pairwise.complete.obs"
     method: Method = "pearson"

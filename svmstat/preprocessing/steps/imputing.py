@@ -33,6 +33,7 @@ def _trimmed_mean(values: Floats, trim: float) -> float:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ImputeMean(Step):
     name = "impute_mean"
+    r_package = "recipes"
     trim: float = 0
 
     def check_options(self) -> None:
@@ -48,6 +49,7 @@ class ImputeMean(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ImputeMedian(Step):
     name = "impute_median"
+    r_package = "recipes"
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         finite_summary(table, columns)
@@ -59,6 +61,7 @@ class ImputeMedian(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ImputeMode(Step):
     name = "impute_mode"
+    r_package = "recipes"
     accepts = NOMINAL
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:

@@ -39,6 +39,7 @@ def _check_domain(table: Table, transform: Elementwise, bound: str, remedy: Call
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Log(Step):
     name = "log"
+    r_package = "recipes"
     base: float = e
     offset: float = 0
     signed: bool = False
@@ -64,6 +65,7 @@ class Log(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Sqrt(Step):
     name = "sqrt"
+    r_package = "recipes"
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         transform = Elementwise(columns, "sqrt", np.full(len(columns), 0.5))
@@ -127,6 +129,7 @@ class _EstimatedPower(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class BoxCox(_EstimatedPower):
     name = "BoxCox"
+    r_package = "recipes"
     function = "box_cox"
 
     def objective(self, values: Floats) -> Callable[[float], float] | None:
@@ -140,6 +143,7 @@ class BoxCox(_EstimatedPower):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class YeoJohnson(_EstimatedPower):
     name = "YeoJohnson"
+    r_package = "recipes"
     function = "yeo_johnson"
 
     def objective(self, values: Floats) -> Callable[[float], float]:

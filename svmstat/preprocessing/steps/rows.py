@@ -24,6 +24,7 @@ MAX_ADDED_ROWS = 20_000_000
 @dataclass(frozen=True, kw_only=True, repr=False)
 class NaOmit(Step):
     name = "naomit"
+    r_package = "recipes"
     accepts = None
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -76,6 +77,7 @@ class _Balance(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Downsample(_Balance):
     name = "downsample"
+    r_package = "themis"
     under_ratio: float = 1
 
     def check_options(self) -> None:
@@ -90,6 +92,7 @@ class Downsample(_Balance):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Upsample(_Balance):
     name = "upsample"
+    r_package = "themis"
     over_ratio: float = 1
 
     def check_options(self) -> None:

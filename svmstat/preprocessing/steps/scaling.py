@@ -32,6 +32,7 @@ def _usable(spread: Floats, columns: tuple[str, ...]) -> Floats:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Normalize(Step):
     name = "normalize"
+    r_package = "recipes"
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         summary = finite_summary(table, columns)
@@ -47,6 +48,7 @@ class Normalize(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Center(Step):
     name = "center"
+    r_package = "recipes"
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         mean = finite_summary(table, columns).mean
@@ -56,6 +58,7 @@ class Center(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Scale(Step):
     name = "scale"
+    r_package = "recipes"
     factor: float = 1
 
     def check_options(self) -> None:
@@ -69,6 +72,7 @@ class Scale(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Range(Step):
     name = "range"
+    r_package = "recipes"
     min: float = 0
     max: float = 1
     clipping: bool = True

@@ -65,6 +65,7 @@ def _check_words(argument: str, words: tuple[str, ...] | None) -> None:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Tokenize(Step):
     name = "tokenize"
+    r_package = "textrecipes"
     accepts = NOMINAL
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -74,6 +75,7 @@ class Tokenize(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Stopwords(Step):
     name = "stopwords"
+    r_package = "textrecipes"
     accepts = _TOKENS
     keep: bool = False
     custom_stopword_source: tuple[str, ...] | None = None
@@ -96,6 +98,7 @@ class Stopwords(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Ngram(Step):
     name = "ngram"
+    r_package = "textrecipes"
     accepts = _TOKENS
     num_tokens: int = 3
     min_num_tokens: int = 3
@@ -113,6 +116,7 @@ class Ngram(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TokenFilter(Step):
     name = "tokenfilter"
+    r_package = "textrecipes"
     accepts = _TOKENS
     max_times: float | None = None
     min_times: float = 0
@@ -174,6 +178,7 @@ class _Counting(Step):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Tf(_Counting):
     name = "tf"
+    r_package = "textrecipes"
     weight_scheme: WeightScheme = "raw count"
     weight: float = 0.5
     prefix: str = "tf"
@@ -201,6 +206,7 @@ class Tf(_Counting):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Tfidf(_Counting):
     name = "tfidf"
+    r_package = "textrecipes"
     smooth_idf: bool = True
     norm: Norm = "l1"
     sublinear_tf: bool = False
