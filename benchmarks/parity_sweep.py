@@ -229,7 +229,7 @@ def outcome_of(case: Case) -> dict[str, object]:
     doubtful = table[table["verdict"] == result.verdict].iloc[0]
     excuse = doubtful["note"] if result.verdict == "not checked" else ""
     reason = "" if result.passed else excuse or f"{doubtful['stage']}: {doubtful['item']}"
-    if table["note"].str.contains("interior-point").any():
+    if table["note"].str.contains("solved the same problem again").any():
         line["features"] = f"{line['features']}; solved again in R, where the engine stopped short"
     return line | {"verdict": result.verdict, "decision_gap": float(f"{gap:.2g}"), "reason": reason}
 

@@ -2,6 +2,7 @@
 # Only R's baked data and settings are used: nothing here sees svmstat's answer.
 
 most_work <- 2e9 # rows times columns squared, which is the cost of one iteration
+most_newton_work <- 5e10 # Newton's method starts near the end, so it takes far fewer
 most_kernel_rows <- 3000
 
 out_of_reach <- function() rlang::abort("The problem cannot be finished.", class = "out_of_reach")
@@ -45,18 +46,49 @@ minimize_hinges <- function(z, target, cost, penalty, softness = 0) {
   out_of_reach()
 }
 
-# The weights, then the intercept, with each row's signed dual weight as an attribute.
-# `y` is 1 or -1, unless there is a tube.
-hinge_weights <- function(x, y, cost, tube = NULL, free = FALSE) {
+# Minimize sum(w^2) / 2 + sum(cost * pmax(target - z %*% w, 0)^2), by Newton's method from `w`.
+minimize_squares <- function(z, target, cost, w) {
+  before <- NULL
+  for (iteration in 1:200) {
+    shortfall <- target - drop(z %*% w)
+    active <- shortfall > 0
+    if ((sum(active) + ncol(z)) * ncol(z)^2 > most_newton_work) out_of_reach()
+    root <- sqrt(2 * cost[active])
+    # As least squares, since the Hessian of raw columns can be too ill-conditioned to factor.
+    factored <- qr(rbind(root * z[active, , drop = FALSE], diag(ncol(z))), LAPACK = TRUE)
+    step <- qr.coef(factored, c(root * shortfall[active], -w))
+    change <- drop(z %*% step)
+    # With the same rows active twice running, the last step has only removed rounding.
+    if (identical(active, before) || max(abs(change), abs(step)) <= 1e-12 * max(abs(target))) return(w + step)
+    slope <- \(size) sum(step * (w + size * step)) - 2 * sum(cost * change * pmax(shortfall - size * change, 0))
+    whole <- identical(shortfall > change, active) || slope(1) <= 0 || slope(0) >= 0
+    w <- w + step * if (whole) 1 else uniroot(slope, 0:1, tol = 1e-14)$root
+    before <- if (whole) active
+  }
+  out_of_reach()
+}
+
+# A hinge for each row, or two with a tube. Otherwise `y` is 1 or -1.
+hinges <- function(x, y, cost, tube) {
   rows <- rep(seq_along(y), if (is.null(tube)) 1 else 2)
   side <- if (is.null(tube)) y else rep(c(1, -1), each = length(y))
   target <- side * y[rows] - if (is.null(tube)) 0 else tube
-  cost <- rep_len(cost, length(rows))
-  w <- minimize_hinges(side * cbind(x, 1)[rows, ], target, cost, c(rep(1, ncol(x)), !free))
-  attr(w, "dual") <- drop(rowsum(side * attr(w, "dual"), rows))
+  list(rows = rows, side = side, z = side * cbind(x, 1)[rows, ], target = target, cost = rep_len(cost, length(rows)))
+}
+
+squared_weights <- function(x, y, cost, start, tube = NULL) {
+  posed <- hinges(x, y, cost, tube)
+  minimize_squares(posed$z, posed$target, posed$cost, start)
+}
+
+# The weights, then the intercept, with each row's signed dual weight as an attribute.
+hinge_weights <- function(x, y, cost, tube = NULL, free = FALSE) {
+  posed <- hinges(x, y, cost, tube)
+  w <- minimize_hinges(posed$z, posed$target, posed$cost, c(rep(1, ncol(x)), !free))
+  attr(w, "dual") <- drop(rowsum(posed$side * attr(w, "dual"), posed$rows))
   if (free) { # a whole interval of intercepts can be optimal, and kernlab takes its middle
-    kinks <- side * target - drop(x %*% head(w, -1))[rows]
-    slopes <- (cumsum(cost[order(kinks)]) - sum(cost[side > 0])) / sum(cost)
+    kinks <- posed$side * posed$target - drop(x %*% head(w, -1))[posed$rows]
+    slopes <- with(posed, (cumsum(cost[order(kinks)]) - sum(cost[side > 0])) / sum(cost))
     w[length(w)] <- mean(sort(kinks)[c(which.max(slopes > -1e-12), which.max(slopes > 1e-12))])
   }
   w
@@ -71,16 +103,17 @@ sparse_weights <- function(x, y, cost) {
 }
 
 finish_liblinear <- function(engine, x, y, cost, costs, tube) {
-  if (engine$Type == 13) {
-    engine$W[] <- hinge_weights(x, y, cost, tube)
+  if (!is.factor(y)) {
+    engine$W[] <- if (engine$Type == 11) squared_weights(x, y, cost, engine$W[1, ], tube) else hinge_weights(x, y, cost, tube)
     return(engine)
   }
-  if (!engine$Type %in% c(3, 5, if (nlevels(y) == 2) 4)) out_of_reach()
+  if (engine$Type == 4 && nlevels(y) > 2) out_of_reach()
   for (row in seq_len(nrow(engine$W))) {
     own <- y == as.character(engine$ClassNames[row])
     sides <- ifelse(own, 1, -1)
     row_costs <- ifelse(own | nlevels(y) == 2, costs, cost)
     engine$W[row, ] <- switch(as.character(engine$Type),
+      "2" = squared_weights(x, sides, row_costs, engine$W[row, ]),
       "3" = hinge_weights(x, sides, row_costs),
       "4" = hinge_weights(x, sides, 2 * row_costs) / 2, # what Crammer-Singer comes to for two classes
       "5" = sparse_weights(x, sides, row_costs)

@@ -22,10 +22,14 @@ prepare <- function(script, train) {
   recipe_results(learned, bake(learned, NULL))
 }
 
+# Kept so that finishing a fit need not wait for the engine again.
+last_refit <- NULL
+
 # `ours` are svmstat's weights, named by term, for which R works out the objective too.
 # With `finish`, the results are those of R's own optimum, or NULL if it cannot find that.
 refit <- function(script, train, new_data, ours = NULL, finish = FALSE) {
-  home <- run_script(script, train)
+  home <- if (finish && identical(last_refit$given, list(script, train))) last_refit$home else run_script(script, train)
+  last_refit <<- if (!finish) list(given = list(script, train), home = home)
   mold <- extract_mold(home$fitted)
   if (finish && !finish_in_place(home, mold, script)) return(NULL)
   baked <- home$bake_predictors(new_data)

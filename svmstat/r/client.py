@@ -21,6 +21,7 @@ from typing import Any, Self
 from svmstat._resources import bundled
 from svmstat.errors import RError, check_number
 from svmstat.r import worker
+from svmstat.r.forking import ForkSafeLock
 from svmstat.r.values import Wire, decode, encode
 
 DEFAULT_TIMEOUT = 600.0
@@ -46,7 +47,7 @@ class RSession:
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
         self._process: _Process | None = None
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
 
     def call(self, script: str, name: str, /, *, timeout: float = DEFAULT_TIMEOUT, **arguments: Any) -> Any:
         """Call a function that a file in ``r_scripts/`` defines."""

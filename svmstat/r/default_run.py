@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.errors import RError
+from svmstat.errors import RError, quoted
+from svmstat.preprocessing.steps.categories import syntactic
 from svmstat.r.model_text import DEFAULT_MARGIN
+from svmstat.r.recipe_text import RecipeText
 from svmstat.r.refit import Refit
 from svmstat.r.resampling_parity import drawing
 from svmstat.r.translate import default_script
@@ -24,14 +26,19 @@ def default_notes(refit: Refit, split: Split | None) -> tuple[str, ...]:
         return ()
     drawn = drawing(split) if split else None
     try:
-        reply = refit.ask("default_run", script=script, seed=_SEED, drawn=drawn, **refit.frames)
+        reply = refit.ask("default_run", script=script.text, seed=_SEED, drawn=drawn, **refit.frames)
     except RError as error:
         return (f"With its default settings, {error}",)
     start = f"set.seed({split.origin.seed}) and the split" if split else f"set.seed({_SEED})"
-    summary = f"With R's default settings, after {start}, {_changed_predictions(refit, reply['predictions'])}"
+    given = " and a formula" if script.recipe.is_formula else ""
+    changes = _changed_predictions(refit, reply["predictions"])
+    summary = f"With R's default settings{given}, after {start}, {changes}"
     if "line" in reply:
         summary += ", and R prints slope {:.7g} and intercept {:.7g}".format(*reply["line"])
-    return (f"{summary}.", " ".join(_reasons(refit, reply["passes_cost"])))
+    return (
+        f"{summary}.",
+        " ".join([*_coding_reasons(refit, script.recipe), *_reasons(refit, reply["passes_cost"])]),
+    )
 
 
 def _changed_predictions(refit: Refit, predictions: Any) -> str:
@@ -40,13 +47,24 @@ def _changed_predictions(refit: Refit, predictions: Any) -> str:
     return f"predictions move by up to {np.nanmax(np.abs(predictions - refit.reply['predictions'])):.2g}"
 
 
+def _coding_reasons(refit: Refit, typed: RecipeText) -> Iterator[str]:
+    kinds = {name: typed.source.kind(name) for name in typed.source.predictors}
+    if typed.is_formula and "logical" in kinds.values():
+        yield "A workflow's formula makes plain numbers of logicals, with two columns for the first."
+    odd = [name for name in typed.factors if kinds[name] == "nominal" and syntactic(name) != name]
+    if odd and refit.fit.spec.scaled:
+        yield f"kernlab standardizes the indicators of {quoted(odd)}, as it does where a name needs backticks."
+    if "outcome" in refit.script.reasons:
+        yield "With no predictor to standardize, kernlab leaves the outcome in its own units."
+
+
 def _reasons(refit: Refit, passes_cost: bool) -> Iterator[str]:
     model, spec = refit.fit.model, refit.fit.spec
     if refit.script.engine == "kernlab":
         yield "kernlab stops at a tolerance of 0.001."
         if spec.family == "svm_rbf" and spec.rbf_sigma is None:
             yield "Its estimate of sigma changes with the seed."
-        if spec.scaled and not refit.baked.summary(model.terms).sd.all():
+        if spec.scaled and "constant" in refit.script.reasons:
             yield "A constant column turns off all of its scaling."
         return
     moves = ", at a point that changes with the seed and the row order" if model.classes else ""

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -20,6 +19,7 @@ from svmstat.display import Shown
 from svmstat.errors import RError, RNotFoundError, quoted
 from svmstat.progress import progress
 from svmstat.r.client import Interpreter, RSession
+from svmstat.r.forking import ForkSafeLock
 
 FOLDER_VARIABLE = "SVMSTAT_R_DIR"
 _NEEDED = ("tidymodels", "LiblineaR", "kernlab", "jsonlite")
@@ -67,7 +67,7 @@ class RStatus(Shown):
 
 
 _found: tuple[RStatus, RSession] | None = None
-_search_lock = threading.Lock()
+_search_lock = ForkSafeLock()
 
 
 def r_status() -> RStatus:

@@ -49,6 +49,8 @@ class RecipeText:
         The steps that change the outcome, each with its R number.
     left_to_engine
         The last step, if it codes factors that R's engine is given as they are.
+    as_typed
+        Whether this is what an R user would type, with none of svmstat's choices.
     """
 
     source: Table
@@ -56,6 +58,7 @@ class RecipeText:
     classes: tuple[Label, ...]
     steps: Sequence[PreparedStep]
     left_to_engine: PreparedStep | None = None
+    as_typed: bool = False
     calls: list[Call] = field(default_factory=list)
     numbers: list[list[int]] = field(default_factory=list)
     undo: list[tuple[Step, int]] = field(default_factory=list)
@@ -68,6 +71,7 @@ class RecipeText:
         classes: tuple[Label, ...],
         *,
         codes_factors: bool = False,
+        as_typed: bool = False,
     ) -> RecipeText:
         used = {name for step in steps for name in step.columns}
         columns = tuple(
@@ -81,7 +85,7 @@ class RecipeText:
                 f"R cannot use the column name {quoted(forbidden)}. Call clean_names() first."
             )
         left = codes_factors and steps and isinstance(steps[-1].step, ModelMatrix)
-        text = cls(source, columns, classes, steps, steps[-1] if left else None)
+        text = cls(source, columns, classes, steps, steps[-1] if left else None, as_typed)
         for step in steps:
             first = len(text.calls)
             text._translate(step)
@@ -97,9 +101,10 @@ class RecipeText:
         """The factors and logicals that reach the engine."""
         return self.left_to_engine.columns if self.left_to_engine else ()
 
-    def _stays_logical(self, name: str) -> bool:
+    def stays_logical(self, name: str) -> bool:
         """R's steps for numbers refuse a logical, so any that a step uses is a number until the last."""
-        return name in self.factors and not any(name in step.columns for step in self.steps[:-1])
+        used = any(name in step.columns for step in self.steps[:-1])
+        return self.source.kind(name) == "logical" and (self.as_typed or (name in self.factors and not used))
 
     def add(self, code: str) -> None:
         self.calls.append(Call(Code(code)))
@@ -114,14 +119,14 @@ class RecipeText:
         if prepared is self.left_to_engine:
             logical = [name for name in columns if self.source.kind(name) == "logical"]
             if again := {
-                name: f"as.logical({symbol(name)})" for name in logical if not self._stays_logical(name)
+                name: f"as.logical({symbol(name)})" for name in logical if not self.stays_logical(name)
             }:
                 self.calls.append(mutate(again, ()))
             return
         if step.name in _SELECTING or self.outcome not in columns:
             portable = all(map(self._is_portable, step.selectors))
             selection = list(map(_selector, step.selectors) if portable else map(column, columns))
-            self.calls += step_calls(prepared, selection, columns, self.source)
+            self.calls += step_calls(prepared, selection, columns, self.source, as_typed=self.as_typed)
             return
         if self.classes:
             raise UnsupportedError(
@@ -129,7 +134,9 @@ class RecipeText:
                 "workflow. Change them in the data."
             )
         if others := [name for name in columns if name != self.outcome]:
-            self.calls += step_calls(prepared, list(map(column, others)), others, self.source)
+            self.calls += step_calls(
+                prepared, list(map(column, others)), others, self.source, as_typed=self.as_typed
+            )
         if self.outcome in prepared.statistics["terms"]:
             self.add_on_outcome(step)
 
@@ -138,20 +145,30 @@ class RecipeText:
         if selector.kind == "matches":  # the two languages' regular expressions differ
             return False
         kinds = {self.source.kind(name) for name in self.source.names}
+        if self.as_typed:  # logicals are not made numbers
+            kinds.discard("logical")
         if selector.kind != "name" and (
             kinds & {"logical", "tokens"} or self.source.roles.keys() - {self.outcome}
         ):
             return selector.kind.endswith("predictors") and not kinds & {"logical", "tokens"}
         return all(map(self._is_portable, selector.parts))
 
-    def definition(self, steps: int, row_weights: str | None) -> Code:
-        """The recipe with its first few R steps."""
+    @property
+    def is_formula(self) -> bool:
+        """Whether an R user would give the workflow a bare formula, as there is nothing for a recipe to do."""
+        return self.as_typed and not self.calls
+
+    def formula(self, row_weights: str | None = None) -> Code:
         inputs = [name for name in self.columns if name != self.outcome]
         terms = inputs if row_weights in (None, *inputs) else [*inputs, str(row_weights)]
         right = " + ".join(map(symbol, terms)) if 0 < len(terms) <= _LONGEST_FORMULA else "."
-        start = [Code(f"recipe({symbol(self.outcome)} ~ {right}, data = train)")]
-        for name in inputs:
-            if self.source.role(name) not in ("predictor", CASE_WEIGHTS):
+        return Code(f"{symbol(self.outcome)} ~ {right}")
+
+    def definition(self, steps: int, row_weights: str | None) -> Code:
+        """The recipe with its first few R steps."""
+        start = [Code(f"recipe({self.formula(row_weights)}, data = train)")]
+        for name in self.columns:
+            if self.source.role(name) not in ("predictor", OUTCOME, CASE_WEIGHTS):
                 start.append(call("update_role", column(name), new_role=self.source.role(name)))
         return pipeline([*start, *(one.code for one in self.calls[:steps])])
 
@@ -174,24 +191,23 @@ class RecipeText:
             values, kind = Code(f"data${symbol(name)}"), self.source.kind(name)
             if name == self.outcome:
                 continue
-            if kind == "nominal":
+            if kind == "nominal" and self.as_typed and not self.source.nominal(name).declared:
+                found.append((values, call("factor", values)))
+            elif kind == "nominal":
                 block = self.source.nominal(name)
                 levels = call("union", block.levels(), values)
                 found.append((values, call("ordered" if block.ordered else "factor", values, levels=levels)))
             elif kind == "logical":
                 found.append(
-                    (values, call("as.logical" if self._stays_logical(name) else "as.numeric", values))
+                    (values, call("as.logical" if self.stays_logical(name) else "as.numeric", values))
                 )
         return found
 
     def whole_numbers(self) -> list[str]:
         """The columns that R must see as integers: it rounds what it fills those with."""
+        kinds = ("integer",) if self.as_typed else ("integer", "logical")
         imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
-        return [
-            name
-            for name in self.columns
-            if name in imputed and self.source.kind(name) in ("integer", "logical")
-        ]
+        return [name for name in self.columns if name in imputed and self.source.kind(name) in kinds]
 
     def refusing_gaps(self) -> list[str]:
         """The predictors whose missing values would reach ``step_BoxCox``."""

@@ -152,9 +152,11 @@ class Refit:
 
     @property
     def finish_note(self) -> str:
+        spec = self.fit.spec
+        method = "Newton's method" if spec.squared and spec.penalty == "l2" else "an interior-point method"
         return (
             f"{self.script.engine} did not reach the optimum, so R solved the same problem again from its own "
-            "baked data, by an interior-point method. That is the answer compared with svmstat's."
+            f"baked data, by {method}. That is the answer compared with svmstat's."
         )
 
     @property
@@ -216,12 +218,14 @@ class Refit:
         model, reply = self.fit.model, self.reply
         if self.script.engine == "LiblineaR":
             ours, theirs = reply["objectives"]["svmstat"], reply["objectives"]["r"]
-            if ours <= theirs * (1 + _OBJECTIVE_ROUNDING):
-                solver = "R" if self.finishes else "LiblineaR"
-                return (
-                    f"{solver} stopped short of the optimum, or the optimum is not unique: by R's own "
-                    f"arithmetic its objective is {theirs:.12g} and svmstat's is {ours:.12g}."
-                )
+            solver = "R" if self.finishes else "LiblineaR"
+            evidence = f"by R's own arithmetic its objective is {theirs:.12g} and svmstat's is {ours:.12g}."
+            is_unique = model.spec.penalty == "l2"  # the objective is then strictly convex
+            # Where R has found the one optimum, an objective that only ties with it is no excuse for other weights.
+            rounding = -_OBJECTIVE_ROUNDING if is_unique and self.finishes else _OBJECTIVE_ROUNDING
+            if ours <= theirs * (1 + rounding):
+                or_else = "" if is_unique else ", or the optimum is not unique"
+                return f"{solver} stopped short of the optimum{or_else}: {evidence}"
         elif self.script.engine == "kernlab" and model.report.converged:
             violation = reply["violation"]
             gap = np.nanmax(np.abs(decision - self.decision) / self.limits(1.0), initial=0)

@@ -39,12 +39,22 @@ def step_call(step: Step, selection: Sequence[Any], **options: Any) -> Call:
 
 
 def step_calls(
-    prepared: PreparedStep, selection: Sequence[Code], columns: Sequence[str], source: Table
+    prepared: PreparedStep,
+    selection: Sequence[Code],
+    columns: Sequence[str],
+    source: Table,
+    *,
+    as_typed: bool,
 ) -> list[Call]:
-    """The R steps that do this step's work on `columns`, which `selection` picks."""
+    """The R steps that do this step's work on `columns`, which `selection` picks.
+
+    `as_typed` leaves R's behaviour as it is, and changes a step's form only so that its columns get our names.
+    """
     if isinstance(prepared.step, ModelMatrix):
         return list(_model_matrix(prepared.transform)) if columns else []
     special = _SPECIAL.get(prepared.step.name) if columns or prepared.step.name == "interact" else None
+    if as_typed and special not in (_dummy, _interact):
+        special = None
     return (list(special(prepared, columns, source)) if special else []) or [
         step_call(prepared.step, selection)
     ]

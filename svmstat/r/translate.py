@@ -136,16 +136,17 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
     return Script(text, recipe, engine, renamed, frozenset(reasons))
 
 
-def default_script(fit: FittedWorkflow, source: Table) -> str | None:
-    """The workflow carried over as it stands, without svmstat's choices, if parsnip can express it."""
+def default_script(fit: FittedWorkflow, source: Table) -> Script | None:
+    """The workflow as an R user would type it, without svmstat's choices, if parsnip can express it."""
     engine = model_text.r_engine(fit.spec, weighted=False)
     model = model_text.plain_specification(fit.spec, engine)
     if model is None:
         return None
-    recipe = RecipeText.of(source, fit.prepared.steps, fit.classes, codes_factors=engine == "kernlab")
-    return _render(
-        recipe, len(recipe.calls), **_results(fit, recipe, 0), engine=engine, model=model, as_it_stands=True
+    recipe = RecipeText.of(
+        source, fit.prepared.steps, fit.classes, codes_factors=engine == "kernlab", as_typed=True
     )
+    text = _render(recipe, len(recipe.calls), **_results(fit, recipe, 0), engine=engine, model=model)
+    return Script(text, recipe, engine)
 
 
 def _results(fit: FittedWorkflow, recipe: RecipeText, first_step: int) -> dict[str, Any]:
@@ -154,6 +155,7 @@ def _results(fit: FittedWorkflow, recipe: RecipeText, first_step: int) -> dict[s
     affine = (
         boundary is not None
         and boundary.terms == fit.predictors
+        and not any(map(recipe.stays_logical, boundary.terms))
         and not recipe.factors
         and len(boundary.terms) <= _MOST_PROBED_TERMS
         and boundary.outcome == fit.outcome
@@ -234,7 +236,7 @@ def _render(recipe: RecipeText, steps: int, **values: Any) -> str:
     row_weights = recipe.source.named(CASE_WEIGHTS)
     if values["engine"] == "glm" and values.get("class_weights"):
         row_weights = row_weights or ".weight"
-    given = {"as_it_stands": False, "class_weights": None, "centres": {}, **values}
+    given = {"class_weights": None, "centres": {}, **values}
     return _template().render(recipe=recipe, steps=steps, row_weights=row_weights, **given)
 
 

@@ -76,6 +76,28 @@ def test_factors_and_logicals_that_steps_have_touched():
         assert sv.check_parity(sv.workflow(fit.recipe, spec).fit(rows)).passed
 
 
+@pytest.mark.parametrize(
+    ("formula", "reason"),
+    [
+        ("amount ~ x + group + size", "kernlab stops at"),
+        ("amount ~ x + flag + group", "plain numbers of logicals"),
+        ("amount ~ x + `odd name`", "needs backticks"),
+        ("amount ~ group + size", "outcome in its own units"),
+    ],
+)
+def test_the_default_run_is_what_an_r_user_would_type(r_session, formula, reason):
+    fit = sv.workflow(formula, sv.svm_rbf(cost=4, rbf_sigma=0.3)).fit(TRAIN)
+    typed = r_session.evaluate(
+        f"""library(tidymodels)
+        predict(fit(workflow({formula}, svm_rbf("regression", cost = 4, rbf_sigma = 0.3)), train), train)$.pred""",
+        train=TRAIN,
+    )
+    summary, reasons = sv.check_parity(fit).notes
+    printed = float(summary.removesuffix(".").split()[-1])
+    assert printed == pytest.approx(np.abs(typed - fit.predict(TRAIN)["pred"]).max(), rel=0.05)  # two digits
+    assert reason in reasons
+
+
 @pytest.fixture
 def imported(r_session, tmp_path):
     def fit(preprocessor, model):

@@ -1,5 +1,10 @@
 """The check passes on a right fit, and fails at the right stage when any one stage is wrong."""
 
+import multiprocessing
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +17,7 @@ from svmstat.geometry.line import Line
 from svmstat.models.fitted import FittedModel
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.scaling import Normalize
-from svmstat.r import environment, model_parity, refit
+from svmstat.r import client, environment, model_parity, refit
 from svmstat.scoring.metric import Metric
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -365,6 +370,31 @@ def test_an_error_in_r_is_otherwise_raised(iris):
     rec = sv.recipe("species ~ .", gappy).step_BoxCox("sepal_width").step_impute_mean("sepal_width")
     with pytest.raises(RError, match=r"R reported an error.*step_BoxCox"):
         sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(gappy))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_forked_during_a_check_can_check_too(main_job, monkeypatch):
+    parent, inside, forked = os.getpid(), threading.Event(), threading.Event()
+    exchange = client._Process.exchange
+
+    def pausing(process, message, timeout):
+        if os.getpid() == parent:
+            inside.set()
+            forked.wait(60)
+        return exchange(process, message, timeout)
+
+    monkeypatch.setattr(client._Process, "exchange", pausing)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(not sv.check_parity(main_job).passed), daemon=True
+    )
+    with ThreadPoolExecutor(1) as pool:
+        checking = pool.submit(sv.check_parity, main_job)
+        assert inside.wait(60)
+        child.start()
+        forked.set()
+        child.join(120)
+        assert (child.exitcode, checking.result().passed) == (0, True)
 
 
 def test_bad_requests(main_job, split, monkeypatch, tmp_path):

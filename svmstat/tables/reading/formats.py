@@ -110,11 +110,16 @@ def _r_date(unit: str) -> Any:
 
 
 def _plain_dtype(column: pd.Series) -> pd.Series:
-    """The dtype that the same column would have from a CSV file, except that factors keep their levels."""
+    """The dtype that the column would have from a CSV file, except for what R's type says of its meaning.
+
+    Factors keep their levels. Integers with gaps stay integers, which R rounds imputed values to.
+    """
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.rename_categories(column.cat.categories.astype(TEXT))
-    if column.dtype.kind in "iuf":
-        return column.astype("float64" if column.hasnans or column.dtype.kind == "f" else "int64")
+    if column.dtype.kind in "iu":
+        return column.astype("Int64" if column.hasnans else "int64")
+    if column.dtype.kind == "f":
+        return column.astype("float64")
     if column.dtype.kind == "b" and not column.hasnans:
         return column.astype(bool)
     return column.astype(TEXT) if isinstance(column.dtype, pd.StringDtype) else column

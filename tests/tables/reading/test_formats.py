@@ -72,7 +72,7 @@ def test_an_rds_file_keeps_its_levels_and_missing_values():
     expected = {
         "dose": pd.Categorical(["low", "high", None, "low"], ["low", "medium", "high"], ordered=True),
         "site": pd.Categorical(["Zürich", "None", "Zürich", "NA"], ["Zürich", "None", "NA"]),
-        "count": [1, np.nan, 3, 4],
+        "count": pd.array([1, None, 3, 4]),
         "age": [31, 32, 33, 34],
         "weight": [60.5, 70.25, np.nan, 80],
         "cured": pd.array([True, None, False, True]),
@@ -81,6 +81,22 @@ def test_an_rds_file_keeps_its_levels_and_missing_values():
     table = sv.read_table(FROM_R / "visits.rds")
     assert table.pop("day").dt.day.fillna(0).tolist() == [1, 2, 0, 4]
     assert_frame_equal(table, pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize("step", ["step_impute_mean", "step_impute_median"])
+def test_an_integer_column_with_gaps_is_imputed_as_r_does(r_session, tmp_path, step):
+    filled = r_session.evaluate(
+        f"""library(recipes)
+        rows <- data.frame(whole = c(1L, NA, 2L, 5L, 9L), real = c(1, NA, 2, 5, 9), y = c(1.5, 2, 4, 3, 7))
+        saveRDS(rows, path)
+        unlist(bake(prep({step}(recipe(y ~ ., rows), all_predictors())), NULL)[2, 1:2])""",
+        path=str(tmp_path / "rows.rds"),
+    )
+    rows = sv.read_table(tmp_path / "rows.rds")
+    rec = getattr(sv.recipe("y ~ .", rows), step)(sv.all_predictors())
+    assert rec.prep().bake().loc[1, ["whole", "real"]].tolist() == filled.tolist()
+    assert filled["whole"] != filled["real"]
+    assert sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(rows)).passed
 
 
 def test_an_rda_file_gives_the_data_frame_asked_for():
