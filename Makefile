@@ -21,7 +21,7 @@ reports: r
 	for example in examples/*.py; do $(BIN)/python $$example || exit 1; done
 
 parity: r
-	$(BIN)/python benchmarks/parity_sweep.py
+	$(BIN)/python -m benchmarks.parity_sweep
 
 # The OpenBLAS settings pin an older, slower kernel on some machines.
 bench: r $(BENCH_VENV)/installed

@@ -7,6 +7,7 @@ from itertools import product
 import pandas as pd
 
 import svmstat as sv
+from benchmarks.parity_drawn import Case
 from benchmarks.real_data import SETS, load
 
 MOST_KERNEL_ROWS = 5000
@@ -15,8 +16,8 @@ MODELS = {"linear": sv.svm_linear, "rbf": sv.svm_rbf}
 REAL_CASES = ["/".join(parts) for parts in product(SETS, ("formula", "recipe"), MODELS)]
 
 
-def real_case(case: str) -> tuple[sv.Workflow, pd.DataFrame, pd.DataFrame]:
-    """The workflow with default settings, and the training and test rows, for a name such as cells/recipe/rbf."""
+def real_case(case: str) -> Case:
+    """The case with a name such as cells/recipe/rbf. The model has its default settings."""
     name, preprocessor, model = case.split("/")
     rows, outcome = load(name), SETS[name].outcome
     if preprocessor == "formula":
@@ -26,7 +27,8 @@ def real_case(case: str) -> tuple[sv.Workflow, pd.DataFrame, pd.DataFrame]:
     split = sv.initial_split(rows, seed=1)
     train, formula = split.training(), f"{outcome} ~ ."
     steps = formula if preprocessor == "formula" else _usual_recipe(formula, train)
-    return sv.workflow(steps, MODELS[model]()), train, split.testing()
+    features = [f"real data: {model} by {preprocessor}"]
+    return Case(case, sv.workflow(steps, MODELS[model]()), train, split.testing(), "default", features)
 
 
 def _usual_recipe(formula: str, train: pd.DataFrame) -> sv.Recipe:

@@ -13,12 +13,11 @@ from svmstat.geometry.boundary import BIAS
 from svmstat.models.fitting import fit_model
 from svmstat.preprocessing.back_transform import outcome_scale
 from svmstat.r.recipe_parity import RECIPE_LIMIT
-from svmstat.r.refit import TIGHT_LIMIT, Refit
+from svmstat.r.refit import TIGHT_LIMIT, TIGHT_TOLERANCE, Refit
 from svmstat.r.results import Row, compare
 from svmstat.tables.summary import Summary
 
 TIGHT_REFIT = "tight refit"
-_TIGHT_TOLERANCE = 1e-7
 
 
 def model_rows(refit: Refit) -> tuple[Refit, list[Row]]:
@@ -148,7 +147,7 @@ def _equation_rows(refit: Refit, stretch: float, shift: float, excuse: str) -> l
 def _tight_rows(refit: Refit) -> list[Row]:
     """Both solvers near the optimum, so that the limit need not allow for the tolerance in hand."""
     fit = refit.fit
-    model = fit_model(replace(fit.spec, tolerance=_TIGHT_TOLERANCE), refit.design)
+    model = fit_model(replace(fit.spec, tolerance=TIGHT_TOLERANCE), refit.design)
     decision = model.scores(refit.new_rows).decision
     limits, excuse = refit.limits(TIGHT_LIMIT), refit.excuse(decision, TIGHT_LIMIT)
     return compare(TIGHT_REFIT, _row_name, decision, refit.decision, limits, excuse=excuse)

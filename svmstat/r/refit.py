@@ -26,11 +26,13 @@ from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import design_of
 
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
+# For kernel fits at the default tolerance. libsvm goes on to single precision, and SMO stops at the tolerance.
+KERNEL_LIMIT, SMO_LIMIT = 5e-4, 1e-3
+TIGHT_TOLERANCE = 1e-7
 MOST_CELLS = 50_000_000
-# A decision value's error as a multiple of the violation of the optimality conditions: what a fit is
-# allowed, and the most that is put down to R on a nearly singular kernel matrix.
-_ERROR_PER_VIOLATION, _MOST_ERROR_PER_VIOLATION = 50, 500
-_LOOSEST_TOLERANCE = 1e-3  # kernlab's default; with much more, the limit would let any fit pass
+# The most error in a decision value that is put down to R, as a multiple of its violation of the optimality
+# conditions. It takes a nearly singular kernel matrix to reach that.
+_MOST_ERROR_PER_VIOLATION = 500
 _OBJECTIVE_ROUNDING = 1e-13
 
 
@@ -201,12 +203,13 @@ class Refit:
 
     @cached_property
     def tolerance(self) -> float:
-        """The relative gap allowed to the fit in hand."""
+        """The relative gap allowed to the fit in hand. Nothing that it got wrong, or a looser tolerance, widens it."""
         if self.script.engine != "kernlab":
             return LINEAR_LIMIT
-        model = self.fit.model
-        reached = min(model.report.optimality, model.spec.tolerance or DEFAULT_TOLERANCE, _LOOSEST_TOLERANCE)
-        return max(TIGHT_LIMIT, _ERROR_PER_VIOLATION * reached)
+        engine, asked = self.fit.model.report.engine, self.fit.spec.tolerance or DEFAULT_TOLERANCE
+        if engine == "newton" or asked <= TIGHT_TOLERANCE:
+            return TIGHT_LIMIT
+        return SMO_LIMIT if engine == "smo" else KERNEL_LIMIT
 
     def limits(self, tolerance: float) -> Floats:
         """The gap allowed to each decision value."""
@@ -226,7 +229,7 @@ class Refit:
             if ours <= theirs * (1 + rounding):
                 or_else = "" if is_unique else ", or the optimum is not unique"
                 return f"{solver} stopped short of the optimum{or_else}: {evidence}"
-        elif self.script.engine == "kernlab" and model.report.converged:
+        elif self.script.engine == "kernlab" and model.report.optimality <= DEFAULT_TOLERANCE:
             violation = reply["violation"]
             gap = np.nanmax(np.abs(decision - self.decision) / self.limits(1.0), initial=0)
             explained = (tolerance or self.tolerance) + _MOST_ERROR_PER_VIOLATION * violation

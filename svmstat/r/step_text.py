@@ -16,6 +16,7 @@ from svmstat.r.syntax import Code, assignments, call, is_plain, literal, named_v
 from svmstat.tables.table import Table
 
 _MUTATE_OPTIONS = (".pkgs", "role", "trained", "inputs", "skip", "id")
+_TINY_SPREAD = 1e-15  # R's threshold is 2.2e-16, and step_scale() may have doubled the spread
 
 
 class Call(NamedTuple):
@@ -104,6 +105,17 @@ def _range(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Cal
     return _with_stand_ins(step, columns, values)
 
 
+def _standardize(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+    """R takes a column in very small units for a constant, so the script first gives it larger ones."""
+    spreads = dict(zip(prepared.transform.columns, prepared.transform.scale, strict=True))
+    tiny = [name for name in columns if spreads[name] < _TINY_SPREAD]
+    if tiny:
+        if others := [name for name in columns if name not in tiny]:
+            yield step_call(prepared.step, list(map(column, others)))
+        yield mutate({name: f"{symbol(name)} * 2^{-int(np.log2(spreads[name]))}" for name in tiny}, tiny)
+        yield step_call(prepared.step, list(map(column, tiny)))._replace(stands_for=())
+
+
 def _impute_mode(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
     """R picks among equally common levels at random."""
     values = {}
@@ -171,6 +183,8 @@ def _pca(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]
 
 
 _SPECIAL: dict[str, Callable[[Any, Sequence[str], Table], Iterator[Call]]] = {
+    "normalize": _standardize,
+    "scale": _standardize,
     "range": _range,
     "impute_mode": _impute_mode,
     "dummy": _dummy,

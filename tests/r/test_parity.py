@@ -17,7 +17,7 @@ from svmstat.geometry.line import Line
 from svmstat.models.fitted import FittedModel
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.scaling import Normalize
-from svmstat.r import client, environment, model_parity, refit
+from svmstat.r import client, environment, model_parity, model_text, refit
 from svmstat.scoring.metric import Metric
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -140,9 +140,36 @@ def test_a_kernel_fit_is_judged_in_hand_and_refitted(iris, monkeypatch):
     assert stages(sv.check_parity(fit), "failed") == ["tight refit"]
 
 
-def test_a_loose_tolerance_does_not_widen_the_limit_without_end(iris):
-    fit = sv.workflow("species ~ .", sv.svm_rbf().set_engine("kernlab", tolerance=0.5)).fit(iris)
-    assert "decision values" in stages(sv.check_parity(fit), "failed")
+@pytest.mark.parametrize("engine", ["libsvm", "smo"])
+def test_a_loose_tolerance_fails_at_the_limit_that_the_default_passes(iris, engine):
+    def checked(tolerance):
+        fit = sv.workflow("species ~ .", sv.svm_rbf().set_engine(engine, tolerance=tolerance)).fit(iris)
+        table = fit.prepared.schema.read(iris)
+        return sv.check_parity(fit), refit.Refit(fit, table, table, 60).tolerance
+
+    result, limit = checked(None)
+    assert result.passed, result
+    assert limit <= 1e-3
+    for tolerance in (0.5, 0.05):
+        result, same_limit = checked(tolerance)
+        assert "decision values" in stages(result, "failed")
+        assert same_limit == limit
+
+
+@pytest.mark.parametrize("outcome", ["sex", "species", "bill_depth_mm"])
+def test_r_finishes_a_squared_loss_from_its_own_answer(outcome, monkeypatch):
+    monkeypatch.setattr(model_text, "LIBLINEAR_EPSILON", 0.01)  # so that it stops short on any machine
+    weights = None if outcome == "bill_depth_mm" else "balanced"
+    fit = sv.workflow(f"{outcome} ~ .", sv.svm_linear(class_weights=weights)).fit(
+        sv.load_data("penguins").dropna()
+    )
+    result = sv.check_parity(fit)
+    assert result.passed, result
+    assert "Newton's method" in repr(result)
+    assert "unique" not in repr(result)
+    assert (
+        sv.check_parity(with_scorer(fit, weights=fit.model.scorer.weights * (1 + 1e-5))).verdict == "failed"
+    )
 
 
 def test_rows_on_the_boundary_are_ties():
@@ -220,6 +247,13 @@ def test_a_column_that_a_power_step_leaves_alone(iris):
             assert sv.check_parity(fit).passed
         rec = getattr(sv.recipe("year ~ petal_length", rows), step)("year")
         assert sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(rows)).passed
+
+
+@pytest.mark.parametrize("step", ["step_normalize", "step_scale"])
+def test_a_column_in_very_small_units(iris, step):
+    rows = iris.assign(petal_width=iris["petal_width"] * 1e-19)
+    rec = getattr(sv.recipe("species ~ .", rows), step)(sv.all_predictors())
+    assert sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(rows)).passed
 
 
 def test_the_default_run_names_what_r_does_differently(iris):

@@ -1,9 +1,46 @@
-"""The first cases of the parity sweep; ``benchmarks/parity_sweep.py`` runs them all."""
+"""A few cases of the parity sweep; ``make parity`` runs them all."""
 
 import pandas as pd
 import pytest
 
-from benchmarks.parity_sweep import draw_case, outcome_of
+import svmstat as sv
+from benchmarks.parity_drawn import draw_case
+from benchmarks.parity_real import real_case
+from benchmarks.parity_sweep import outcome_of
+from benchmarks.real_data import load
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(
+    "name",
+    [
+        "attrition/formula/rbf",
+        "cells/formula/linear",
+        "credit_data/recipe/linear",
+        "credit_data/formula/rbf",  # large enough for SMO
+        "mlc_churn/recipe/linear",
+        "Zoo/formula/rbf",
+    ],
+)
+def test_real_fits_agree_with_r(name):
+    line = outcome_of(real_case(name))
+    assert line["verdict"] == "passed", line
+
+
+def test_a_formula_with_categories_predicts_as_tidymodels_does(r_session, tmp_path):
+    theirs = r_session.evaluate(
+        """library(tidymodels)
+        set.seed(1)
+        split <- initial_split(modeldata::attrition)
+        spec <- svm_rbf("classification", cost = 4, rbf_sigma = 0.05) |> set_engine("kernlab", tol = 1e-6)
+        saveRDS(fitted <- fit(workflow(Attrition ~ ., spec), training(split)), path)
+        as.character(predict(fitted, testing(split))$.pred_class)""",
+        path=str(tmp_path / "fit.rds"),
+    )
+    split, imported = sv.initial_split(load("attrition"), seed=1), sv.from_r(tmp_path / "fit.rds")
+    by_formula = sv.workflow("Attrition ~ .", sv.svm_rbf(cost=4, rbf_sigma=0.05))
+    for workflow in (by_formula, sv.workflow(imported.recipe, imported.spec)):
+        assert workflow.fit(split.training()).predict(split.testing())["pred_class"].tolist() == theirs
 
 
 @pytest.mark.live_r
