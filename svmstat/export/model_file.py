@@ -14,6 +14,7 @@ from svmstat.export.decoding import Damage, decode
 from svmstat.export.encoding import MAX_DEPTH, checksum, encode, json_text
 from svmstat.files import atomic_path
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sharing import without_data
 
 FORMAT, FORMAT_VERSION = "svmstat model", 1
 MAX_FILE_BYTES = 1_000_000_000
@@ -40,7 +41,7 @@ def save(fit: FittedWorkflow, path: str | os.PathLike[str]) -> None:
             f"save() writes a fitted workflow, not a {type(fit).__name__}. Give it the result of fit(), "
             "or of extract_workflow() after last_fit()."
         )
-    content = encode(fit)
+    content = encode(without_data(fit))
     header = {"format": FORMAT, "version": FORMAT_VERSION, "svmstat": __version__}
     document = {**header, "checksum": checksum(content), "fit": content}
     try:

@@ -21,6 +21,7 @@ from svmstat.models.fitted import Scores
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.blocks import NUMBER_KINDS
+from svmstat.tables.fingerprint import settled
 from svmstat.tables.formula import backtick
 from svmstat.tables.frames import as_frame
 from svmstat.tables.levels import label_text
@@ -149,8 +150,8 @@ class _WorkflowEstimator(_Wrapper):
                     f"The model is for {workflow.spec.mode}, and {type(self).__name__} is for {self._mode}."
                 )
             workflow = workflow.add_model(workflow.spec.set_mode(self._mode))
-        self.fit_ = workflow.fit(frame.assign(**{outcome: y}))
-        self.fit_ = replace(self.fit_, data=None)
+        fit = workflow.fit(frame.assign(**{outcome: y}))
+        self.fit_ = replace(fit, fingerprint=settled(fit.fingerprint), data=None)
 
     def _target(self, y: Any) -> np.ndarray:
         if y is None:
@@ -277,6 +278,12 @@ class RecipeTransformer(TransformerMixin, _Wrapper):
         """The names of the baked predictors."""
         check_is_fitted(self)
         return np.array(self._outputs, dtype=object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "prepared_" in state:  # only the predictors are ever returned
+            state["prepared_"] = self.prepared_.trimmed(unwanted=self.prepared_.schema.roles)
+        return state
 
 
 def _left_side(formula: str) -> str:

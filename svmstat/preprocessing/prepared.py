@@ -25,7 +25,10 @@ from svmstat.errors import (
 )
 from svmstat.preprocessing.steps.base import Learned, Step
 from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.levels import Relevel
 from svmstat.preprocessing.transforms.project import Project
+from svmstat.preprocessing.transforms.text import Split
+from svmstat.preprocessing.trimming import trimmed_steps
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.schema import Schema
@@ -117,6 +120,16 @@ class PreparedRecipe(Shown):
             values = prepared.transform.invert(column, values)
         return values
 
+    def trimmed(self, unwanted: Collection[str] = ()) -> PreparedRecipe:
+        """The recipe as it is pickled: with no rows, and only the levels and words that baking needs.
+
+        The baked columns that are `unwanted` need none.
+        """
+        return replace(self, steps=trimmed_steps(self.steps, self.schema, unwanted), retained=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.trimmed())
+
     def _sections(self) -> list[str | pd.DataFrame]:
         lines = [
             f"{number}. step_{step.step.name}: {quoted(step.columns) or 'no columns'}"
@@ -153,10 +166,22 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
                     "It leaves no training rows. Impute the missing values, or select fewer columns."
                 )
         prepared = [replace(item, transform=item.transform.followed_by(baked)) for item in prepared]
+        if isinstance(learned.transform, Split):
+            prepared = [_open_to_new_texts(item, columns) for item in prepared]
         table = baked
         outputs = _means(baked, learned.transform.nonlinear_outputs)
         prepared.append(PreparedStep(step, columns, learned.transform, dict(learned.statistics), outputs))
     return PreparedRecipe(schema, tuple(prepared), means, n_rows), table
+
+
+def _open_to_new_texts(prepared: PreparedStep, texts: Collection[str]) -> PreparedStep:
+    """Nearly every new text is unseen, so a column that is cut into words must not be held to its levels."""
+    if prepared.step.name not in ("novel", "unknown") or not isinstance(prepared.transform, Relevel):
+        return prepared
+    rules = (
+        replace(rule, closed=False) if rule.column in texts else rule for rule in prepared.transform.rules
+    )
+    return replace(prepared, transform=Relevel(tuple(rules)))
 
 
 def _note_invented(table: Table, outcome: str) -> None:

@@ -30,6 +30,7 @@ from svmstat.tables.frames import FrameLike
 from svmstat.tuning.comparison import Comparison
 from svmstat.tuning.results import TuneResults
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sharing import with_whole_recipe
 
 _MODELS = {
     "svm_linear": "linear support vector machine",
@@ -108,6 +109,7 @@ def report(
         if value is not None and not isinstance(value, kind):
             raise ArgumentError(f"{name} is a {type(value).__name__}. Give the result of {source}().")
     training = inputs.rows_for(fit, fit.training_data(train))
+    fit = with_whole_recipe(fit, training)
     testing = None if test is None else inputs.rows_for(fit, test)
     with collect_warnings() as raised:
         if isinstance(intervals, str) and intervals == "auto":

@@ -21,7 +21,7 @@ from svmstat.preprocessing.back_transform import back_transform, clipping_ranges
 from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.blocks import NUMBER_KINDS
-from svmstat.tables.fingerprint import fingerprint, same_fingerprint
+from svmstat.tables.fingerprint import DeferredFingerprint, recognizes
 from svmstat.tables.frames import FrameLike, as_frame, has_column
 from svmstat.tables.levels import EVENT_ATTRIBUTE, Label, label_text
 from svmstat.tables.schema import Mode
@@ -29,6 +29,7 @@ from svmstat.tables.table import Table
 from svmstat.threads import slices
 from svmstat.workflows import predictions
 from svmstat.workflows.predictions import PredictionType
+from svmstat.workflows.sharing import without_data
 from svmstat.workflows.support import support_frame
 from svmstat.workflows.training import Training
 
@@ -57,7 +58,7 @@ class FittedWorkflow(Shown):
     spec: ModelSpec
     prepared: PreparedRecipe
     model: FittedModel
-    fingerprint: Floats
+    fingerprint: Floats | DeferredFingerprint
     notes: tuple[str, ...] = ()
     data: pd.DataFrame | None = field(default=None, metadata={"saved": False})
 
@@ -245,7 +246,7 @@ class FittedWorkflow(Shown):
 
     def saw(self, data: FrameLike) -> bool:
         """Whether these are the training data, in any row order."""
-        return same_fingerprint(self.fingerprint, fingerprint(self.prepared.schema.read(as_frame(data))))
+        return recognizes(self.fingerprint, self.prepared.schema.read(as_frame(data)))
 
     def training_data(self, data: FrameLike | None = None) -> pd.DataFrame:
         """The given data if they are what the fit was trained on; with none, the data that it holds."""
@@ -282,7 +283,7 @@ class FittedWorkflow(Shown):
         return frame
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "data": None}
+        return vars(without_data(self))
 
     def _sections(self) -> list[str | pd.DataFrame]:
         model, report = self.model, self.model.report

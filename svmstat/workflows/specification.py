@@ -13,7 +13,7 @@ from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe, recipe
 from svmstat.preprocessing.steps.categories import ModelMatrix, check_category
 from svmstat.tables.blocks import Nominal
-from svmstat.tables.fingerprint import fingerprint
+from svmstat.tables.fingerprint import take_fingerprint
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
@@ -110,7 +110,8 @@ class Workflow(Shown):
                 replace(steps, steps=steps.steps[:-1]),
                 replace(prepared, steps=prepared.steps[:-1]),
             )
-        marks, held = fingerprint(training.table), frame.copy(deep=False)
+        held = frame.copy(deep=False)
+        marks = take_fingerprint(training.schema, held, training.table)
         return FittedWorkflow(steps, spec, prepared, model, marks, tuple(map(str, notes)), held)
 
     def _sections(self) -> list[str | pd.DataFrame]:

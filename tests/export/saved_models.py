@@ -92,6 +92,7 @@ def make_fits():
         .step_sqrt("c")
         .step_range(sv.all_numeric(), min=-1)
     )
+    factors = recipe("three ~ flag + a + group + size").step_unknown("group")  # the first factor is logical
     words = recipe("two ~ text").step_tokenize("text").step_stopwords("text")
     pairs = words.step_ngram("text", num_tokens=2, min_num_tokens=1).step_tokenfilter("text", max_tokens=12)
     rare_words = words.step_tf("text", vocabulary=["good", "bad", *(f"absent{at}" for at in range(100))])
@@ -109,6 +110,8 @@ def make_fits():
         "poly_regression": fit(recipe("amount ~ a + b").step_YeoJohnson("amount"), sv.svm_poly(degree=2)),
         "sigmoid_binary": fit(recipe("two ~ a + b").step_downsample("two"), sv.svm_sigmoid(scale_factor=0.2)),
         "logistic": fit("two ~ a + b + size", sv.logistic_reg()),
+        "linear_factors": fit(factors, sv.svm_linear().set_engine("kernlab")),
+        "rbf_factors": fit("amount ~ size + a + flag", sv.svm_rbf()),
         "least_squares": fit(recipe("amount ~ a + b").step_BoxCox("amount"), sv.linear_reg()),
     }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,3 +56,17 @@ class Transform:
     def followed_by(self, table: Table) -> Transform:
         """The transform to keep, given the training table as a later step has left it."""
         return self
+
+    def without(self, columns: Collection[str]) -> Transform:
+        """The transform for a table that lacks these numeric columns. It makes nothing that depends on them."""
+        return self
+
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+        """The transform that knows only these levels or words of each column that is named."""
+        return self
+
+
+def places_without(columns: tuple[str, ...], absent: Collection[str]) -> tuple[tuple[str, ...], list[int]]:
+    """The columns that are not absent, and their places."""
+    places = [place for place, name in enumerate(columns) if name not in absent]
+    return tuple(columns[place] for place in places), places

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from svmstat.arrays import Floats, densify, is_sparse
 from svmstat.errors import quoted, warn
-from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.preprocessing.transforms.base import Origin, Transform, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 from svmstat.threads import slices, spread
@@ -71,6 +72,10 @@ class Elementwise(Transform):
                 return np.sign(values) * np.log(np.maximum(np.abs(values), 1)) / np.log(parameters)
             logs = np.log(values + self.offset if self.offset else values)
             return logs if np.all(parameters == np.e) else np.divide(logs, np.log(parameters), out=logs)
+
+    def without(self, columns: Collection[str]) -> Transform:
+        names, places = places_without(self.columns, columns)
+        return replace(self, columns=names, parameters=self.parameters[places]) if names else Transform()
 
     def apply(self, table: Table) -> Table:
         matrix = table.matrix(self.columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -46,6 +47,14 @@ class Expansion:
         cells = (np.repeat(rows, len(columns)), np.tile(columns, len(rows)))
         return matrix + type(matrix)((np.full(len(cells[0]), np.nan), cells), shape=matrix.shape)
 
+    def keeping(self, values: Collection[str]) -> Self:
+        """The same, knowing only these levels or words, and with only their columns."""
+        raise NotImplementedError
+
+    def witness_among(self, places: list[int]) -> int:
+        """The witness's position once only the columns at these places are left."""
+        return places.index(self.witness) if self.witness in places else 0
+
     def witnessed_in(self, table: Table) -> Self:
         if self.names[self.witness] in table:
             return self
@@ -80,5 +89,14 @@ class Expand(Transform):
         return Origin((part.column,), lambda inputs: part.label(position, inputs[0]))
 
     def followed_by(self, table: Table) -> Transform:
-        parts = tuple(part.witnessed_in(table) for part in self.parts)
+        return self._with_parts(tuple(part.witnessed_in(table) for part in self.parts))
+
+    def without(self, columns: Collection[str]) -> Transform:
+        return self._with_parts(tuple(part for part in self.parts if part.column not in columns))
+
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+        parts = (part.keeping(values[part.column]) if part.column in values else part for part in self.parts)
+        return self._with_parts(tuple(part for part in parts if part.names))
+
+    def _with_parts(self, parts: tuple[Any, ...]) -> Transform:
         return self if parts == self.parts else replace(self, parts=parts)  # type: ignore[call-arg]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -80,6 +82,18 @@ class Relevel(Transform):
     def apply(self, table: Table) -> Table:
         return table.replace(*(rule.apply(table.nominal(rule.column)) for rule in self.rules))
 
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+        rules = []
+        for rule in self.rules:
+            kept = values.get(rule.column, rule.levels)
+            # Without the level that it sends values to, a rule has no effect that is needed.
+            if kept and all(level is None or level in kept for level in (rule.missing, rule.unseen)):
+                known = (
+                    rule.levels if kept is rule.levels else tuple(one for one in rule.levels if one in kept)
+                )
+                rules.append(replace(rule, levels=known))
+        return Relevel(tuple(rules))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Coding(Expansion):
@@ -96,6 +110,16 @@ class Coding(Expansion):
     @cached_property
     def _position(self) -> dict[str, int]:
         return {level: index for index, level in enumerate(self.levels)}
+
+    def keeping(self, values: Collection[str]) -> Self:
+        levels = tuple(level for level in self.levels if level in values)
+        if levels == self.levels:
+            return self
+        if self.contrasts is not None:  # each column depends on every level
+            return replace(self, columns=())
+        places = [at for at, level in enumerate(self.levels[-len(self.columns) :]) if level in values]
+        columns = tuple(self.columns[at] for at in places)
+        return replace(self, levels=levels, columns=columns, witness=self.witness_among(places))
 
     def values(self, table: Table) -> Matrix:
         column, width = table.nominal(self.column), len(self.columns)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -49,6 +49,10 @@ class Product(Transform):
 
     def origin(self, column: str) -> Origin | None:
         return Origin(self.factors_of[column], ":".join) if column in self.factors_of else None
+
+    def without(self, columns: Collection[str]) -> Transform:
+        kept = {name: own for name, own in self.factors_of.items() if not any(one in columns for one in own)}
+        return Product(tuple(kept), tuple(kept.values()), self.keep_original_cols) if kept else Transform()
 
 
 def _dense_products(matrix: Floats, places: list[list[int]]) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,9 @@ class Project(Transform):
 
     def origin(self, column: str) -> Origin | None:
         return Origin(self.columns, lambda _: column) if column in self.names else None
+
+    def without(self, columns: Collection[str]) -> Transform:
+        return Transform() if any(name in columns for name in self.columns) else self
 
     def variance_table(self) -> dict[str, np.ndarray]:
         """The columns of ``tidy(type="variance")``."""

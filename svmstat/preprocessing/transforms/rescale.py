@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from svmstat.arrays import Floats, densify, is_sparse, rescale_columns
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.preprocessing.transforms.base import Origin, Transform, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Piece, Table
 from svmstat.threads import slices, spread
@@ -95,3 +96,7 @@ class Rescale(Transform):
 
     def clipped(self) -> dict[str, tuple[float, float]]:
         return dict.fromkeys(self.columns, self.clip) if self.clip else {}
+
+    def without(self, columns: Collection[str]) -> Transform:
+        names, places = places_without(self.columns, columns)
+        return Rescale(names, self.center[places], self.scale[places], self.clip) if names else Transform()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svmstat.arrays import Floats, is_sparse
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.base import Transform, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 
@@ -20,6 +21,9 @@ class Drop(Transform):
 
     def apply(self, table: Table) -> Table:
         return table.drop(self.columns)
+
+    def without(self, columns: Collection[str]) -> Transform:
+        return Drop(places_without(self.columns, columns)[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,10 @@ class Fill(Transform):
             block: Numeric = table.block(names[0])
             blocks.append(replace(block, names=names, values=values, known_summary=None))
         return table.replace(*blocks)
+
+    def without(self, columns: Collection[str]) -> Transform:
+        names, places = places_without(self.columns, columns)
+        return Fill(names, self.values[places]) if names else Transform()
 
     def filled(self) -> dict[str, float]:
         return dict(zip(self.columns, self.values.tolist(), strict=True))

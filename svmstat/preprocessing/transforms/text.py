@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,15 @@ class FilterWords(Transform):
             tokens = table.block(name)
             blocks.append(tokens.only((positions_in(tokens.words, as_words(words)) >= 0) == self.keep))
         return table.replace(*blocks)
+
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+        if not self.keep:  # stop words are not learned from the data
+            return self
+        words = {
+            name: tuple(word for word in own if name not in values or word in values[name])
+            for name, own in self.words.items()
+        }
+        return FilterWords(words, self.keep)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +137,16 @@ class WordCounts(Expansion):
     @cached_property
     def _known(self) -> Any:
         return as_words(self.words)
+
+    @property
+    def weighs_by_row(self) -> bool:
+        """Whether a word's value depends on the counts of the other words in its row."""
+        return self.norm != "none" or self.scheme in ("term frequency", "double normalization")
+
+    def keeping(self, values: Collection[str]) -> Self:
+        places = [at for at, word in enumerate(self.words) if word in values]
+        words, idf = tuple(self.words[at] for at in places), None if self.idf is None else self.idf[places]
+        return replace(self, words=words, idf=idf, witness=self.witness_among(places))
 
     def _counts(self, tokens: Tokens) -> Matrix:
         counts = tokens.counts
