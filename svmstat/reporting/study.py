@@ -17,13 +17,13 @@ from svmstat.plots import inputs
 from svmstat.plots.slices import digits_for, numeric_predictors, term_strengths
 from svmstat.plots.terms import word_prefix
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.overlap import trained_rows
 
 _SECONDS_FOR_INTERVALS = 5
 _RESAMPLES = (1000, 200)
 _IMPORTANCE_ROWS, _SHUFFLES, _MOST_SHUFFLED = 2_000, 5, 100
 _MOST_KERNEL_VALUES = 1e9
 _MOST_READ = 50
-_SHARED_ROWS = 0.9  # rows on a coarse grid match by chance, but not nearly all of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,20 @@ class Study:
     def of(
         cls, fit: FittedWorkflow, train: pd.DataFrame, test: pd.DataFrame | None, intervals: Inference | None
     ) -> Study:
-        held_out = test is not None and not _were_trained_on(fit, train, test)
-        if test is not None and not held_out:
+        if test is None:
+            return cls(fit, train, train, False, intervals)
+        seen = trained_rows(fit, test, train)
+        if seen.any() and np.count_nonzero(~seen) < 2:
             warn(
                 "The rows given as the test set were used in training, so they are reported as training rows."
             )
-        return cls(fit, train, train if test is None else test, held_out, intervals)
+            return cls(fit, train, test, False, intervals)
+        if seen.any():
+            warn(
+                f"Left out of the scores: {counted(int(seen.sum()), 'row')} of the test set that the model was "
+                "trained on. Split the data so that no row is in both sets."
+            )
+        return cls(fit, train, test[~seen], True, intervals)
 
     @property
     def rows_name(self) -> str:
@@ -110,12 +118,3 @@ def quick_intervals(fit: FittedWorkflow, train: pd.DataFrame) -> Inference | Non
                 warn(f"The weights have no intervals. {error}")
                 break
     return None
-
-
-def _were_trained_on(fit: FittedWorkflow, train: pd.DataFrame, test: pd.DataFrame) -> bool:
-    """Whether the test rows are training rows, or hold them: by index and values, or as a whole table."""
-    if not set(fit.recipe.columns) - set(test.columns) and len(test) == len(train) and fit.saw(test):
-        return True
-    columns = [name for name in (*fit.predictors[:_MOST_READ], fit.outcome) if name in test.columns]
-    seen, given = (pd.util.hash_pandas_object(frame[columns]) for frame in (train, test))
-    return bool(given.isin(seen).sum() > _SHARED_ROWS * min(len(train), len(test)))

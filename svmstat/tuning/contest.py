@@ -26,7 +26,7 @@ from svmstat.resampling.splits import Resamples, Split
 from svmstat.scoring.batch import Array, Batch
 from svmstat.scoring.inputs import read
 from svmstat.scoring.metric import Metric
-from svmstat.tables.frames import FrameLike, as_frame, column_of, has_column
+from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tuning import paired
 from svmstat.tuning.comparison import BASELINE, Comparison, tables
 from svmstat.tuning.evaluation import evaluate, report
@@ -35,16 +35,17 @@ from svmstat.tuning.outcome import Outcome, chosen_metrics
 from svmstat.tuning.results import TuneResults
 from svmstat.tuning.search import fixed_job, tune_grid
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.overlap import trained_rows
 from svmstat.workflows.specification import Workflow
 
 _INNER_FOLDS, _INNER_SEED = 5, 1
-_CHANCE_MATCHES = 5
 
 
 def compare(
     models: Mapping[str, Workflow | TuneResults | FittedWorkflow],
     data: Resamples | FrameLike,
     *,
+    train: FrameLike | None = None,
     metric: str | Metric | None = None,
     level: float = 0.95,
     workers: int | None = None,
@@ -58,6 +59,8 @@ def compare(
         afresh inside each resample, so that its score is not flattered. On a test set: fitted workflows.
     data : Resamples or DataFrame
         The resamples, or test rows that no model has seen.
+    train : DataFrame, optional
+        The training rows of any fits that were loaded from files, to check that no test row is among them.
     metric : metric or its name, optional
         Accuracy or RMSE by default. A test set takes only those, or MAE.
     level : float
@@ -86,7 +89,8 @@ def compare(
         return _on_resamples(named, data, metric, level, workers)
     if not all(isinstance(model, FittedWorkflow) for model in named.values()):
         raise ArgumentError("A test set needs fitted workflows. Fit them first, or give vfold_cv(train).")
-    return _on_test_rows(named, data.testing() if isinstance(data, Split) else as_frame(data), metric, level)
+    test = data.testing() if isinstance(data, Split) else as_frame(data)
+    return _on_test_rows(named, test, train, metric, level)
 
 
 def _one_metric(metric: str | Metric | None, spec: ModelSpec) -> Metric:
@@ -230,7 +234,11 @@ def _nested_batch(
 
 
 def _on_test_rows(
-    fits: dict[str, Any], test: pd.DataFrame, metric: str | Metric | None, level: float
+    fits: dict[str, Any],
+    test: pd.DataFrame,
+    train: FrameLike | None,
+    metric: str | Metric | None,
+    level: float,
 ) -> Comparison:
     _check_alike({name: f"{fit.mode} of {fit.outcome}" for name, fit in fits.items()})
     first = next(iter(fits.values()))
@@ -240,10 +248,7 @@ def _on_test_rows(
             f"A test set is compared by accuracy, rmse or mae. For {measure.name}, use resamples."
         )
     truth = column_of(test, first.outcome)
-    if seen := [name for name, fit in fits.items() if _trained_on(fit, test)]:
-        raise DataError(
-            f"{quoted(seen)} trained on these rows, or some of them. Give test rows, or use vfold_cv()."
-        )
+    unchecked = _check_unseen(fits, test, train)
     said = {name: fit.predict(test).iloc[:, 0].array for name, fit in fits.items()}
     usable = ~np.any([pd.isna(column) for column in (truth.array, *said.values())], axis=0)
     if usable.sum() < 2:
@@ -267,23 +272,26 @@ def _on_test_rows(
             lambda one, other, alpha: paired.row_mean(one - other, alpha),
         )
     method += f" on {counted(len(truth), 'test row')}."
+    if unchecked:
+        method += f" Without train=, they were not searched for training rows of {quoted(unchecked)}."
     return Comparison(measure.name, measure.direction, level, method, scores, differences)
 
 
-def _trained_on(fit: FittedWorkflow, test: pd.DataFrame) -> bool:
-    """Whether either set of rows lies within the other, or they share rows beyond coincidence."""
-    if fit.prepared.n_rows == len(test) and fit.saw(test):
-        return True
-    names = [*fit.predictors, fit.outcome]
-    if fit.data is None or test.empty or not all(has_column(test, name) for name in names):
-        return False
-    parts = [frame.rename(columns=str)[names] for frame in (fit.data, test)]
-    seen, given = (pd.util.hash_pandas_object(part) for part in parts)
-    # Values that occur once in training meet the same index label again by chance about once at most.
-    telling = seen[~parts[0].duplicated(keep=False).to_numpy()]
-    return bool(
-        seen.isin(given).all() or given.isin(seen).all() or telling.isin(given).sum() > _CHANCE_MATCHES
-    )
+def _check_unseen(
+    fits: Mapping[str, FittedWorkflow], test: pd.DataFrame, train: FrameLike | None
+) -> list[str]:
+    """Refuse test rows that a fit was trained on. Return the fits whose training rows are not at hand."""
+    unchecked = []
+    for name, fit in fits.items():
+        rows = fit.training_data(train) if fit.data is None and train is not None else fit.data
+        if (seen := trained_rows(fit, test, rows)).any():
+            raise DataError(
+                f'"{name}" trained on these rows, or some of them: {seen.sum():,} of {len(test):,}, labelled '
+                f"{quoted(test.index[seen], 3)}. Leave those out, or use vfold_cv()."
+            )
+        if rows is None:
+            unchecked.append(name)
+    return unchecked
 
 
 def _row_terms(metric: Metric, truth: pd.Series, predicted: Any) -> Array:

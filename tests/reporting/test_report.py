@@ -85,6 +85,18 @@ def test_training_rows_never_pass_for_test_rows(main_job, written, undrawn, rows
     assert ("given as the test set" in text) == (rows is not None)
 
 
+@pytest.mark.parametrize("index", ["kept", "reset"])
+def test_only_the_test_rows_that_were_not_trained_on_are_scored(written, undrawn, index):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 2)), columns=["a", "b"])
+    data["y"] = data["a"] + np.sin(np.arange(400)) > 0
+    fit = sv.workflow("y ~ .", sv.svm_linear()).fit(data[:300])
+    test = data[220:] if index == "kept" else data[220:].reset_index(drop=True)
+    text = written(fit, data[:300], test, intervals=False).text
+    right = (fit.predict(data[300:])["pred_class"] == data["y"][300:]).mean()
+    assert f"On 100 test rows it is right {100 * right:.1f}%" in text
+    assert "80 rows of the test set that the model was trained on" in text and "180" not in text
+
+
 def test_a_useless_model_is_not_praised(written, undrawn):
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"])
     text = written(sv.workflow("y ~ x", sv.svm_linear()).fit(data[:100]), test=data[100:]).text
