@@ -19,7 +19,7 @@ from svmstat.workflows.fitted import FittedWorkflow
 
 _FALSE_ALARMS = 1e-4
 _SELDOM = 0.05
-_FEW_LABELS = 5
+_FEW_LABELS, _NEIGHBOURS = 5, 3
 _RUN, _CHANGES_IN_RUN = 20, 12
 _MOST_COLUMNS_WEIGHED = 50
 
@@ -65,9 +65,14 @@ def _views(
 
 
 def _is_second_run(fit: FittedWorkflow, tables: Sequence[Table], names: Sequence[str]) -> bool:
-    """Whether the test rows repeat training settings with other outcomes. Such rows run in step by design."""
-    settings, rows = ([row_keys(table, own) for table in reversed(tables)] for own in (fit.predictors, names))
-    return bool(_among(*settings).all() and not _among(*rows).all())
+    """Whether the test rows repeat the training rows' predictors in order, with some other outcomes."""
+    both = min(map(len, tables))
+
+    def agree(columns: Sequence[str]) -> bool:
+        seen, given = (row_keys(table, columns)[:both] for table in tables)
+        return np.array_equal(seen, given)
+
+    return agree(fit.predictors) and not agree(names)
 
 
 def _by_label(
@@ -109,9 +114,12 @@ def _by_number(seen: Keys, given: Keys, tables: Sequence[Table], names: Sequence
     same = _among(given, seen)
     if not same.any():
         return same
-    _, first, sizes = np.unique(np.concatenate([seen, given]), return_index=True, return_counts=True)
-    on_both = np.concatenate([_among(seen, given), same])[first]
-    telling = (sizes > 1) & _is_distinctive(tables, names, first)
+    kinds, first, sizes = np.unique(np.concatenate([seen, given]), return_index=True, return_counts=True)
+    gaps = np.abs(_places(kinds, seen) - _places(kinds, given))
+    on_both = ~np.isnan(gaps)
+    # Taking every other row of a file parts copies that were neighbours, and leaves them level with each other.
+    level = gaps < min(_NEIGHBOURS / min(len(seen), len(given)), 0.01)
+    telling = (sizes > 1) & ~level & _is_distinctive(tables, names, first)
     share = len(seen) / (len(seen) + len(given))
     chances = 1 - share ** sizes[telling] - (1 - share) ** sizes[telling]
     return same & (_log_chance_of(int(on_both[telling].sum()), chances) < np.log(_FALSE_ALARMS))
@@ -139,6 +147,12 @@ def _log_chance_of(count: int, chances: np.ndarray) -> float:
     distinct, times = np.unique(chances, return_counts=True)
     tilts = np.geomspace(1e-3, 30, 200)
     return float((np.log1p(np.outer(np.expm1(tilts), distinct)) @ times - tilts * count).min())
+
+
+def _places(keys: Keys, pool: Keys) -> np.ndarray:
+    """How far through the pool each key first comes, from 0 to 1; NaN if it never does."""
+    distinct, first = np.unique(pool, return_index=True)
+    return np.append(first / len(pool), np.nan)[pd.Index(distinct).get_indexer(keys)]
 
 
 def _copies(keys: Keys, pool: Keys) -> np.ndarray:

@@ -73,6 +73,11 @@ def test_honest_splits_of_data_with_duplicates_pass(share):
             assert not found(COARSE, arrange(split.training()), arrange(split.testing())).any()
 
 
+def test_every_other_row_is_an_honest_split_though_it_parts_neighbouring_copies():
+    data = cloud().iloc[np.sort(np.r_[:400, :400:8])].reset_index(drop=True)
+    assert not found("y ~ .", data[::2], data[1::2]).any()
+
+
 @pytest.mark.parametrize("noise", [0.5, 3])
 def test_a_second_run_of_a_designed_experiment_is_no_overlap(noise):
     grid, random = pd.DataFrame(product(range(5), repeat=3), columns=list("abc")), np.random.default_rng(0)
