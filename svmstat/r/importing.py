@@ -30,6 +30,7 @@ from svmstat.r.environment import shared_session
 from svmstat.r.importing_coding import import_coding, in_order
 from svmstat.r.importing_model import class_labels, facing, import_model, mislabelling
 from svmstat.r.importing_steps import STEPS, Described, import_steps
+from svmstat.r.model_text import partly_scaled
 from svmstat.r.step_text import coded_terms
 from svmstat.tables.fingerprint import fingerprint
 from svmstat.tables.frames import FrameLike, as_frame
@@ -175,12 +176,6 @@ def _describe(path: str | os.PathLike[str], timeout: float) -> tuple[str, Descri
     if fault := mislabelling(described):
         warn(f"{fault} The imported fit gives the right classes. In R, use droplevels() and fit again.")
     return source.as_posix(), described
-
-
-def partly_scaled(model: FittedModel, design: Design) -> bool:
-    """Whether R's model has other scales than a refit would give it."""
-    expected = np.where(design.coded, 1.0, design.summary.sd)
-    return model.spec.scaled and not np.allclose(model.scale, expected, rtol=1e-5, atol=0)
 
 
 def baked_rows(prepared: PreparedRecipe, model: FittedModel, frame: pd.DataFrame) -> tuple[Floats, Floats]:

@@ -15,12 +15,12 @@ from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.r.client import DEFAULT_TIMEOUT
 from svmstat.r.environment import shared_session
-from svmstat.r.importing import SCRIPT, Imported, import_fit, partly_scaled
+from svmstat.r.importing import SCRIPT, Imported, import_fit
 from svmstat.r.importing_model import facing, mislabelling
 from svmstat.r.mismatch_data import data_causes
 from svmstat.r.mismatch_result import Cause, Mismatch, unexplained
 from svmstat.r.mismatch_settings import HIDDEN_SCALING, sign_cause, suspects
-from svmstat.r.model_text import KERNLAB_TOLERANCE, LIBLINEAR_EPSILON
+from svmstat.r.model_text import KERNLAB_TOLERANCE, LIBLINEAR_EPSILON, partly_scaled
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.summary import summarize

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from svmstat.errors import UnsupportedError
+from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, LinearScorer
 from svmstat.models.specs import ModelSpec
 from svmstat.r.syntax import Code, call, pipeline
@@ -91,6 +92,16 @@ def plain_specification(spec: ModelSpec, engine: Engine) -> Code | None:
     names = ("cost", "margin", "rbf_sigma", "degree", "scale_factor")
     given = {name: value for name, value in spec.arguments().items() if name in names and value is not None}
     return None if "scale" in given.values() else call(spec.family, mode=spec.mode, engine=engine, **given)
+
+
+def partly_scaled(model: FittedModel, design: Design) -> bool:
+    """Whether a model that kernlab fitted has other scales than a refit would give it."""
+    if model.report.engine != "kernlab" or not model.spec.scaled:
+        return False
+    expected = np.where(design.coded, 1.0, design.summary.sd)
+    return set(model.terms) != set(design.terms) or not np.allclose(
+        model.scale, expected[list(map(design.terms.index, model.terms))], rtol=1e-5, atol=0
+    )
 
 
 def maybe_constant(model: FittedModel) -> np.ndarray:

@@ -104,7 +104,11 @@ class RecipeText:
     def stays_logical(self, name: str) -> bool:
         """R's steps for numbers refuse a logical, so any that a step uses is a number until the last."""
         used = any(name in step.columns for step in self.steps[:-1])
-        return self.source.kind(name) == "logical" and (self.as_typed or (name in self.factors and not used))
+        return (
+            self.source.kind(name) == "logical"
+            and not used
+            and (name in self.factors or (self.as_typed and not self.steps))
+        )
 
     def add(self, code: str) -> None:
         self.calls.append(Call(Code(code)))
@@ -145,8 +149,6 @@ class RecipeText:
         if selector.kind == "matches":  # the two languages' regular expressions differ
             return False
         kinds = {self.source.kind(name) for name in self.source.names}
-        if self.as_typed:  # logicals are not made numbers
-            kinds.discard("logical")
         if selector.kind != "name" and (
             kinds & {"logical", "tokens"} or self.source.roles.keys() - {self.outcome}
         ):
@@ -205,9 +207,12 @@ class RecipeText:
 
     def whole_numbers(self) -> list[str]:
         """The columns that R must see as integers: it rounds what it fills those with."""
-        kinds = ("integer",) if self.as_typed else ("integer", "logical")
         imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
-        return [name for name in self.columns if name in imputed and self.source.kind(name) in kinds]
+        return [
+            name
+            for name in self.columns
+            if name in imputed and self.source.kind(name) in ("integer", "logical")
+        ]
 
     def refusing_gaps(self) -> list[str]:
         """The predictors whose missing values would reach ``step_BoxCox``."""

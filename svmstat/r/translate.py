@@ -91,6 +91,11 @@ def to_r(
     else:
         frame = fit.training_data(data)
         source, design = schema.read(frame), fit.design(frame)
+        if model_text.partly_scaled(fit.model, design):
+            raise UnsupportedError(
+                "This fit came from R with other columns standardized than its recipe and model say, so the script "
+                "would fit another model. Import it again with from_r(), or refit it in svmstat."
+            )
     text = fit_script(fit, source, design).text
     if path is not None:
         with atomic_path(path) as scratch:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import svmstat as sv
-from svmstat.errors import DataWarning
+from svmstat.errors import DataWarning, UnsupportedError
 from svmstat.preprocessing.steps.categories import ModelMatrix
 
 pytestmark = [pytest.mark.live_r, pytest.mark.filterwarnings("ignore::svmstat.SvmstatWarning")]
@@ -146,4 +146,6 @@ def test_import_refit_and_script_keep_one_problem(imported, r_session, preproces
 
 def test_an_import_that_no_refit_can_match_says_so(imported):
     with pytest.warns(DataWarning, match="a refit will differ"):
-        imported("kind ~ `odd name` + group + x", RBF)
+        fit = imported("kind ~ `odd name` + group + x", RBF)
+    with pytest.raises(UnsupportedError, match="would fit another model"):
+        sv.to_r(fit)

@@ -12,6 +12,7 @@ import svmstat as sv
 from svmstat._resources import bundled
 from svmstat.errors import ArgumentError, DataError, UnsupportedError
 from svmstat.r.syntax import literal, symbol
+from tests.export.saved_models import FOLDER, make_rows
 
 AWKWARD = [
     '"); stop("ran',
@@ -137,6 +138,24 @@ def test_a_loaded_fit_needs_data_only_for_categories(iris, tmp_path):
     with pytest.raises(DataError, match="does not hold its training data"):
         sv.to_r(reloaded(mixed))
     assert sv.to_r(reloaded(mixed), iris) == sv.to_r(mixed)
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("name", ["linear_regression", "linear_multiclass", "rbf_multiclass"])
+def test_a_fit_that_an_earlier_release_saved_keeps_its_own_problem(name):
+    result = sv.check_parity(sv.load(FOLDER / f"{name}.json"), make_rows(40, 1))
+    assert result.passed, result
+    assert "median)" not in result.script
+
+
+def test_centres_are_computed_from_data_if_there_are_any_and_else_copied(r_session, iris, tmp_path):
+    fit = sv.workflow("sepal_length ~ petal_length", sv.svm_linear()).fit(iris)
+    sv.save(fit, tmp_path / "model.json")
+    computed, copied = sv.to_r(fit), sv.to_r(sv.load(tmp_path / "model.json"))
+    assert ("median)" in computed, "median)" in copied) == (True, False)
+    for script in (computed, copied):
+        theirs = r_session.evaluate(script + "results$.pred", train=iris)
+        np.testing.assert_allclose(theirs, fit.predict(iris)["pred"], atol=1e-6)
 
 
 def test_what_r_cannot_reproduce_is_refused_by_name(iris, tmp_path):
