@@ -149,7 +149,7 @@ def test_a_loose_tolerance_fails_at_the_limit_that_the_default_passes(iris, engi
 
     result, limit = checked(None)
     assert result.passed, result
-    assert limit <= 1e-3
+    assert limit == {"libsvm": 5e-4, "smo": 5e-3}[engine]
     for tolerance in (0.5, 0.05):
         result, same_limit = checked(tolerance)
         assert "decision values" in stages(result, "failed")
