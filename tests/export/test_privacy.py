@@ -218,6 +218,14 @@ def test_what_changes_a_prediction_is_kept(recipe, path):
     pd.testing.assert_frame_equal(sv.load(path).augment(ROWS), fit.augment(ROWS), check_exact=True)
 
 
+def test_a_wide_category_that_is_narrowed_predicts_to_the_last_bit(path):
+    rows = make_rows(1, 300)
+    recipe = start("shop").step_novel("shop").step_dummy("shop").step_nzv(NUMBERS).step_normalize(NUMBERS)
+    fit = sv.workflow(recipe, sv.svm_linear()).fit(rows)
+    sv.save(fit, path)
+    assert not secrets_in(path.read_bytes()) and sv.load(path).augment(rows).equals(fit.augment(rows))
+
+
 def test_random_recipes_predict_the_same_once_saved(path):
     random, tried = np.random.default_rng(0), 0
     for _ in range(40):

@@ -97,11 +97,15 @@ class Relevel(Transform):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Coding(Expansion):
-    """A category as numbers: a row of `contrasts` for each level, or else indicators of the last levels."""
+    """A category as numbers: a row of `contrasts` for each level, or else indicators of the last levels.
+
+    A block that is narrowed on saving `stays_sparse` if it was, since storage decides the last bit of a sum.
+    """
 
     levels: tuple[str, ...]
     columns: tuple[str, ...]
     contrasts: Floats | None = None
+    stays_sparse: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -111,6 +115,10 @@ class Coding(Expansion):
     def _position(self) -> dict[str, int]:
         return {level: index for index, level in enumerate(self.levels)}
 
+    @property
+    def _is_sparse(self) -> bool:
+        return self.contrasts is None and (self.stays_sparse or len(self.columns) >= SPARSE_FROM)
+
     def keeping(self, values: Collection[str]) -> Self:
         levels = tuple(level for level in self.levels if level in values)
         if levels == self.levels:
@@ -119,14 +127,15 @@ class Coding(Expansion):
             return replace(self, columns=())
         places = [at for at, level in enumerate(self.levels[-len(self.columns) :]) if level in values]
         columns = tuple(self.columns[at] for at in places)
-        return replace(self, levels=levels, columns=columns, witness=self.witness_among(places))
+        witness = self.witness_among(places)
+        return replace(self, levels=levels, columns=columns, witness=witness, stays_sparse=self._is_sparse)
 
     def values(self, table: Table) -> Matrix:
         column, width = table.nominal(self.column), len(self.columns)
         codes = _positions(column, self._position)
         _unseen_as_missing(column, codes)
         skipped = len(self.levels) - width
-        if self.contrasts is not None or width < SPARSE_FROM:
+        if not self._is_sparse:
             rows = np.eye(len(self.levels))[:, skipped:] if self.contrasts is None else self.contrasts
             return np.c_[rows.T, np.full(width, np.nan)].take(codes, axis=1).T
         from scipy import sparse
