@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Integers
+from svmstat.arrays import Floats, Integers, densify
 from svmstat.errors import (
     ArgumentError,
     ConvergenceWarning,
@@ -20,21 +20,24 @@ from svmstat.errors import (
     quoted,
     warn,
 )
-from svmstat.models.fitted import Calibration, FittedModel, contrast_sides
+from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.fitting import fit_model
 from svmstat.parallel import parallel_map
+from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.transforms.levels import Encode
 from svmstat.resampling.partitions import Fold, Partition
 from svmstat.resampling.splits import Resamples
 from svmstat.rng import Seed, as_stream
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.frames import FrameLike, column_of
-from svmstat.tables.levels import label_text
+from svmstat.tables.levels import Label
 from svmstat.tables.table import CASE_WEIGHTS, Table
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sigmoid import fences, sigmoid
 from svmstat.workflows.training import Training
 
-_LEAST_SLOPE = 1e-3  # log odds for each sd of the decision values: next to flat, but facing the fit's way
+_COMPARED_ROWS = 1000
+_SAME_SCALE, _SAME_OFFSET = 1.5, 0.25  # a factor, and a share of the held-out values' spread
 
 
 def calibrate(
@@ -71,10 +74,10 @@ def calibrate(
     Examples
     --------
     >>> import svmstat as sv
-    >>> rows = {"x": [0, 1, 2, 3], "y": [0, 0, 1, 1]}
+    >>> rows = {"x": range(20), "y": [0] * 10 + [1] * 10}
     >>> fit = sv.calibrate(sv.workflow("y ~ x", sv.svm_linear()).fit(rows))
-    >>> (fit.predict(rows, type="prob")["pred_1"] > 0.5).tolist()
-    [False, False, True, True]
+    >>> fit.predict({"x": [0, 9.5, 19]}, type="prob")["pred_1"].round(1).tolist()
+    [0.0, 0.5, 1.0]
     """
     check_repeatable(fit, "calibrate")
     if not fit.classes:
@@ -86,26 +89,29 @@ def calibrate(
     training = rebind(fit, frame)
     codes = class_codes(fit, training)
     counts = _counts(frame, case_weights)
-    partitions = (
-        _folds(fit, _contents(training.table, frame), codes, int(v), seed)
-        if resamples is None
-        else resamples.partitions
-    )
+    contents = _contents(training.table, frame)
+    partitions = _folds(fit, contents, codes, int(v), seed) if resamples is None else resamples.partitions
+    sample = _sample(contents, codes)
+    with collect_warnings():
+        whole = _trained_scores(fit.prepared, fit.model, training.table.take(sample))
     size = len(frame) * len(fit.model.terms)
-    parts = parallel_map(
-        _held_out, (training, fit.classes), partitions, workers=workers, size=size, description="Calibrating"
-    )
-    rows, decision = (np.concatenate(same) for same in zip(*parts, strict=True))
+    shared = (training, fit.classes, sample)
+    parts = parallel_map(_held_out, shared, partitions, workers=workers, size=size, description="Calibrating")
+    rows = np.concatenate([part.rows for part in parts])
+    decision = _on_the_fits_scale(parts, whole, codes[sample])
     kept = (codes[rows] >= 0) & (counts[rows] > 0) & np.isfinite(decision).all(axis=1)
     rows, decision = rows[kept], decision[kept]
     if absent := [fit.classes[code] for code in np.setdiff1d(np.arange(len(fit.classes)), codes[rows])]:
         raise DataError(f"No held-out row of class {quoted(absent)} can be scored. Give more rows of it.")
-    calibration, flat = sigmoid(fit.model, decision, codes[rows], counts[rows] / np.bincount(rows)[rows])
+    shares = counts[rows] / np.bincount(rows)[rows]
+    # Counts set the class shares, but add no evidence: they are scaled to Kish's effective number of rows.
+    shares *= shares.sum() / (np.bincount(rows, shares) ** 2).sum()
+    calibration, flat = sigmoid(fit.model, decision, codes[rows], shares, (whole.decision, codes[sample]))
     notes = fit.notes
     if flat:
         notes += (
-            f"On held-out rows the fit ranks {quoted(flat)} no better than chance, so the probabilities are "
-            "close to the class shares. Try other predictors, another cost or more rows.",
+            f"On held-out rows the fit ranks {quoted(flat)} no better than chance could, so the probabilities "
+            "are close to the class shares. Try other predictors, another cost or more rows.",
         )
         warn(notes[-1])
     return replace(fit, model=replace(fit.model, calibration=calibration), notes=notes)
@@ -189,8 +195,84 @@ def _folds(fit: FittedWorkflow, contents: np.ndarray, codes: Integers, v: int, s
     return [Fold(labels, label) for label in range(v)]
 
 
-def _held_out(shared: tuple[Training, tuple[Any, ...]], partition: Partition) -> tuple[Integers, Floats]:
-    (training, classes), (analysis, assessment) = shared, partition.rows()
+def _sample(contents: np.ndarray, codes: Integers) -> Integers:
+    """Some rows of every class, chosen by their contents, on which the folds are compared with the whole fit."""
+    order = np.lexsort((contents, codes))[np.count_nonzero(codes < 0) :]
+    step = -(-len(order) // _COMPARED_ROWS)
+    firsts = np.unique(codes[order], return_index=True)[1]
+    return order[np.union1d(np.arange(0, len(order), step), firsts)]
+
+
+class _TrainedScores(NamedTuple):
+    """Decision values of training rows; and the same `as_new`, without each row's own bump in a radial kernel."""
+
+    decision: Floats
+    as_new: Floats
+
+
+class _FoldScores(NamedTuple):
+    """A fold's held-out `rows` and their decision values, and its scores for the sample rows that it `saw`."""
+
+    rows: Integers
+    decision: Floats
+    saw: np.ndarray
+    trained: _TrainedScores
+
+
+def _trained_scores(prepared: PreparedRecipe, model: FittedModel, table: Table) -> _TrainedScores:
+    X, scorer = prepared.apply(table).matrix(model.terms), model.scorer
+    decision = model.scores(X).decision
+    if not (isinstance(scorer, KernelScorer) and scorer.kernel.kind == "rbf"):
+        return _TrainedScores(decision, decision)
+    # Rows are found among the support vectors by value, since they may have been given in another order.
+    direction = np.sin(np.arange(1, len(model.terms) + 1))
+    with np.errstate(invalid="ignore", over="ignore"):
+        places = X @ (direction / scorer.scale) - (scorer.center / scorer.scale) @ direction
+    of_vectors = scorer.vectors @ direction
+    order = np.argsort(of_vectors)
+    totals = np.cumsum(densify(scorer.duals, "Use fewer classes.")[order], axis=0)
+    totals = np.vstack([np.zeros(totals.shape[1]), totals])
+    near = 1e-7 / np.sqrt(scorer.kernel.scale)
+    first, last = (np.searchsorted(of_vectors[order], places + gap) for gap in (-near, near))
+    return _TrainedScores(decision, decision - (totals[last] - totals[first]))
+
+
+def _on_the_fits_scale(parts: list[_FoldScores], whole: _TrainedScores, codes: Integers) -> Floats:
+    """The held-out decision values, moved and stretched where a fold plainly scores unlike the whole fit.
+
+    The sigmoid is learned from the folds and used on the whole fit, so it would magnify any such difference.
+    """
+    moves = []
+    for part in parts:
+        own, theirs = part.trained, _TrainedScores(*(values[part.saw] for values in whole))
+        usable = np.isfinite(own.decision + theirs.decision).all(axis=1)
+        stretch, offset = 1.0, np.zeros(part.decision.shape[1])
+        if usable.any():
+            before, after = (
+                _tame_spread(one.decision[usable], codes[part.saw][usable]) for one in (own, theirs)
+            )
+            if before > 0 and not 1 / _SAME_SCALE < after / before < _SAME_SCALE:
+                stretch = after / before
+            offset = np.median((theirs.as_new - stretch * own.as_new)[usable], axis=0)
+        moves.append((part.decision, stretch, offset))
+    moved = np.concatenate([decision * stretch + offset for decision, stretch, offset in moves])
+    moved = moved[np.isfinite(moved).all(axis=1)]
+    slight = _SAME_OFFSET * np.subtract(*np.quantile(moved, [0.9, 0.1], axis=0)) if len(moved) else 0
+    return np.concatenate(
+        [
+            decision * stretch + np.where((stretch == 1) & (np.abs(offset) < slight), 0, offset)
+            for decision, stretch, offset in moves
+        ]
+    )
+
+
+def _tame_spread(decision: Floats, codes: Integers) -> float:
+    return float(np.clip(decision, *fences([(decision, codes)])).std(axis=0).sum())
+
+
+def _held_out(shared: tuple[Training, tuple[Label, ...], Integers], partition: Partition) -> _FoldScores:
+    (training, classes, sample), (analysis, assessment) = shared, partition.rows()
+    saw = np.isin(sample, analysis)
     table, spec = training.table, training.spec
     # The same penalty for each row as in the whole fit, so that the decision values are on its scale.
     spec = replace(spec, cost=spec.cost * len(table) / len(analysis))
@@ -203,6 +285,7 @@ def _held_out(shared: tuple[Training, tuple[Any, ...]], partition: Partition) ->
                 )
             model = fit_model(spec, design)
             decision = model.scores(prepared.apply(table.take(assessment)).matrix(design.terms)).decision
+            trained = _trained_scores(prepared, model, table.take(sample[saw]))
         except SvmstatError as error:
             error.args = (f"A calibration fold cannot be fitted. {error}",)
             raise
@@ -211,54 +294,4 @@ def _held_out(shared: tuple[Training, tuple[Any, ...]], partition: Partition) ->
             "The model did not converge in a calibration fold, so the probabilities are rough.",
             ConvergenceWarning,
         )
-    return assessment, decision
-
-
-def sigmoid(
-    model: FittedModel, decision: Floats, codes: Integers, counts: Floats
-) -> tuple[Calibration, list[str]]:
-    """The likeliest softmax in which no decision value counts against its own side, and the classes it ignores."""
-    from scipy.optimize import minimize
-
-    k = len(model.classes)
-    signs = np.zeros((decision.shape[1], k))
-    for row, (positive, negative) in zip(signs, contrast_sides(model.spec, k, model.event), strict=True):
-        row[positive] = 1
-        if negative is not None and k > 2:
-            row[negative] = -1
-    free, total = signs != 0, counts.sum()
-    mean = np.average(decision, axis=0, weights=counts)
-    unit = float(np.sqrt(np.average((decision - mean) ** 2, axis=0, weights=counts).mean())) or 1.0
-    scores = np.ascontiguousarray(((decision - mean) / unit).T)
-
-    # Platt's targets stop short of 0 and 1, which keeps the slopes finite when the classes are separated.
-    sizes = np.bincount(codes, counts, k)
-    doubt = (1 / (sizes + 2))[codes]
-    targets = np.where(np.arange(k)[:, None] == codes, 1 - doubt, doubt / (k - 1)) * counts
-    observed, expected_sizes = scores @ targets.T, targets.sum(axis=1)
-
-    def unpacked(parameters: Floats) -> tuple[Floats, Floats]:
-        slopes = signs.copy()
-        slopes[free] *= parameters[k:]
-        return slopes, parameters[:k]
-
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        slopes, intercepts = unpacked(parameters)
-        odds = slopes.T @ scores + intercepts[:, None]
-        largest = odds.max(axis=0)
-        sums = np.exp(np.subtract(odds, largest, out=odds), out=odds).sum(axis=0)
-        odds *= counts / sums
-        # With many classes each has few rows, so the slopes are drawn towards their common value.
-        apart = parameters[k:] - parameters[k:].mean()
-        value = counts @ (np.log(sums) + largest) - (observed * slopes).sum() - expected_sizes @ intercepts
-        by_slope = ((scores @ odds.T - observed) * signs)[free] + apart
-        return (value + apart @ apart / 2) / total, np.r_[odds.sum(axis=1) - expected_sizes, by_slope] / total
-
-    start = np.r_[np.log(sizes / sizes.max()), np.ones(free.sum())]
-    bounds = [(None, None)] * k + [(_LEAST_SLOPE, None)] * int(free.sum())
-    options = {"ftol": 1e-14, "gtol": 1e-9, "maxiter": 1000, "maxcor": 30}
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    slopes, intercepts = unpacked(best)
-    ignored = np.flatnonzero(free.any(axis=0) & (np.abs(slopes) <= _LEAST_SLOPE).all(axis=0))
-    flat = [label_text(model.classes[code]) for code in ignored]
-    return Calibration(slopes / unit, intercepts - mean @ slopes / unit), flat
+    return _FoldScores(assessment, decision, saw, trained)

@@ -1,5 +1,8 @@
 """Calibration against scikit-learn's Platt scaling, and against probabilities that are known."""
 
+import warnings
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +32,7 @@ def chances(fit, rows):
     return fit.predict(rows, type="prob").to_numpy()
 
 
+@pytest.mark.filterwarnings("ignore:On held-out rows")  # four rows show nothing
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize(
     "spec", [sv.svm_linear(), sv.svm_linear(event=0), sv.svm_rbf(), sv.svm_poly(degree=2)]
@@ -125,6 +129,80 @@ def test_a_fit_that_memorizes_noise_is_flattened_with_a_warning_and_never_revers
     assert chances(calibrated, rows) == pytest.approx(0.5, abs=0.01)
     assert calibrated.predict(rows)["pred_class"].tolist() == rows["y"].tolist()
     assert "chance" in calibrated.notes[-1]
+
+
+def noise(n, shares, seed, width=2):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.normal(size=(n, width))).add_prefix("x")
+    classes = np.repeat(list("abcdefgh")[: len(shares)], np.round(np.multiply(shares, n)).astype(int))
+    return rows.assign(y=classes)
+
+
+def log_loss(fit, rows):
+    return -np.log(
+        chances(fit, rows)[np.arange(len(rows)), pd.Index(fit.classes).get_indexer(rows["y"])]
+    ).mean()
+
+
+@pytest.mark.filterwarnings("ignore:On held-out rows")
+@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.53, 0.47), (0.7, 0.3), (0.4, 0.3, 0.2, 0.1)])
+@pytest.mark.parametrize("width", [5, 20])
+def test_a_narrow_kernel_on_noise_gives_every_new_row_the_class_shares(shares, width):
+    for seed in range(4):
+        fit = sv.calibrate(
+            sv.workflow("y ~ .", sv.svm_rbf(rbf_sigma=100)).fit(noise(100, shares, seed, width))
+        )
+        assert np.abs(chances(fit, noise(500, shares, 99, width)) - shares).max() < 0.03
+
+
+@pytest.mark.filterwarnings("ignore:On held-out rows")
+@pytest.mark.parametrize(
+    ("n", "shares"), [(12, (0.5, 0.5)), (100, (0.5, 0.5)), (100, (0.97, 0.03)), (48, [0.125] * 8)]
+)
+@pytest.mark.parametrize("spec", [sv.svm_linear(), sv.svm_rbf(rbf_sigma=100)], ids=["linear", "rbf"])
+def test_noise_seldom_moves_the_probabilities_even_of_distant_rows(n, shares, spec):
+    new = noise(200, shares, 99)
+    new = pd.concat([new, new.assign(x0=new["x0"] * 1000)])
+    fits = [sv.calibrate(sv.workflow("y ~ .", spec).fit(noise(n, shares, seed))) for seed in range(20)]
+    # Each has a chance of 5% or less, so more than 3 of 20 has one of 1.6%.
+    assert sum(np.abs(chances(fit, new) - shares).max() > 0.03 for fit in fits) <= 3
+
+
+def test_a_fit_that_memorizes_a_real_pattern_is_no_surer_than_its_rows_allow():
+    (rows, _), (new, _) = clouds(200, (0.6, 0.4)), clouds(2000, (0.6, 0.4), seed=1)
+    fit = sv.calibrate(sv.workflow("y ~ .", sv.svm_rbf(cost=0.8, rbf_sigma=300)).fit(rows))
+    assert chances(fit, new)[:, 1].mean() == pytest.approx((rows["y"] == "q").mean(), abs=0.02)
+    assert log_loss(fit, new) < -(0.6 * np.log(0.6) + 0.4 * np.log(0.4))
+    assert chances(fit, rows).min() > 1e-4
+
+
+@pytest.mark.parametrize(("stretch", "shift"), [(1, 3), (20, 0), (0.05, -1)])
+def test_a_fit_on_another_scale_than_its_folds_gets_the_same_probabilities(stretch, shift):
+    rows, truth = clouds(1000)
+    fit = sv.workflow("y ~ .", sv.svm_linear()).fit(rows)
+    scorer = fit.model.scorer
+    scorer = replace(scorer, weights=scorer.weights * stretch, intercepts=scorer.intercepts * stretch + shift)
+    moved = sv.calibrate(fit.with_model(replace(fit.model, scorer=scorer)))
+    assert np.abs(chances(moved, rows) - chances(sv.calibrate(fit), rows)).max() < 0.02
+    assert np.abs(chances(moved, rows) - truth).mean() < 0.02
+
+
+@pytest.mark.filterwarnings("ignore::svmstat.errors.DataWarning")
+@pytest.mark.parametrize("value", [9999, 1e9])
+def test_one_wild_cell_does_not_flatten_the_probabilities(value):
+    (rows, _), (new, truth) = clouds(600, (0.6, 0.4)), clouds(1000, (0.6, 0.4), seed=1)
+    rows.loc[rows.index[rows["y"] == "q"][0], "a"] = value
+    fit = sv.calibrate(sv.workflow("y ~ .", sv.svm_linear()).fit(rows))
+    assert np.abs(chances(fit, new) - truth).mean() < 0.04
+
+
+def test_large_counts_are_no_evidence():
+    rows = noise(100, (0.5, 0.5), 0).assign(count=1000)
+    rows["x0"] += 0.3 * (rows["y"] == "a")
+    fit = sv.workflow("y ~ x0 + x1", sv.svm_linear()).fit(rows)
+    with warnings.catch_warnings(action="ignore"):
+        single, counted = sv.calibrate(fit), sv.calibrate(fit, case_weights="count")
+    assert chances(counted, rows) == pytest.approx(chances(single, rows))
 
 
 def test_incomplete_rows_and_a_level_of_one_row_are_no_obstacle():
