@@ -44,6 +44,10 @@ class RecipeOptions:
     ] = None
     max_words: Annotated[int, Option(min=1, help="The words to keep from each --text column.")] = 1000
     normalize: Annotated[bool, Option(help="Give numeric predictors mean 0 and sd 1.")] = True
+    keep_wild: Annotated[
+        bool,
+        Option("--keep-wild", help="Fit even if a value such as 9999 is far from the rest of its column."),
+    ] = False
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from svmstat.models.specs import ARGUMENTS, ModelSpec
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.formula import backtick
 from svmstat.tables.levels import sort_levels
-from svmstat.tables.schema import natural_mode
+from svmstat.tables.schema import Schema, natural_mode
+from svmstat.tables.wild import wild_cells
 from svmstat.workflows.fitted import FittedWorkflow
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _SETTINGS = ("cost", "rbf_sigma", "degree", "scale_factor")
 _FEW_CATEGORIES = 20
+_RUINOUS_SWELLING = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     classifies = (spec.mode or natural_mode(data[dataset.outcome])) == "classification"
     if classifies and model.epsilon is not None:
         raise ArgumentError("--epsilon is for regression. Leave it out, or pass --mode regression.")
+    if not steps.keep_wild and (steps.normalize or spec.scaled) and not _is_sparse(data):
+        _refuse_wild(dataset.data.drop(columns=dataset.outcome) if classifies else dataset.data)
     training, testing = hold_out(data, dataset.outcome, split, classifies=classifies)
     workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, spec, data), spec)
     tuning = None
@@ -125,6 +129,18 @@ def _usable_rows(dataset: Dataset, missing: str) -> pd.DataFrame:
     kept = data.dropna(subset=needed)
     warn(f"Left out {counted(len(data) - len(kept), 'row')} of {len(data):,} with no {quoted(needed)}.")
     return kept
+
+
+def _refuse_wild(data: pd.DataFrame) -> None:
+    """One fill value would flatten the rest of its column when that is scaled."""
+    names = list(data.select_dtypes("number").columns)
+    cells = wild_cells(Schema.of(data, names, {}, None).read(data), names)
+    if cells and (cell := cells[0]).swelling >= _RUINOUS_SWELLING:
+        raise DataError(
+            f"{cell.described(f'data row {cell.rows[0] + 1:,}')}, and it would ruin the fit. If it stands for a "
+            f"missing value, pass --na {cell.text} with --missing drop or --missing impute. If it is real, "
+            "pass --keep-wild."
+        )
 
 
 def _missing_counts(data: pd.DataFrame) -> dict[str, int]:

@@ -14,12 +14,12 @@ from svmstat.tables.levels import Label
 from svmstat.tables.schema import not_numeric
 from svmstat.tables.summary import Summary
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
+from svmstat.tables.wild import check_sizes
 
 _MISSING_REMEDY = (
     "impute them (step_impute_mean; for categories, step_impute_mode or step_unknown before step_dummy) "
     "or drop their rows (step_naomit)"
 )
-_LARGEST_VALUE = 1e100  # products of three such values still fit a float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,8 @@ class Design:
         The size of one unit of `y` in the outcome's own units, where a step has scaled it.
     coded
         Which terms stand for the levels of a factor that reached the model as a factor.
+    table
+        The baked rows that the arrays came from, for messages about a cell.
     """
 
     terms: tuple[str, ...]
@@ -50,6 +52,7 @@ class Design:
     rows: Integers
     outcome_unit: float = 1.0
     coded: np.ndarray | bool = False
+    table: Table | None = None
 
     @classmethod
     def of(cls, table: Table, outcome_unit: float = 1.0, coded: Collection[str] = ()) -> Design:
@@ -73,7 +76,17 @@ class Design:
         y, classes = _outcome(table, outcome)
         marks = np.array([name in coded for name in terms]) if coded else False
         return cls(
-            terms, table.matrix(terms), summary, outcome, y, classes, weights, table.rows, outcome_unit, marks
+            terms,
+            table.matrix(terms),
+            summary,
+            outcome,
+            y,
+            classes,
+            weights,
+            table.rows,
+            outcome_unit,
+            marks,
+            table,
         )
 
 
@@ -86,12 +99,7 @@ def _finite(table: Table, names: tuple[str, ...], remedy: str) -> Summary:
             for index in np.flatnonzero(missing)[:5]
         ]
         raise DataError(f"{'; '.join(listed)}. A model cannot train on those: {remedy}.")
-    size = np.maximum(summary.high, -summary.low)
-    if size.max() > _LARGEST_VALUE:
-        value = "infinity" if np.isinf(size.max()) else f"a value of size {size.max():.3g}"
-        raise DataError(
-            f'"{names[int(size.argmax())]}" holds {value}. Correct those cells, or drop their rows.'
-        )
+    check_sizes(table, names)
     return summary
 
 

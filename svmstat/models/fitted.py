@@ -13,8 +13,9 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse, rescale_columns
 from svmstat.geometry.boundary import Contrast
 from svmstat.models.specs import ModelSpec
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.kernels import Kernel, KernelColumns
 from svmstat.tables.levels import Label
+from svmstat.threads import slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,19 +46,16 @@ class KernelScorer:
     rows: Integers
 
     @cached_property
-    def _prepared(self) -> tuple[Floats | None, Matrix]:
-        origin = self.kernel.origin(self.vectors)
-        return origin, self.kernel.right(self.vectors, origin)
+    def _columns(self) -> KernelColumns:
+        return KernelColumns(self.kernel, self.vectors)
 
     def decision(self, X: Matrix) -> Floats:
-        origin, right = self._prepared
-        result = np.empty((X.shape[0], len(self.intercepts)))
-        step = 1 << 20 if is_sparse(right) else max((1 << 22) // X.shape[1], 1)
-        for start in range(0, X.shape[0], step):
-            tile = X[start : start + step]
-            tile = type(right)(tile) if is_sparse(right) else densify(tile, "Predict fewer rows at a time.")
-            left = self.kernel.left(rescale_columns(tile, self.center, self.scale), origin)
-            result[start : start + step] = self.kernel.times(left, right, self.duals)
+        result, sparse = np.empty((X.shape[0], len(self.intercepts))), is_sparse(self.vectors)
+        for rows in slices(X.shape[0], 1 << 20 if sparse else (1 << 22) // X.shape[1]):
+            tile = (
+                type(self.vectors)(X[rows]) if sparse else densify(X[rows], "Predict fewer rows at a time.")
+            )
+            result[rows] = self._columns.times(rescale_columns(tile, self.center, self.scale), self.duals)
         return result + self.intercepts
 
 
@@ -165,14 +163,19 @@ class FittedModel:
     def class_scores(self, decision: Floats) -> Floats:
         """A column for each class, higher where it is more likely: what ROC curves rank rows by.
 
-        For pairwise fits this is the number of votes, with ties broken by the summed decision values.
+        For pairwise fits this is the number of votes, plus a fraction that grows with the summed decision
+        values. A tied vote goes to the earliest level, which therefore takes the highest of the tied scores.
         """
         if len(self.classes) == 2:
             return decision * ([-1, 1] if self.event else [1, -1])
         if not self.spec.one_vs_one:
             return decision
         confidence = decision @ self._pair_signs
-        return self._votes(decision) + confidence / (3 * (np.abs(confidence) + 1))
+        votes, rows = self._votes(decision), np.arange(len(decision))
+        scores = votes + confidence / (3 * (np.abs(confidence) + 1))
+        elected, highest = votes.argmax(axis=1), scores.argmax(axis=1)
+        scores[rows, elected], scores[rows, highest] = scores[rows, highest], scores[rows, elected]
+        return scores
 
     @cached_property
     def _pair_signs(self) -> Floats:

@@ -14,8 +14,9 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import Calibration, FittedModel, KernelScorer, LinearScorer, SolverReport
 from svmstat.models.posing import Posed, Subproblem, pose
 from svmstat.models.specs import ModelSpec
+from svmstat.models.wild_cells import note_wild_cells, refuse_far_cells
 from svmstat.solvers import engines
-from svmstat.solvers.problem import Options, Solution
+from svmstat.solvers.problem import Options, Solution, usual_spread
 from svmstat.threads import core_count, spread
 
 _NEGLIGIBLE = 1e-12
@@ -40,7 +41,9 @@ def fit_path(spec: ModelSpec, design: Design, costs: Sequence[float]) -> list[Fi
     posed = pose(specs[0], design)
     ascending = sorted(set(costs))
     by_cost = dict(zip(ascending, zip(*solve_contrasts(posed, ascending), strict=True), strict=True))
-    return [_assemble(posed, cost, by_cost[cost]) for cost in costs]
+    models = [_assemble(posed, cost, by_cost[cost]) for cost in costs]
+    note_wild_cells(spec, posed, (part.support for parts in by_cost.values() for part in parts))
+    return models
 
 
 def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Sequence[Sequence[Part]]:
@@ -96,7 +99,7 @@ def _crammer_singer(posed: Posed, cost: float) -> list[Part]:
             'multiclass="crammer_singer" needs the liblinear engine, which has no row weights.'
         )
     factors = np.ones(len(design.classes)) if posed.class_weights is None else posed.class_weights
-    solutions = crammer_singer(posed.X, design.y, factors, cost)
+    solutions = crammer_singer(posed.X, design.y, factors, cost, posed.largest)
     support = np.flatnonzero(solutions[0].beta)
     return [Part(replace(one, beta=np.full(len(support), np.nan)), support, support[:0]) for one in solutions]
 
@@ -116,6 +119,7 @@ def _assemble(posed: Posed, cost: float, parts: Sequence[Part]) -> FittedModel:
         len(_union([part.at_bound for part in parts])) if bounded else None,
     )
     if not report.converged:
+        refuse_far_cells(posed)
         warn(_unconverged(spec, report), ConvergenceWarning)
     intercepts = np.array([solution.b for solution in solutions]) * posed.outcome_scale + posed.outcome_center
     scorer: LinearScorer | KernelScorer
@@ -159,7 +163,12 @@ def _original_weights(posed: Posed, solved: Floats) -> Floats:
     summary = posed.design.summary
     weights = solved * posed.outcome_scale / posed.scale
     effect = np.abs(weights) * np.maximum(summary.high - posed.center, posed.center - summary.low)
-    return np.where(effect <= _NEGLIGIBLE * effect.max(axis=1, keepdims=True), 0.0, weights)
+    yardstick = effect.max(axis=1, keepdims=True)
+    if (effect <= _NEGLIGIBLE * yardstick)[
+        weights != 0
+    ].any():  # a wild value can make the largest effect vast
+        yardstick = np.minimum(yardstick, 1.0 if posed.design.classes else usual_spread(posed.design.y))
+    return np.where(effect <= _NEGLIGIBLE * yardstick, 0.0, weights)
 
 
 def _unconverged(spec: ModelSpec, report: SolverReport) -> str:

@@ -51,6 +51,12 @@ class Posed:
     kernel: Kernel | None
 
     @property
+    def largest(self) -> float:
+        """The size of the largest value in `X`."""
+        summary = self.design.summary
+        return float((np.maximum(summary.high - self.center, self.center - summary.low) / self.scale).max())
+
+    @property
     def sides(self) -> list[tuple[int, int | None]]:
         """The positive and negative class of each contrast. Regression has one contrast, of no classes."""
         return contrast_sides(self.spec, len(self.design.classes), self.event) or [(0, None)]
@@ -60,7 +66,7 @@ class Posed:
 
     def subproblem(self, sides: tuple[int, int | None]) -> Subproblem:
         spec, design, (positive, negative) = self.spec, self.design, sides
-        shape = (spec.squared, spec.penalty == "l1", spec.intercept == "free", self.kernel)
+        shape = (spec.squared, spec.penalty == "l1", spec.intercept == "free", self.kernel, self.largest)
         if not design.classes:
             y, epsilon = design.y - self.outcome_center, (self.epsilon or 0.0) / self.outcome_scale
             y /= self.outcome_scale

@@ -7,18 +7,30 @@ import warnings
 import numpy as np
 
 from svmstat.arrays import densify
+from svmstat.solvers.far_rows import find_far_rows, near_rows
 from svmstat.solvers.problem import Problem, Solution
+
+_CERTAIN = 1000  # log odds at which a row's pull is zero in float64, whatever its size
 
 
 def solve(problem: Problem) -> Solution:
     """R's ``glm(binomial)`` for labels of +1 and -1, or R's ``lm``. There is no penalty and no cost."""
+    far = None if problem.epsilon is not None else find_far_rows(problem.X, problem.largest)
+    if far is not None and (near := near_rows(far, problem.y)) is not None:
+        solution = _solve(problem.take(near))
+        if (problem.y[far.rows] * (problem.X[far.rows] @ solution.w + solution.b) > _CERTAIN).all():
+            return solution.among(near, len(problem.y))
+    return _solve(problem)
+
+
+def _solve(problem: Problem) -> Solution:
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
     from statsmodels.regression.linear_model import WLS
 
     X = densify(problem.X, "Keep fewer columns, or use svm_linear(), which works on sparse data.")
     weights = problem.row_costs(1.0)
-    center, scale = X.mean(axis=0), X.std(axis=0)
+    center, scale = np.median(X, axis=0), X.std(axis=0)
     A = np.column_stack([np.ones(len(X)), (X - center) / np.where(scale > 0, scale, 1)])
     kept = _independent_columns(A)
     A = A[:, kept]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
 import scipy.linalg.cython_blas  # noqa: F401  # np.dot calls it, so it must be loaded before its threads are limited
+from numba.core.caching import FunctionCache
 
 PACKED_ONE = 65535
 _INDEX_MASK = 1023  # enough for a position in the working set
@@ -18,12 +20,27 @@ _SERIES_32 = tuple(np.float32(1 / math.factorial(k)) for k in range(6, -1, -1))
 _SERIES_64 = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
 
 
+class _ForgivingCache(FunctionCache):
+    """Compiled code is kept only to save time, so a damaged file or a full disk must not stop a fit."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def _compiled(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "nsz"})(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _ForgivingCache(function)
+    return compiled
 
 
 @_compiled

@@ -16,13 +16,17 @@ _ROUNDING = 1e-15
 
 
 class Point(NamedTuple):
-    """Where the method stopped. `remaining` is the size of `next_step` relative to the weights."""
+    """Where the method stopped. `remaining` is the size of `next_step` relative to the weights.
+
+    `gap` bounds the objective's relative excess if every weight has a ridge penalty of 1.
+    """
 
     theta: Floats
     beta: Floats
     remaining: float = 1.0
     steps: int = 0
     next_step: Floats | None = None
+    gap: float = 1.0
 
 
 class _State(NamedTuple):
@@ -42,9 +46,14 @@ def _state(rows: Rows, loss: Piecewise, penalties: Sequence[Piecewise], theta: F
         force = penalty.force(stretch)
         energy, downhill = energy + penalty.energy(stretch, force), downhill + force
         diagonal += penalty.curvature(stretch)
-    if not curved.any():  # nothing bends a free intercept, so give it a long step for the line search to cut
+    if not diagonal[..., -1].all() and not _bends_intercept(loss, curved):
+        # Nothing holds a free intercept, so give it a long step for the line search to cut.
         diagonal[..., -1] += 1e-4 * loss.stiffness
     return _State(theta, energy, downhill, diagonal, beta, curved)
+
+
+def _bends_intercept(loss: Piecewise, curved: Any) -> bool:
+    return curved.any() if loss.weights is None else dot(loss.weights, curved) > 1e-8 * loss.weights.max()
 
 
 def minimize(
@@ -54,24 +63,30 @@ def minimize(
     theta: Floats,
     tolerance: float,
     on_step: Callable[[float], None],
+    damping: Any = 0.0,
 ) -> Point:
-    """Minimize ``loss(A theta) + sum(penalty(theta))``, starting from `theta`."""
+    """Minimize ``loss(A theta) + sum(penalty(theta))``, starting from `theta`. `damping` adds to the Hessian."""
     state = _state(rows, loss, penalties, theta)
-    remaining, stalls, steps, length = 1.0, 0, 0, 1.0
+    remaining, stalls, steps, length, lowest = 1.0, 0, 0, 1.0, np.inf
     while True:
         theta, energy = state.theta, state.energy
-        step = rows.solve(state.curved, loss.stiffness, state.diagonal, state.downhill, remaining, tolerance)
+        step = rows.solve(
+            state.curved, loss.stiffness, state.diagonal + damping, state.downhill, remaining, tolerance
+        )
         gain, size = dot(state.downhill, step), float(np.abs(step).max())
         # The step beside the largest weight, and beside the objective, which also sees columns of large values.
-        previous, remaining = remaining, size and size / max(float(np.abs(theta).max()), size)
-        remaining = max(remaining, min(abs(gain) / (2 * energy), 1.0) ** 0.5 if energy > 0 else 0.0)
+        by_weights = size and size / max(float(np.abs(theta).max()), size)
+        by_objective = min(abs(gain) / (2 * energy), 1.0) ** 0.5 if energy > 0 else 0.0
+        # Where the optimum is at zero, the weights are rounding errors and give no measure.
+        at_zero = by_objective <= 100 * _ROUNDING and by_weights > 1e-10
+        previous, remaining = remaining, by_objective if at_zero else max(by_weights, by_objective)
         on_step(remaining)
         # A step that neither shrinks nor lowers the objective is made of rounding errors.
-        stalls += gain <= _ROUNDING * energy and remaining > previous / 2
-        if gain <= _ROUNDING**2 * 1e4 * energy and remaining > 1e-10:
-            remaining = min(remaining, tolerance)  # the optimum is at zero, so no relative size exists
+        stalls += (gain <= _ROUNDING * energy or energy >= lowest) and remaining > previous / 2
+        lowest = min(lowest, energy)
         if not remaining > tolerance or stalls >= 3 or steps == _MAX_STEPS:
-            return Point(theta, state.beta, remaining, steps, step)
+            gap = dot(state.downhill, state.downhill) / (2 * energy) if energy > 0 else 0.0
+            return Point(theta, state.beta, remaining, steps, step, gap)
         steps += 1
         del state  # its row vectors are large
         if length == 1:  # the last full step was good, so this one probably is
@@ -83,7 +98,7 @@ def minimize(
             [rows.times(theta), *[theta] * len(penalties)],
             [rows.times(step), *[step] * len(penalties)],
         )
-        length = _line_search([loss, *penalties], values, moves, energy, gain)
+        length = line_search([loss, *penalties], values, moves, energy, gain)
         state = _state(rows, loss, penalties, theta + length * step)
 
 
@@ -93,13 +108,18 @@ def _is_good(t: float, slope: float, reached: float, energy: float, gain: float)
     return lower and abs(slope) <= (0.3 if t == 1 else 0.02) * gain
 
 
-def _line_search(
-    terms: Sequence[Piecewise], values: list[Floats], moves: list[Floats], energy: float, gain: float
+def line_search(
+    terms: Sequence[Piecewise],
+    values: list[Floats],
+    moves: list[Floats],
+    energy: float,
+    gain: float,
+    tilt: float = 0.0,
 ) -> float:
-    """Find where the slope, which is piecewise linear and increasing, is zero."""
+    """Find where the slope, which is piecewise linear and increasing, is zero. `tilt` is a constant part of it."""
     t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, -gain, np.inf
     for _ in range(60):
-        reached = slope = curvature = 0.0
+        reached, slope, curvature = t * tilt, tilt, 0.0
         for term, value, move in zip(terms, values, moves, strict=True):
             stretch = term.stretch(value + t * move)
             force = term.force(stretch)

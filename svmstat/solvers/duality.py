@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.kernels import Kernel, KernelColumns
 from svmstat.solvers.problem import Problem, Solution
 
 DEFAULT_TOLERANCE = 1e-4
@@ -55,5 +55,5 @@ def judge(
 
 def exact_scores(kernel: Kernel, X: Matrix, beta: Floats, rows: np.ndarray | slice = slice(None)) -> Floats:
     """``(K beta)[rows]`` in float64."""
-    support, origin = np.flatnonzero(beta), kernel.origin(X)
-    return kernel.times(kernel.left(X[rows], origin), kernel.right(X[support], origin), beta[support])
+    support = np.flatnonzero(beta)
+    return KernelColumns(kernel, X[support]).times(X[rows], beta[support])

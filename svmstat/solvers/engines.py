@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
-import numpy as np
-
-from svmstat.arrays import Matrix, is_sparse
+from svmstat.arrays import is_sparse
 from svmstat.errors import DataError, UnsupportedError
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers import wild
+from svmstat.solvers.kernels import LARGEST_VALUE
 from svmstat.solvers.problem import Options, Problem, Solution
 
 ENGINES = ("liblinear", "newton", "libsvm", "smo")
 
 LIBLINEAR_CELLS = 20_000
 LIBSVM_ROWS = 3_000
-_LARGEST_KERNEL_VALUE = 1e37  # libsvm keeps them in float32
 
 
 class Engine(Protocol):
@@ -46,24 +43,22 @@ def choose(problem: Problem, n_costs: int) -> str:
     return "liblinear" if suits and engine("liblinear").unsupported(problem) is None else "newton"
 
 
-def _check_size(kernel: Kernel, X: Matrix) -> None:
-    with np.errstate(over="ignore"):
-        largest = replace(kernel, offset=abs(kernel.offset)).diagonal(X).max()
-    if largest > _LARGEST_KERNEL_VALUE:
-        raise DataError(
-            f"The kernel's values reach {largest:.2g}, too large to fit. Normalize the predictors, or lower "
-            "degree or scale_factor."
-        )
-
-
 def solve(problem: Problem, costs: Sequence[float], name: str, options: Options) -> Iterator[Solution]:
     """Solve the problem for each of the ascending costs."""
-    if problem.kernel is not None:
-        _check_size(problem.kernel, problem.X)
-    if name == "auto":
-        name = choose(problem, len(costs))
-    elif reason := engine(name).unsupported(problem):
+    if name != "auto" and (reason := engine(name).unsupported(problem)):
         raise UnsupportedError(
             f'The engine "{name}" cannot fit this model: {reason}. Use set_engine("auto").'
         )
-    return engine(name).solve(problem, costs, options)
+
+    def by_engine(problem: Problem, costs: Sequence[float]) -> Iterator[Solution]:
+        if (
+            problem.kernel is not None
+            and (largest := problem.kernel.largest_value(problem.X)) > LARGEST_VALUE
+        ):
+            raise DataError(
+                f"The kernel's values reach {largest:.2g}, too large to fit. Normalize the predictors, or lower "
+                "degree or scale_factor."
+            )
+        return engine(choose(problem, len(costs)) if name == "auto" else name).solve(problem, costs, options)
+
+    return wild.solve(problem, costs, options, by_engine)

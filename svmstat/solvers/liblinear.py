@@ -12,8 +12,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix
+from svmstat.arrays import Floats, Integers, Matrix, take_rows
 from svmstat.solvers import newton
+from svmstat.solvers.far_rows import find_far_rows
 from svmstat.solvers.liblinear_api import Data, train
 from svmstat.solvers.problem import Options, Problem, Solution
 
@@ -39,6 +40,9 @@ def solver_type(problem: Problem, dual: bool = False) -> int:
 
 
 def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
+    if max(problem.largest, np.abs(problem.y).max()) > _SAFE_MAGNITUDE:
+        yield from newton.solve(problem, costs, options)
+        return
     data, solver, weights = Data(problem.X), solver_type(problem, options.dual), _class_weights(problem) or ()
 
     def start(cost: float, previous: Floats | None) -> Floats:
@@ -69,11 +73,34 @@ def _class_weights(problem: Problem) -> list[tuple[int, float]] | None:
     return [(label, own[0]) for label, own in sides] if all(np.ptp(own) == 0 for _, own in sides) else None
 
 
-def crammer_singer(X: Matrix, codes: Integers, class_weights: Floats, cost: float) -> list[Solution]:
+def crammer_singer(
+    X: Matrix, codes: Integers, class_weights: Floats, cost: float, largest: float
+) -> list[Solution]:
     """One joint problem for all classes (solver 4), checked by its relative duality gap."""
+    if (far := find_far_rows(X, largest)) is None:
+        return _crammer_singer(X, codes, class_weights, cost, _CRAMMER_SINGER_WORK)
+    near = np.delete(np.arange(len(codes)), far.rows)
+    if len(np.unique(codes[near])) == len(class_weights):
+        solutions = _crammer_singer(
+            take_rows(X, near), codes[near], class_weights, cost, _CRAMMER_SINGER_WORK
+        )
+        if (_shortfall(X[far.rows], codes[far.rows], np.array([one.theta for one in solutions])) <= 0).all():
+            return [one.among(near, len(codes)) for one in solutions]
+    return _crammer_singer(X, codes, class_weights, cost, _CRAMMER_SINGER_WORK // 100)
+
+
+def _shortfall(X: Matrix, codes: Integers, theta: Floats) -> Floats:
+    """How far each row's own class is from leading every other by one."""
+    own, scores = np.eye(len(theta), dtype=bool)[codes], X @ theta[:, :-1].T + theta[:, -1]
+    return np.where(own, -np.inf, scores + 1).max(axis=1) - scores[own]
+
+
+def _crammer_singer(
+    X: Matrix, codes: Integers, class_weights: Floats, cost: float, work: int
+) -> list[Solution]:
     messages: list[bytes] = []
     data = Data(X)
-    most_passes = max(_CRAMMER_SINGER_WORK // (data.nodes.size * len(class_weights)), 300)
+    most_passes = max(work // (data.nodes.size * len(class_weights)), 300)
 
     def listen(message: bytes) -> None:
         messages.append(message)
@@ -84,9 +111,7 @@ def crammer_singer(X: Matrix, codes: Integers, class_weights: Floats, cost: floa
     weights = list(enumerate(class_weights.tolist()))
     theta = train(data, codes.astype(float), 4, cost, tolerance, class_weights=weights, on_message=listen)
     log = b"".join(messages).decode()
-    own = np.eye(len(theta), dtype=bool)[codes]
-    scores = X @ theta[:, :-1].T + theta[:, -1]
-    shortfall = np.where(own, -np.inf, scores + 1).max(axis=1) - scores[own]
+    shortfall = _shortfall(X, codes, theta)
     primal = 0.5 * np.vdot(theta, theta) + cost * class_weights[codes] @ np.maximum(shortfall, 0)
     dual = -float(re.findall(r"Objective value = (\S+)", log)[-1])
     gap = max(abs(primal - dual) - 5e-7, 0.0) / primal  # the library prints six decimals

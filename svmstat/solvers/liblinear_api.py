@@ -7,9 +7,10 @@ are mirrored here instead.
 from __future__ import annotations
 
 import ctypes
+import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,10 +23,10 @@ from svmstat.progress import progress
 from svmstat.threads import interruptible, slices, spread
 
 _NODE = np.dtype([("index", np.intc), ("value", np.float64)], align=True)
-_PRINTER = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 _DETERMINISTIC_SOLVERS = (2, 11)
 _INSTANT_CELLS = 20_000
-_random_state_lock = threading.Lock()
+_listeners: dict[int, Callable[[bytes], None]] = {}
+_locks: dict[tuple[str, int], threading.Lock] = {}
 
 
 class _Problem(ctypes.Structure):
@@ -79,6 +80,31 @@ def _c_runtime() -> Any:
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
+def _lock(name: str) -> threading.Lock:
+    """One for each process, since a fork copies a held lock without the thread that would release it."""
+    return _locks.setdefault((name, os.getpid()), threading.Lock())
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+def _relay(message: bytes) -> None:
+    """The library has one printer for all threads, and any of them may be inside it, so this is never freed."""
+    if listener := _listeners.get(threading.get_ident()):
+        listener(message)
+
+
+@contextmanager
+def _printing_to(on_message: Callable[[bytes], None] | None) -> Iterator[None]:
+    with _lock("printer"):
+        if on_message:
+            _listeners[threading.get_ident()] = on_message
+        # A C function as the silent printer, so that the solver never waits for the interpreter.
+        _library().set_print_string_function(_relay if _listeners else _c_runtime().strlen)
+    try:
+        yield
+    finally:
+        _listeners.pop(threading.get_ident(), None)
+
+
 class Data:
     """Rows in LIBLINEAR's layout: (index, value) nodes, then a constant for the bias and an end mark."""
 
@@ -128,8 +154,6 @@ def train(
     labels = np.array([label for label, _ in class_weights], dtype=np.intc)
     factors = np.array([factor for _, factor in class_weights], dtype=float)
     start = np.ascontiguousarray(start) if start is not None and solver in _DETERMINISTIC_SOLVERS else None
-    # A C function as the silent printer, so that the solver never waits for the interpreter.
-    printer = _PRINTER(on_message) if on_message else _c_runtime().strlen
 
     def run() -> Floats:
         problem = _Problem(n, p + 1, y.ctypes.data, data.pointers.ctypes.data, 1.0)
@@ -138,14 +162,10 @@ def train(
             *(None if start is None else start.ctypes.data, not free_intercept, False),
         )
         shuffles = solver not in _DETERMINISTIC_SOLVERS
-        with _random_state_lock if shuffles else nullcontext():
+        with _lock("random state") if shuffles else nullcontext(), _printing_to(on_message):
             if shuffles:
                 _c_runtime().srand(1)
-            if shuffles or not _random_state_lock.locked():
-                library.set_print_string_function(printer)
             model = library.train(ctypes.byref(problem), ctypes.byref(parameter))
-            if on_message:
-                library.set_print_string_function(_c_runtime().strlen)
         try:
             if solver != 4:
                 return np.array(model.contents.w[: p + 1])

@@ -1,8 +1,8 @@
 """The ``newton`` engine: every linear problem, solved exactly with numpy alone.
 
-Squared losses need one run of Newton's method. The hinge loss and the L1 penalty have corners, which the
-method of multipliers handles: it rounds each corner, solves, and moves the rounded corner to where the
-answer says it belongs, until the exact optimality conditions hold.
+A squared loss needs one run of Newton's method. The hinge loss has corners, which the method of multipliers
+handles: it rounds each corner, solves, and moves the rounded corner to where the answer says it belongs,
+until the exact optimality conditions hold.
 """
 
 from __future__ import annotations
@@ -10,24 +10,26 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from svmstat.arrays import Floats, is_sparse
 from svmstat.progress import progress
 from svmstat.solvers.descent import Point, minimize
+from svmstat.solvers.gap import relative_gap
 from svmstat.solvers.kernels import squared_norms
+from svmstat.solvers.l1 import minimize_l1
 from svmstat.solvers.piecewise import Piecewise
 from svmstat.solvers.problem import Options, Problem, Solution
-from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, DirectRows, Rows, rows_of
-from svmstat.solvers.tiles import Tiles
+from svmstat.solvers.rows import MAX_DIRECT_COLUMNS, SMALL_SPARSE_CELLS, DirectRows, Rows, rows_of
 from svmstat.threads import WORTH_THREADS, one_blas_thread
 
 PROMISED = 1e-7
 _AIM, _CHEAP_CELLS = 1e-9, 100_000  # where one more step costs nothing, go further than promised
 _MAX_ROUNDS = 60
 _COST_STEP = 30
-_SMALL_SPARSE_CELLS = 2_000_000
+_DAMPING = 1e-3
 _SAMPLE_RUN = 64  # adjacent rows share cache lines, so a sample of runs is cheap to gather
 
 OnStep = Callable[[float], None]
@@ -44,16 +46,11 @@ def solve(
     start: Callable[[float, Floats | None], Floats] | None = None,
 ) -> Iterator[Solution]:
     """Solve for each cost, starting from the last answer, or from what `start` makes of it."""
-    n, p = problem.X.shape
-    if is_sparse(problem.X) and n * p <= _SMALL_SPARSE_CELLS:
-        problem = replace(problem, X=problem.X.toarray())
-    basis = None
+    problem, basis, (n, p) = dense_if_small(problem), None, problem.X.shape
     if p > 1.5 * n and n <= MAX_DIRECT_COLUMNS and not problem.l1 and not is_sparse(problem.X):
         basis, triangle = np.linalg.qr(problem.X.T)  # the weights lie in the span of the rows
         problem = replace(problem, X=triangle.T)
-    rows = rows_of(problem.X, problem.weights)
-    aim = options.tolerance or (PROMISED / 2 if n * p > _CHEAP_CELLS else _AIM)
-    method = _l1 if problem.l1 else _squared if problem.squared else _hinge
+    rows, aim = rows_of(problem.X, problem.weights), aim_for(problem, options)
     point: Point | None = None
     answer: Floats | None = None
     with progress("Fitting", unit="Newton steps") as bar:
@@ -69,11 +66,51 @@ def solve(
                 point = Point(theta, np.zeros(n))
             # Idle BLAS threads spin, and would take the cores from ours.
             with one_blas_thread() if n * p >= WORTH_THREADS else nullcontext():
-                point = method(problem, rows, cost, point, aim, on_step)
+                point = _verified(problem, rows, cost, point, aim, on_step)
             w, b = point.theta[:-1] if basis is None else basis @ point.theta[:-1], float(point.theta[-1])
             answer = np.append(w, b)
             converged = point.remaining <= max(PROMISED, aim)
             yield Solution(w, b, point.beta, "newton", point.remaining, converged, point.steps)
+
+
+def dense_if_small(problem: Problem) -> Problem:
+    n, p = problem.X.shape
+    return (
+        replace(problem, X=problem.X.toarray())
+        if is_sparse(problem.X) and n * p <= SMALL_SPARSE_CELLS
+        else problem
+    )
+
+
+def aim_for(problem: Problem, options: Options) -> float:
+    n, p = problem.X.shape
+    return options.tolerance or (PROMISED / 2 if n * p > _CHEAP_CELLS else _AIM)
+
+
+def _verified(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
+    """The answer, with a `remaining` no less than its duality gap. If only the gap is wide, it aims finer."""
+    point, steps, enough = start, 0, max(PROMISED, aim)
+    for goal in (aim, aim / 1000):
+        if problem.squared:
+            loss = squared_loss(problem, cost)
+            point = minimize_squared(problem, rows, loss, point.theta, goal, on_step)
+            gap = 1.0 if problem.free_intercept else point.gap
+            if gap > enough:
+                gap = relative_gap(problem, cost, point.theta, next_duals(rows, loss, point), enough)
+        else:
+            point = minimize_hinge(problem, rows, cost, point, goal, on_step)
+            gap = relative_gap(problem, cost, point.theta, point.beta, enough)
+        steps += point.steps
+        if gap <= enough or point.remaining > enough:
+            break
+    return point._replace(remaining=max(point.remaining, gap), steps=steps)
+
+
+def next_duals(rows: Rows, loss: Piecewise, point: Point) -> Floats:
+    """The dual weights after the next step. Too small to change the weights, it still matters to those."""
+    if point.next_step is None:
+        return point.beta
+    return point.beta - loss.curvature(point.beta) * rows.times(point.next_step)
 
 
 def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floats:
@@ -83,7 +120,7 @@ def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floa
     theta = np.append(attempt.beta @ problem.X, attempt.b) if near else _first_guess(problem, cost)
     start = Point(theta, attempt.beta * near)
     with progress("Finishing", unit="Newton steps") as bar:
-        return _hinge(problem, rows, cost, start, aim, lambda _: bar.advance()).beta
+        return minimize_hinge(problem, rows, cost, start, aim, lambda _: bar.advance()).beta
 
 
 def ridge(problem: Problem) -> Piecewise:
@@ -116,27 +153,47 @@ def _first_guess(problem: Problem, cost: float) -> Floats:
     return rough.theta
 
 
-def _squared(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
-    return minimize(rows, squared_loss(problem, cost), [ridge(problem)], start.theta, aim, on_step)
+def minimize_squared(
+    problem: Problem, rows: Rows, loss: Piecewise, theta: Floats, aim: float, on_step: OnStep
+) -> Point:
+    if problem.l1:
+        return minimize_l1(problem.X, loss, ridge(problem).stiffness, theta, aim, on_step)
+    return minimize(rows, loss, [ridge(problem)], theta, aim, on_step)
 
 
-def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
-    """`share` is each row's dual weight as a share of its cost, and `width` that of the rounded corner."""
-    low, high = problem.interval
+def minimize_hinge(
+    problem: Problem,
+    rows: Rows,
+    cost: float,
+    start: Point,
+    aim: float,
+    on_step: OnStep,
+    reach: Any = 1.0,
+    sizes: Any = 0.0,
+) -> Point:
+    """`share` is each row's dual weight as a share of its cost, and `width` that of the rounded corner.
+
+    A row's `reach` is the size of its scores beside an ordinary row's. Its corner is wider by the square of
+    that, and `rows` must weigh it less by as much. Where a column holds huge values, their `sizes` damp its
+    steps: off their corners those rows have no curvature to do so.
+    """
+    weights = problem.weights if np.isscalar(reach) else problem.row_costs(1.0) / reach**2
+    (low, high), damping = problem.interval, _DAMPING * cost / problem.unit * sizes**2
     point, share, steps = start, start.beta / problem.row_costs(cost), 0
     width = problem.unit * (0.2 if start.theta.any() else 1.0)
     # Conjugate gradients, unlike exact solves, pay for every digit and for every narrowing of the corner.
     violation, exact = np.inf, isinstance(rows, DirectRows)
     for _ in range(_MAX_ROUNDS):
-        loss = Piecewise(low + width * share, high + width * share, cost / width, problem.weights, width)
+        widths = width * reach**2
+        loss = Piecewise(low + widths * share, high + widths * share, cost / width, weights, widths)
         inner = min(
             1e-3 * aim if exact and violation < 1e-3 else 0.05 * violation, 1e-3 * width / problem.unit
         )
-        point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step)
+        point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step, damping)
         steps += point.steps
         scores = rows.times(point.theta)
-        previous, share = share, np.clip(loss.stretch(scores) / width, -1, 1)
-        before, violation = violation, width * float(np.abs(share - previous).max()) / problem.unit
+        previous, share = share, np.clip(loss.stretch(scores) / widths, -1, 1)
+        before, violation = violation, width * float((reach * np.abs(share - previous)).max()) / problem.unit
         # At a tiny cost the scores hardly vary, and the weights are right only once errors are small beside that.
         variation = min(float(np.ptp(scores)) / problem.unit, 1.0)
         if violation <= aim * variation + 1e-14 and inner < aim:
@@ -147,9 +204,11 @@ def _hinge(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, 
         share = np.where(loss.curved(share * loss.cap), share - rows.times(point.next_step) / loss.cap, share)
     share = np.clip(share, np.where(np.isfinite(high), -1, 0), np.where(np.isfinite(low), 1, 0))
     # A weight within rounding of a bound is at it; left free, it would seem to pin the intercept.
-    share = np.where(np.abs(share - share.round()) <= 1e-10 * np.abs(share).max(), share.round(), share)
+    share = np.where(
+        reach * np.abs(share - share.round()) <= 1e-10 * np.abs(share).max(), share.round(), share
+    )
     theta, beta = point.theta.copy(), share * problem.row_costs(cost)
-    if problem.free_intercept:
+    if problem.free_intercept and np.isscalar(reach):
         theta[-1] += central_shift(problem, scores)
     return Point(theta, beta, max(violation, point.remaining), steps)
 
@@ -165,31 +224,3 @@ def central_shift(problem: Problem, scores: Floats) -> float:
     slopes = slope + np.cumsum(weights[order])
     flat = np.flatnonzero(np.abs(slopes[:-1]) <= 1e-12 * weights.sum())
     return float(corners[order[flat[0]]] + corners[order[flat[-1] + 1]]) / 2 if len(flat) else 0.0
-
-
-def _l1(problem: Problem, rows: Rows, cost: float, start: Point, aim: float, on_step: OnStep) -> Point:
-    """`share` is each weight's subgradient. A weight inside its rounded corner is exactly zero."""
-    loss, penalized = squared_loss(problem, cost), ridge(problem).stiffness
-    weights = problem.row_costs(2 * cost)
-    curvature = Tiles(problem.X).gram_diagonal(weights)
-    curvature[curvature == 0] = 1
-    point, steps, pull = start, 0, rows.sweep(loss, start.theta).downhill
-    share = -np.where(start.theta == 0, np.clip(pull, -1, 1), np.sign(start.theta)) * penalized
-    width, anchor, violation, inner = 1 / curvature, 1e-3 * curvature, np.inf, 1e-3
-    for _ in range(_MAX_ROUNDS):
-        centre = width * share
-        corner = Piecewise(centre, centre, penalized / width, None, width)
-        inner = max(min(1e-2 * violation / max(cost, 1.0), inner / 3), 1e-15)
-        nearby = Piecewise(point.theta, point.theta, anchor)  # without it the Hessian could be singular
-        point = minimize(rows, loss, [corner, nearby], point.theta, inner, on_step)
-        steps += point.steps
-        share = np.clip(corner.stretch(point.theta) / width, -1, 1) * penalized
-        theta = np.where((np.abs(share) < 1) & (penalized > 0), 0.0, point.theta)
-        _, pull, beta, _ = rows.sweep(loss, theta)
-        excess = np.where(theta == 0, np.abs(pull) - penalized, np.abs(pull - np.sign(theta) * penalized))
-        rounding = 1e-14 * np.sqrt(curvature * weights.sum())
-        violation = max(float((excess - rounding).max()), 0.0)
-        if violation <= aim:
-            break
-        width, anchor = np.maximum(width / 2, 1e-6 / curvature), np.maximum(anchor / 4, 1e-13 * curvature)
-    return Point(theta, beta, violation, steps)

@@ -23,9 +23,10 @@ class Piecewise(NamedTuple):
     cap: Any = None
 
     def at(self, rows: slice) -> Piecewise:
-        """The springs of some rows, where the stiffness and cap are the same for all."""
+        """The springs of some rows, where the stiffness is the same for all."""
         weights = None if self.weights is None else self.weights[rows]
-        return Piecewise(self.low[rows], self.high[rows], self.stiffness, weights, self.cap)
+        cap = self.cap[rows] if isinstance(self.cap, np.ndarray) else self.cap
+        return Piecewise(self.low[rows], self.high[rows], self.stiffness, weights, cap)
 
     def stretch(self, values: Floats) -> Floats:
         stretch = np.maximum(values, self.low)

@@ -20,7 +20,8 @@ class Problem:
 
     Classification and regression are one problem: each row wants its score inside an interval, and its
     loss is the distance from that interval, or the square of it. The interval is [1, inf) or (-inf, -1]
-    where `y` is +1 or -1, and [y - epsilon, y + epsilon] in regression.
+    where `y` is +1 or -1, and [y - epsilon, y + epsilon] in regression. `size_bound` is a known
+    limit on the size of any value in `X`, which spares a pass over it.
     """
 
     X: Matrix
@@ -31,6 +32,7 @@ class Problem:
     l1: bool = False
     free_intercept: bool = False
     kernel: Kernel | None = None
+    size_bound: float | None = None
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
@@ -42,7 +44,14 @@ class Problem:
     @cached_property
     def unit(self) -> float:
         """The size against which an error in the scores is judged."""
-        return 1.0 if self.epsilon is None else float(self.y.std()) or 1.0
+        if self.epsilon is None:
+            return 1.0
+        # An unsquared loss all but ignores a wild outcome, so that must not set the size.
+        return (float(self.y.std()) if self.squared else usual_spread(self.y)) or 1.0
+
+    @property
+    def largest(self) -> float:
+        return self.size_bound or float(max(self.X.max(), -self.X.min()))
 
     def row_costs(self, cost: float) -> Floats:
         return np.full(len(self.y), float(cost)) if self.weights is None else cost * self.weights
@@ -50,6 +59,16 @@ class Problem:
     def take(self, rows: Integers) -> Problem:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=take_rows(self.X, rows), y=self.y[rows], weights=weights)
+
+
+def usual_spread(values: Floats) -> float:
+    """The standard deviation, unless a few wild values make it over ten times the median deviation."""
+    deviations = np.abs(values - np.median(values))
+    return (
+        min(float(values.std()), 10 * float(np.median(deviations[deviations > 0])))
+        if deviations.any()
+        else 0.0
+    )
 
 
 class Options(NamedTuple):
@@ -73,7 +92,8 @@ class Solution:
     optimality
         The measured distance from the optimum, in float64. For squared losses it is the Newton step
         still to take, relative to the weights. Otherwise it is the largest violation of the optimality
-        conditions, in margins or standard deviations of the outcome.
+        conditions, in margins or standard deviations of the outcome. For a linear problem it is never
+        less than the relative duality gap.
     """
 
     w: Floats | None
@@ -83,6 +103,12 @@ class Solution:
     optimality: float
     converged: bool
     iterations: int
+
+    def among(self, rows: Integers, n: int) -> Solution:
+        """The answer for `n` rows, of which only `rows` were solved for and the others have no loss."""
+        beta = np.zeros(n)
+        beta[rows] = self.beta
+        return replace(self, beta=beta)
 
     @property
     def theta(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from svmstat.arrays import Floats, Matrix
 from svmstat.solvers import newton
 from svmstat.solvers.duality import LINEAR, Box, exact_scores, judge
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.kernels import Kernel, KernelColumns
 from svmstat.solvers.problem import Problem, Solution
 
 _MAX_RANK = 2000
@@ -43,8 +43,7 @@ def _settle_free_rows(problem: Problem, box: Box, beta: Floats) -> Floats | None
     if not 0 < len(free) <= _MAX_RANK:
         return None
     rows = problem.X[free]
-    origin = kernel.origin(rows)
-    K = kernel.block(kernel.left(rows, origin), kernel.right(rows, origin))
+    K = KernelColumns(kernel, rows).block(rows)
     size = np.abs(K).max() or 1.0
     # The last row and column make the change sum to zero; the ridge lets duplicated rows share it.
     system = np.pad(K / size + 1e-14 * np.eye(len(K)), (0, 1), constant_values=1.0)
@@ -68,16 +67,16 @@ def _solve_on_factor(
     )
     if factor.shape[1] == rank < n and error * reach > 0.01:
         return None
-    return newton.resume(replace(problem, X=factor, kernel=None), cost, attempt, min(tolerance / 10, 1e-7))
+    return newton.resume(
+        replace(problem, X=factor, kernel=None, size_bound=None), cost, attempt, min(tolerance / 10, 1e-7)
+    )
 
 
 def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> tuple[Floats, float]:
     """Z with ``Z Z' = K`` to within `accuracy` or rounding, in at most `most` columns, and its error."""
     if kernel.kind == "poly" and kernel.degree == 1:
         kernel = replace(kernel, offset=0.0)  # the dual weights sum to zero, so a constant has no effect
-    origin = kernel.origin(X)
-    left, right = kernel.left(X, origin), kernel.right(X, origin)
-    residual = kernel.diagonal(X)
+    columns, residual = KernelColumns(kernel, X), kernel.diagonal(X)
     noise = 4e-15 * residual
     factor = np.empty((min(most, len(residual)), len(residual)))
     rank = 0
@@ -85,7 +84,7 @@ def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> 
         pivot = int(np.where(residual > noise, residual, 0).argmax())
         if residual[pivot] <= max(accuracy, noise[pivot]):
             break
-        column = kernel.block(right[pivot : pivot + 1], left)[0] - factor[:rank, pivot] @ factor[:rank]
+        column = columns.block(X[pivot : pivot + 1])[0] - factor[:rank, pivot] @ factor[:rank]
         factor[rank] = column / np.sqrt(residual[pivot])
         residual -= factor[rank] ** 2
         residual[pivot] = 0

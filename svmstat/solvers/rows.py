@@ -14,6 +14,7 @@ from svmstat.solvers.tiles import FEW_COLUMNS, Sweep, Tiles, over_rows
 from svmstat.threads import slices, spread
 
 MAX_DIRECT_COLUMNS = 2000
+SMALL_SPARSE_CELLS = 2_000_000
 _GRAM_TILE_CELLS = 1 << 17
 _WORTH_COPYING = (
     0.7  # with a larger share of curved rows, a copy of them costs more memory than it saves time
@@ -40,7 +41,8 @@ class Rows(Protocol):
     ) -> Floats:
         """Solve ``(diagonal + stiffness * A' W A) d = target``, where W weights the `curved` rows.
 
-        The last step's relative size and the size to reach say how exact an iterative answer need be.
+        An infinite `diagonal` holds its weight still. The last step's relative size and the size to reach
+        say how exact an iterative answer need be.
         """
 
 
@@ -61,7 +63,7 @@ class DirectRows(Tiles):
         self._X, self._weights = X, weights
         self._curved = np.zeros(len(X), dtype=bool)
         self._gram = np.zeros((X.shape[1] + 1,) * 2)
-        self._churn = 0
+        self._largest, self._churn = np.zeros(len(self._gram)), 0
 
     def solve(
         self,
@@ -74,16 +76,24 @@ class DirectRows(Tiles):
     ) -> Floats:
         changed = np.flatnonzero(curved != self._curved)
         self._churn += len(changed)
-        if self._churn >= np.count_nonzero(curved):  # as cheap as updating, and it clears the rounding errors
-            self._gram, self._churn = self._gram_of_all(curved), 0
-        elif len(changed):
+        afresh = self._churn >= int(np.count_nonzero(curved))  # as cheap as updating
+        if len(changed) and not afresh:
             entering = curved[changed]
             self._gram += self._gram_of(changed[entering]) - self._gram_of(changed[~entering])
+            # Where large rows have left, their rounding errors can outweigh what remains.
+            sizes = self._gram.diagonal()
+            self._largest = np.maximum(self._largest, sizes)
+            afresh = bool((sizes < 1e-4 * self._largest).any())
+        if afresh:
+            self._gram, self._churn = self._gram_of_all(curved), 0
+            self._largest = self._gram.diagonal().copy()
         self._curved = curved
-        hessian = stiffness * self._gram
+        free, step = np.isfinite(diagonal), np.zeros(len(target))
+        hessian = stiffness * (self._gram if free.all() else self._gram[np.ix_(free, free)])
         own = np.einsum("ii->i", hessian)
-        own[:] = np.maximum(own, 0) + diagonal
-        return solve_scaled(hessian, target)
+        own[:] = np.maximum(own, 0) + diagonal[free]
+        step[free] = solve_scaled(hessian, target[free])
+        return step
 
     def _gram_of_all(self, curved: Any) -> Floats:
         if self.shape[1] > FEW_COLUMNS:
@@ -146,6 +156,9 @@ class IterativeRows(Tiles):
         # Part of the diagonal: all of it suits tall data, and none of it suits wide data at a high cost.
         preconditioner = diagonal + 0.1 * part.gram_diagonal(weights)
         preconditioner[preconditioner == 0] = 1
+        diagonal = np.where(
+            np.isfinite(diagonal), diagonal, 0.0
+        )  # the preconditioner already holds those still
         step, residual = np.zeros_like(target), target.copy()
         direction = residual / preconditioner
         size = start = dot(residual, direction)

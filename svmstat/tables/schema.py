@@ -99,7 +99,7 @@ class Schema:
                 blocks.append(Opaque(name, _column(frame, position[name]).array))
         for (kind, storage, _), group in groups.items():
             blocks += _numeric_blocks(frame, group, [position[name] for name in group], kind, storage)
-        return Table.of(blocks, len(frame), self.roles, names)
+        return Table.of(blocks, len(frame), self.roles, names, frame.index)
 
     def blank(self, name: str, n_rows: int) -> Block:
         """A column of missing values, standing in for an outcome or id that new data need not have."""

@@ -10,6 +10,7 @@ from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
 from svmstat.threads import slices, spread
 
 _TILE_CELLS = 1 << 18  # a tile and its deviations stay in the processor's cache
+_ROUNDING = 2e-15  # a few units in the last place, as between 0.3 and 0.1 + 0.2
 
 
 class Summary(NamedTuple):
@@ -35,8 +36,8 @@ def summarize(values: Matrix) -> Summary:
         return Summary(np.zeros(values.shape[1]), *np.full((4, values.shape[1]), np.nan))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         count, mean, squares, low, high = (_sparse_moments if is_sparse(values) else _dense_moments)(values)
-        # Rounding must not give a constant column a spread.
-        constant = low == high
+        # Rounding must not give a constant column a spread, whether in these sums or in its values.
+        constant = (low == high) | (high - low < _ROUNDING * np.abs(low))
         return Summary(
             count, np.where(constant, low, mean), np.sqrt(squares * ~constant / (count - 1)), low, high
         )

@@ -48,18 +48,26 @@ class Table:
         The role of every column that is not a predictor.
     rows
         Each row's position in the DataFrame that the table came from.
+    index
+        That DataFrame's row labels, by which messages name a row.
     """
 
     columns: Mapping[str, tuple[Any, int]]
     roles: Mapping[str, str]
     rows: Integers
+    index: pd.Index | None = None
     _pieces: dict[tuple[str, ...], list[Piece]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
-        cls, blocks: Iterable[Block], n_rows: int, roles: Mapping[str, str], order: Iterable[str] = ()
+        cls,
+        blocks: Iterable[Block],
+        n_rows: int,
+        roles: Mapping[str, str],
+        order: Iterable[str] = (),
+        index: pd.Index | None = None,
     ) -> Table:
-        return cls(_with_blocks(dict.fromkeys(order), blocks), roles, np.arange(n_rows))
+        return cls(_with_blocks(dict.fromkeys(order), blocks), roles, np.arange(n_rows), index)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -74,6 +82,11 @@ class Table:
     @cached_property
     def predictors(self) -> tuple[str, ...]:
         return tuple([name for name in self.columns if name not in self.roles])
+
+    def row_name(self, position: int) -> str:
+        """A row as the user's DataFrame labels it."""
+        row = int(self.rows[position])
+        return f"row {row if self.index is None else self.index[row]}"
 
     def role(self, name: str) -> str:
         return self.roles.get(name, PREDICTOR)
@@ -146,17 +159,17 @@ class Table:
         """The rows at these positions, in this order."""
         taken = {block: block.take(rows) for block in {block for block, _ in self.columns.values()}}
         columns = {name: (taken[block], position) for name, (block, position) in self.columns.items()}
-        return Table(columns, self.roles, self.rows[rows])
+        return Table(columns, self.roles, self.rows[rows], self.index)
 
     def replace(self, *blocks: Block) -> Table:
         """New values for existing columns, which keep their places and roles."""
-        return Table(_with_blocks(dict(self.columns), blocks), self.roles, self.rows)
+        return Table(_with_blocks(dict(self.columns), blocks), self.roles, self.rows, self.index)
 
     def drop(self, names: Iterable[str]) -> Table:
         columns = dict(self.columns)
         for name in names:
             columns.pop(name, None)
-        return Table(columns, self.roles, self.rows)
+        return Table(columns, self.roles, self.rows, self.index)
 
     def append(self, *blocks: Block) -> Table:
         """New predictors, after the existing columns."""

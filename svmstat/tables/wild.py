@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, dense_column, is_sparse
+from svmstat.arrays import Floats, Integers, Matrix, dense_column, is_sparse
+from svmstat.errors import DataError, counted, quoted, warn
 from svmstat.tables.summary import Summary
+from svmstat.tables.table import Table
 from svmstat.threads import spread
 
 _MOST_WILD_VALUES = 5
@@ -15,6 +19,90 @@ _MOST_WILD_VALUES = 5
 # The gap to a wild value, in ranges of the other values. Counts are gappy by nature, so they need a wider one.
 _GAP, _GAP_AMONG_FEW, _FEW_VALUES = 10, 100, 10
 _ORDINARY_RANGE = 1000
+_SAMPLE_STEP, _TALL_ROWS = 32, 20_000
+_LARGEST_VALUE = 1e100  # products of three such values still fit a float
+_HARMFUL_SWELLING = 3
+
+
+class WildCell(NamedTuple):
+    """A column's wildest `value`, the `rows` that hold any wild one, and the range of its other values.
+
+    `rows` are positions in the table, the wildest first. `swelling` is how many times they multiply the sd.
+    """
+
+    column: str
+    value: float
+    rows: Integers
+    low: float
+    high: float
+    swelling: float
+
+    @property
+    def text(self) -> str:
+        """The value, in as few digits as give it back."""
+        return repr(self.value).removesuffix(".0")
+
+    def described(self, row: str) -> str:
+        others = (
+            f" (and is as far out in {counted(len(self.rows) - 1, 'other row')})"
+            if len(self.rows) > 1
+            else ""
+        )
+        return (
+            f'"{self.column}" holds {self.text} in {row}{others}, while its other values run from '
+            f"{self.low:.4g} to {self.high:.4g}"
+        )
+
+
+def wild_cells(table: Table, columns: Sequence[str]) -> list[WildCell]:
+    """The wild values that make up nearly all of their column's spread, the worst first."""
+    if not len(table) or not columns:
+        return []
+    summary = table.summary(columns)
+    # A step that centred a column, or gave it the range 0 to 1, has searched it already.
+    unchanged = (np.abs(summary.mean) > 1e-9 * summary.sd) & ((summary.low != 0) | (summary.high != 1))
+    suspects = np.flatnonzero(unchanged & _may_have_wild(summary, table.is_sparse(columns)))
+    if not len(suspects):
+        return []
+    names, summary = [columns[at] for at in suspects.tolist()], summary.at(suspects)
+    X, cells = table.matrix(names), []
+    for at, (low, high) in ordinary_ranges(X, summary).items():
+        values = dense_column(X, at)
+        outside = np.fmax(low - values, values - high)
+        rows = np.flatnonzero(outside > 0)
+        rows = rows[np.argsort(-outside[rows], kind="stable")]
+        swelling = float(summary.sd[at] / values[outside <= 0].std())
+        if swelling >= _HARMFUL_SWELLING:
+            cells.append(WildCell(names[at], float(values[rows[0]]), rows, low, high, swelling))
+    return sorted(cells, key=lambda cell: -cell.swelling)
+
+
+def warn_of_wild(table: Table, cells: Sequence[WildCell], harm: str) -> None:
+    if cells:
+        cell, others = cells[0], [one.column for one in cells[1:]]
+        alike = f" The same goes for {quoted(others)}." if others else ""
+        warn(
+            f"{cell.described(table.row_name(cell.rows[0]))}. {harm}{alike} If it stands for a missing value, "
+            f'read the file with na=["{cell.text}"]; if it is real, take the column\'s log or drop the row.'
+        )
+
+
+def check_sizes(table: Table, columns: Sequence[str]) -> None:
+    """Refuse infinity, and any value so large that arithmetic on it would overflow."""
+    summary = table.summary(columns)
+    sizes = np.fmax(np.fmax(summary.high, -summary.low), 0)
+    if sizes.max() > _LARGEST_VALUE:
+        name = columns[int(sizes.argmax())]
+        values = table.vector(name)
+        at = int(np.nanargmax(np.abs(values)))
+        value = (
+            "infinity"
+            if np.isinf(values[at])
+            else f"a value of size {sizes.max():.3g}, past the limit of {_LARGEST_VALUE:g},"
+        )
+        raise DataError(
+            f'"{name}" holds {value} in {table.row_name(at)}. Correct those cells or make them missing.'
+        )
 
 
 def ordinary_ranges(
@@ -40,8 +128,18 @@ def _may_have_wild(summary: Summary, sparse: bool) -> np.ndarray:
     return lopsided & ~indicator_or_count
 
 
+def _distinct(values: Floats) -> Floats:
+    distinct = np.unique(values)
+    return distinct[~np.isnan(distinct)]
+
+
 def _ordinary_range(column: Floats) -> tuple[float, float] | None:
-    values = np.unique(column[~np.isnan(column)])
+    if len(column) > _TALL_ROWS:
+        # A sample's inner values are all ordinary, and they usually leave no room for a gap.
+        inner = _distinct(column[::_SAMPLE_STEP])[_MOST_WILD_VALUES:-_MOST_WILD_VALUES]
+        if len(inner) and _GAP * (inner[-1] - inner[0]) >= np.nanmax(column) - np.nanmin(column):
+            return None
+    values = _distinct(column)
     lowest, highest = values[: _MOST_WILD_VALUES + 1].tolist(), values[::-1][: _MOST_WILD_VALUES + 1].tolist()
     for below, above in product(reversed(range(len(lowest))), reversed(range(len(highest)))):
         low, high, kept = lowest[below], highest[above], len(values) - below - above
@@ -50,7 +148,10 @@ def _ordinary_range(column: Floats) -> tuple[float, float] | None:
             1 < kept < len(values)
             and (below == 0 or low - lowest[below - 1] > gap)
             and (above == 0 or highest[above - 1] - high > gap)
-            and 2 * np.count_nonzero((column < low) | (column > high)) < np.count_nonzero(~np.isnan(column))
         ):
-            return low, high
+            # Where the other values are nearly all alike, as zeros are, the far ones are the column's content.
+            ordinary = column[(column >= low) & (column <= high)]
+            varying = min(np.count_nonzero(ordinary > low), np.count_nonzero(ordinary < high))
+            if varying > np.count_nonzero((column < low) | (column > high)):
+                return low, high
     return None

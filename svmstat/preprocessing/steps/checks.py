@@ -10,17 +10,25 @@ from svmstat.arrays import Floats, is_sparse
 from svmstat.errors import DataError, counted
 from svmstat.tables.summary import Summary
 from svmstat.tables.table import Table
+from svmstat.tables.wild import check_sizes, warn_of_wild, wild_cells
 
 
 def finite_summary(table: Table, columns: tuple[str, ...]) -> Summary:
     """The columns' statistics, refusing a column that has none."""
     summary = table.summary(columns)
-    finite = np.isfinite(summary.low) & np.isfinite(summary.high)
-    if not finite.all():
-        position = int(np.argmin(finite))
-        if summary.observed[position] == 0:
-            raise DataError(f'"{columns[position]}" has only missing values. Leave the column out.')
-        raise DataError(f'"{columns[position]}" holds infinity. Correct those cells or make them missing.')
+    if not summary.observed.all():
+        raise DataError(
+            f'"{columns[int(summary.observed.argmin())]}" has only missing values. Leave the column out.'
+        )
+    check_sizes(table, columns)
+    return summary
+
+
+def swayed_summary(table: Table, columns: tuple[str, ...]) -> Summary:
+    """As `finite_summary`, for a step that one wild value can ruin."""
+    summary = finite_summary(table, columns)
+    harm = "It decides what the step learns, so a model can make little of the other values."
+    warn_of_wild(table, wild_cells(table, columns), harm)
     return summary
 
 

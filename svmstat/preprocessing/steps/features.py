@@ -14,7 +14,7 @@ from svmstat.preprocessing.interactions import FEWER, parse_interactions
 from svmstat.preprocessing.limits import MAX_TERMS, check_cells, check_terms
 from svmstat.preprocessing.orthogonal import orthonormal_basis
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, numbered, untuned
-from svmstat.preprocessing.steps.checks import check_complete, finite_summary, has_distinct, observed_values
+from svmstat.preprocessing.steps.checks import check_complete, has_distinct, observed_values, swayed_summary
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.preprocessing.transforms.products import Polynomial, Powers, Product
 from svmstat.preprocessing.transforms.project import Project
@@ -44,7 +44,7 @@ class Poly(Step):
         degree, remedy = int(self.degree), "Select fewer columns, lower the degree, or use svm_poly()."
         check_terms(len(columns) * degree, remedy)
         check_cells(len(table), len(columns) * degree, remedy)
-        finite_summary(table, columns)
+        swayed_summary(table, columns)
         parts = []
         for name, values in zip(columns, observed_values(table, columns), strict=True):
             if self.raw:
@@ -119,6 +119,7 @@ class Pca(Step):
         if self.num_comp == 0:
             return Learned(Transform(), {"terms": columns})
         check_complete(table, columns)
+        swayed_summary(table, columns)
         matrix, freedom = table.matrix(columns), max(len(table) - 1, 1)
         stored = matrix.data if is_sparse(matrix) else matrix.ravel(order="K")
         total = float(np.einsum("i,i", stored, stored)) / freedom

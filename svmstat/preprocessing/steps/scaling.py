@@ -11,7 +11,7 @@ from svmstat.arrays import Floats
 from svmstat.errors import check_number, quoted, warn
 from svmstat.parameters import Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, untuned
-from svmstat.preprocessing.steps.checks import finite_summary
+from svmstat.preprocessing.steps.checks import swayed_summary
 from svmstat.preprocessing.transforms.rescale import Rescale
 from svmstat.tables.selectors import Selection, as_selectors
 from svmstat.tables.table import Table
@@ -35,7 +35,7 @@ class Normalize(Step):
     r_package = "recipes"
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        summary = finite_summary(table, columns)
+        summary = swayed_summary(table, columns)
         sd = _usable(summary.sd, columns)
         statistics = {
             "terms": columns * 2,
@@ -51,7 +51,7 @@ class Center(Step):
     r_package = "recipes"
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        mean = finite_summary(table, columns).mean
+        mean = swayed_summary(table, columns).mean
         return Learned(Rescale(columns, mean, np.ones(len(columns))), {"terms": columns, "value": mean})
 
 
@@ -65,7 +65,7 @@ class Scale(Step):
         check_number("factor", self.factor, above=0)
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        scale = _usable(finite_summary(table, columns).sd, columns) * self.factor
+        scale = _usable(swayed_summary(table, columns).sd, columns) * self.factor
         return Learned(Rescale(columns, np.zeros(len(columns)), scale), {"terms": columns, "value": scale})
 
 
@@ -82,8 +82,10 @@ class Range(Step):
         check_number("max", self.max, above=self.min)
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        summary = finite_summary(table, columns)
-        scale = _usable(summary.high - summary.low, columns) / (self.max - self.min)
+        summary = swayed_summary(table, columns)
+        scale = _usable(np.where(summary.sd > 0, summary.high - summary.low, 0), columns) / (
+            self.max - self.min
+        )
         clip = (float(self.min), float(self.max)) if self.clipping else None
         transform = Rescale(columns, summary.low - self.min * scale, scale, clip)
         return Learned(transform, {"terms": columns, "min": summary.low, "max": summary.high})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -30,6 +31,7 @@ _SIGNATURES: dict[bytes, Format] = {
     b"PK\x03\x04": "excel",
     b"PAR1\x15": "parquet",
 }
+_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
 def read_table(
@@ -149,6 +151,18 @@ def read_chunks(
 
 
 def _read(
+    path: str | os.PathLike[str], options: ReadOptions, chunk_rows: int | None
+) -> Iterator[pd.DataFrame]:
+    """A fill value in `na` is matched as a number too, however the file spells or stores it."""
+    fills = [float(text) for text in map(str, options.na) if _PLAIN_NUMBER.fullmatch(text)]
+    for table in _read_format(path, options, chunk_rows):
+        for name, dtype in table.dtypes.items() if fills else ():
+            if dtype.kind in "iuf" and (filled := table[name].astype(float).isin(fills)).any():
+                table[name] = table[name].mask(filled)
+        yield table
+
+
+def _read_format(
     path: str | os.PathLike[str], options: ReadOptions, chunk_rows: int | None
 ) -> Iterator[pd.DataFrame]:
     file = _existing_file(path)

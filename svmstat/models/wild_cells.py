@@ -1,0 +1,51 @@
+"""Name the cell, where one wild value shapes a fit or puts its optimum out of reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from svmstat.arrays import Integers
+from svmstat.errors import DataError
+from svmstat.models.posing import Posed
+from svmstat.models.specs import ModelSpec
+from svmstat.solvers.far_rows import find_far_rows
+from svmstat.tables.wild import warn_of_wild, wild_cells
+
+_BOUNDED_KERNELS = ("svm_rbf", "svm_sigmoid")
+_BEYOND_ANY_TAIL = 1e9
+
+
+def note_wild_cells(spec: ModelSpec, posed: Posed, supports: Iterable[Integers]) -> None:
+    """`spec` is as it was asked for, and `supports` hold the rows that pull on each fit."""
+    design = posed.design
+    if (table := design.table) is None:
+        return
+    outcome_counts = not design.classes and (spec.scaled or spec.squared or spec.is_baseline)
+    cells = wild_cells(table, [design.outcome] if outcome_counts else [])
+    harm = "That row outweighs all the others, so the fit says little about them."
+    if spec.scaled or "scale" in (spec.rbf_sigma, spec.scale_factor):
+        cells += wild_cells(table, design.terms)
+        harm = "It decides how the model scales the column, so the fit can make little of the other values."
+    elif spec.family not in _BOUNDED_KERNELS and (found := wild_cells(table, design.terms)):
+        support = np.concatenate(list(supports))
+        cells += [cell for cell in found if np.isin(cell.rows, support).any()]
+    warn_of_wild(table, cells, harm)
+
+
+def refuse_far_cells(posed: Posed) -> None:
+    """For a fit that did not converge: raise if a far cell is the likely cause."""
+    design = posed.design
+    if posed.spec.family in _BOUNDED_KERNELS or design.table is None:
+        return
+    if (far := find_far_rows(posed.X, posed.largest)) is None:
+        return
+    (row, column), ratio = far.farthest(), far.ratios.max()
+    # Amounts of money that are mostly zero are far too, but an ordinary fit copes with those.
+    if ratio >= _BEYOND_ANY_TAIL or wild_cells(design.table, [design.terms[column]]):
+        raise DataError(
+            f'"{design.terms[column]}" holds {design.X[row, column]:.15g} in {design.table.row_name(row)}, about '
+            f"{ratio:.0e} times its usual size, and with such values the optimum cannot be reached in float64. "
+            "Correct the cell, make it missing or drop the row."
+        )

@@ -1,0 +1,100 @@
+"""Rows that hold a value far larger than is usual in its column, such as a fill value of 1e20.
+
+To a linear model such a row is a wall: the weights stop where it has no loss, and its pull on them is too
+small for float64 to tell from rounding. Most walls are not in the way at all.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
+from svmstat.solvers.problem import Problem
+
+VERY_FAR = 1e5
+"""Past this many times the usual size, Newton's method cannot be trusted to cope with a value unaided."""
+_SAMPLE_ROWS = 1000
+_MAX_PROJECTIONS = 2000
+_TOO_MANY = "Correct or drop the values that are far from the rest of their columns."
+
+
+class FarRows(NamedTuple):
+    """Some `rows`, and the `columns` of their far cells.
+
+    `ratios` has each far cell's size over the usual size in its column, and zero for the other cells.
+    """
+
+    rows: Integers
+    columns: Integers
+    values: Floats
+    ratios: Floats
+
+    @property
+    def directions(self) -> Floats:
+        """Each row's far cells, scaled so that the largest is 1 in size."""
+        far = np.where(self.ratios > 0, self.values, 0.0)
+        return far / np.abs(far).max(axis=1, keepdims=True)
+
+    def farthest(self) -> tuple[int, int]:
+        """The row and column of the farthest cell."""
+        row, column = np.unravel_index(self.ratios.argmax(), self.ratios.shape)
+        return int(self.rows[row]), int(self.columns[column])
+
+
+def find_far_rows(X: Matrix, largest: float, least_ratio: float = VERY_FAR) -> FarRows | None:
+    """The rows with a cell past `least_ratio` times its column's median size, or times 1 if that is more."""
+    if largest <= least_ratio:
+        return None
+    sample = abs(X[:: max(X.shape[0] // _SAMPLE_ROWS, 1)])
+    usual = np.ones(X.shape[1])
+    if is_sparse(X):
+        filled = np.flatnonzero(2 * np.bincount(sample.indices, minlength=X.shape[1]) >= sample.shape[0])
+        usual[filled] = np.maximum(np.median(sample[:, filled].toarray(), axis=0), 1)
+        stored = np.flatnonzero(np.abs(X.data) > least_ratio * usual[X.indices])
+        rows, columns = np.searchsorted(X.indptr, stored, side="right") - 1, X.indices[stored]
+    else:
+        usual = np.maximum(np.median(sample, axis=0), 1)
+        rows, columns = np.nonzero((least_ratio * usual < X) | (-least_ratio * usual > X))
+    if not len(rows):
+        return None
+    rows, columns = np.unique(rows), np.unique(columns)
+    values = densify(X[rows][:, columns], _TOO_MANY)
+    ratios = np.abs(values) / usual[columns]
+    return FarRows(rows, columns, values, np.where(ratios > least_ratio, ratios, 0.0))
+
+
+def near_rows(far: FarRows, y: Floats) -> Integers | None:
+    """The other rows, unless they lack a class or an outcome's spread, and so pose no problem of their own."""
+    near = np.delete(np.arange(len(y)), far.rows)
+    return near if len(near) and np.ptp(y[near]) > 0 else None
+
+
+def step_clear(problem: Problem, far: FarRows, theta: Floats, walls: np.ndarray) -> tuple[Floats, np.ndarray]:
+    """Move the weights of the far columns until the far rows marked in `walls` have no loss.
+
+    Also returns which far rows have a column in which that fails, because rows there want opposite things.
+    """
+    theta, (low, high) = theta.copy(), (bound[far.rows] for bound in problem.interval)
+    w, directions, rest = theta[far.columns], far.directions, theta[:-1].copy()
+    rest[far.columns] = 0
+    base, reach = problem.X[far.rows] @ rest + theta[-1], np.einsum("ij,ij->i", directions, far.values)
+    sizes = np.abs(far.values)
+    for _ in range(_MAX_PROJECTIONS):
+        scores = base + far.values @ w
+        rounding = 1e-15 * (1 + np.abs(base) + sizes @ np.abs(w))
+        if problem.epsilon is None:  # a little past the wall, so that no order of summing falls short of it
+            missing = 1.5 * (np.clip(scores, low + rounding, high - rounding) - scores)
+            missing += np.sign(missing) * rounding
+        else:
+            missing = np.clip(scores, low, high) - scores
+            missing[np.abs(missing) <= rounding] = 0
+        moves = missing * walls / reach
+        if not moves.any():
+            break
+        worst = np.abs(moves).argmax()
+        w += moves[worst] * directions[worst]
+    theta[far.columns] = w
+    is_far = far.ratios > 0
+    return theta, is_far @ is_far[moves != 0].any(axis=0)
