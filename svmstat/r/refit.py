@@ -28,7 +28,7 @@ from svmstat.workflows.training import design_of
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
 # The default tolerance can leave a kernel fit's decision values a few thousandths off. libsvm goes on to
 # single precision, which is much nearer where the cost and the kernel's values are small.
-KERNEL_LIMIT, LOW_COST_LIMIT, _LOW_COST = 5e-3, 5e-4, 10
+WIDE_KERNEL_LIMIT, KERNEL_LIMIT, _LOW_COST = 5e-3, 5e-4, 10
 TIGHT_TOLERANCE = 1e-7
 MOST_CELLS = 50_000_000
 # The most error in a decision value that is put down to R, as a multiple of its violation of the optimality
@@ -208,11 +208,13 @@ class Refit:
         if self.script.engine != "kernlab":
             return LINEAR_LIMIT
         model, spec = self.fit.model, self.fit.spec
-        if model.report.engine == "newton" or (spec.tolerance or DEFAULT_TOLERANCE) <= TIGHT_TOLERANCE:
+        asked = spec.tolerance or DEFAULT_TOLERANCE
+        if model.report.engine == "newton" or asked <= TIGHT_TOLERANCE:
             return TIGHT_LIMIT
         cost = spec.cost * (1 if model.class_weights is None else model.class_weights.max())
         is_easy = model.report.engine == "libsvm" and spec.family == "svm_rbf" and cost <= _LOW_COST
-        return LOW_COST_LIMIT if is_easy else KERNEL_LIMIT
+        # The wide limit is an allowance for the default tolerance, and no shelter for a looser one.
+        return KERNEL_LIMIT if is_easy or asked > DEFAULT_TOLERANCE else WIDE_KERNEL_LIMIT
 
     def limits(self, tolerance: float) -> Floats:
         """The gap allowed to each decision value."""

@@ -141,7 +141,7 @@ def test_a_kernel_fit_is_judged_in_hand_and_refitted(iris, monkeypatch):
 
 
 @pytest.mark.parametrize("engine", ["libsvm", "smo"])
-def test_a_loose_tolerance_fails_at_the_limit_that_the_default_passes(iris, engine):
+def test_a_loose_tolerance_fails_and_never_widens_the_limit(iris, engine):
     def checked(tolerance):
         fit = sv.workflow("species ~ .", sv.svm_rbf().set_engine(engine, tolerance=tolerance)).fit(iris)
         table = fit.prepared.schema.read(iris)
@@ -151,9 +151,9 @@ def test_a_loose_tolerance_fails_at_the_limit_that_the_default_passes(iris, engi
     assert result.passed, result
     assert limit == {"libsvm": 5e-4, "smo": 5e-3}[engine]
     for tolerance in (0.5, 0.05):
-        result, same_limit = checked(tolerance)
+        result, own_limit = checked(tolerance)
         assert "decision values" in stages(result, "failed")
-        assert same_limit == limit
+        assert own_limit == 5e-4
 
 
 @pytest.mark.parametrize("outcome", ["sex", "species", "bill_depth_mm"])
