@@ -96,14 +96,17 @@ def fitted(data, cost, model):
     return sv.workflow(recipe, sv.svm_linear(cost=cost, **model)).fit(data)
 
 
-def simulate(cell: Cell, runs: int, population: int = POPULATION) -> tuple[np.ndarray, float, float]:
-    """Coverage of both weights, the bias, the slope and the intercept; the shares unbounded and warned of."""
+def simulate(cell: Cell, runs: int, population: int = POPULATION) -> tuple[np.ndarray, list[float]]:
+    """Coverage of both weights, the bias, the slope and the intercept; the shares withheld, unbounded and warned of.
+
+    A weight's coverage is among the intervals that were given. The other three always have one.
+    """
     rng = np.random.default_rng(zlib.crc32(f"{cell.name} {cell.n}".encode()))
     whole = fitted(cell.draw(rng, population), cell.n / population, cell.model).boundary()
     plane = {} if whole.contrasts else {"x": "a", "at": {"b": MEANS[1]}}
     line = whole.line(**plane)
     truth = np.r_[whole.tidy()["estimate"], line.slope, line.intercept]
-    covered, unbounded, warned = [], 0, 0
+    covered, flags = [], []
     while len(covered) < runs:
         data = cell.draw(rng, cell.n)
         if whole.contrasts and data["y"].sum() < 2:  # infer refuses a class of one row
@@ -112,9 +115,11 @@ def simulate(cell: Cell, runs: int, population: int = POPULATION) -> tuple[np.nd
         weights, ratios = result.tidy(), result.line(**plane, gaps=True)
         low, high = (np.r_[weights[end], ratios[end]] for end in ("conf_low", "conf_high"))
         in_gap = (ratios["gap_low"].to_numpy() < truth[3:]) & (truth[3:] < ratios["gap_high"].to_numpy())
-        covered.append((low <= truth) & (truth <= high) & ~np.r_[[False] * 3, in_gap])
-        unbounded, warned = unbounded + np.isinf(high[3]), warned + bool(result.notes)
-    return 100 * np.mean(covered, axis=0), 100 * unbounded / runs, 100 * warned / runs
+        held = (low <= truth) & (truth <= high) & ~np.r_[[False] * 3, in_gap]
+        withheld = np.isnan(low[:2])
+        covered.append(np.where(np.r_[withheld, [False] * 3], np.nan, held))
+        flags.append([withheld.mean(), np.isinf(high[3]), bool(result.notes)])
+    return 100 * np.nanmean(covered, axis=0), list(100 * np.mean(flags, axis=0))
 
 
 def main() -> None:
@@ -124,13 +129,11 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", sv.DataWarning)
     for table in arguments.tables or TABLES:
-        print(
-            "\n| Design | n | Runs | Error | Weight a | Weight b | Bias | Slope | Intercept | Unbounded | Warned |"
-        )
-        print("|---" + "|--:" * 10 + "|")
+        names = "Weight a | Weight b | Bias | Slope | Intercept | Withheld | Unbounded | Warned"
+        print(f"\n| Design | n | Runs | Error | {names} |\n|---{'|--:' * 11}|")
         for cell in TABLES[table]:
             runs = max(round(cell.runs * arguments.scale), 1)
-            coverage, unbounded, warned = simulate(cell, runs)
+            coverage, shares = simulate(cell, runs)
             shown = [f"{value:.1f}" if LEAST <= value <= MOST else f"**{value:.1f}**" for value in coverage]
             error = 100 * (0.95 * 0.05 / runs) ** 0.5
             row = [
@@ -139,8 +142,7 @@ def main() -> None:
                 f"{runs:,}",
                 f"{error:.1f}",
                 *shown,
-                f"{unbounded:.0f}",
-                f"{warned:.0f}",
+                *(f"{share:.0f}" for share in shares),
             ]
             print(f"| {' | '.join(row)} |", flush=True)
 

@@ -9,10 +9,13 @@ import numpy as np
 
 from svmstat.errors import DataError, LimitError, UnsupportedError, check_choice, counted, quoted, warn
 from svmstat.inference.bootstrap import bootstrap
+from svmstat.inference.columns import two_valued
 from svmstat.inference.learned import FOLLOWED_STEPS
+from svmstat.inference.reasons import MOST_TESTED_TERMS
 from svmstat.inference.refits import Refitter, check_times
 from svmstat.inference.result import Inference, checked_level
 from svmstat.inference.sandwich import sandwich
+from svmstat.inference.significance import term_tests
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.inference.stacked import can_stack
 from svmstat.models.design import Design
@@ -42,10 +45,13 @@ def infer(
     seed: Seed = 1,
     workers: int | None = None,
 ) -> Inference:
-    """Standard errors and confidence intervals for a linear fit's weights, slope and intercept.
+    """Confidence intervals for a linear fit's weights, slope and intercept, and a test of each term.
 
     They are intervals for the boundary that this workflow would find in the whole population, with the same
     penalty for each row. R has no counterpart for an SVM; for the baselines it is ``sandwich::vcovHC``.
+
+    A term's p-value says whether it matters, given the others. It comes from a regression on the same terms
+    with no penalty, so it is the same at every cost and for every `method`.
 
     Parameters
     ----------
@@ -98,11 +104,21 @@ def infer(
         root /= math.sqrt(len(root) - 1)
         df = min(len(root) - 1, residual_df(fit.prepared.n_rows, len(design.terms) + 1))
         spread, notes = Spread(root, root[:0], df), notes + remarks
-    for note in notes:
-        warn(note)
-    return Inference(
-        boundary, chosen, spread, level, fit.spec.call(), fit.model.n_rows, tuple(notes), resampled
+    tests, left_out = term_tests(fit, boundary, frame, design)
+    result = Inference(
+        boundary,
+        chosen,
+        spread,
+        tests,
+        level,
+        fit.spec.call(),
+        fit.model.n_rows,
+        (*notes, *left_out),
+        resampled,
     )
+    for note in result.notes:
+        warn(note)
+    return result
 
 
 def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
@@ -118,14 +134,25 @@ def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
     recipe = 5e-4 * (1 + len(fit.prepared.steps)) + n * (3e-8 * len(fit.predictors))
     if any(step.step.name == "tokenize" for step in fit.prepared.steps):
         recipe += 1e-5 * n
+    tested = max(terms, len(fit.predictors))
+    tests = (
+        n
+        * weights
+        / terms
+        * (1e-7 + tested * (2e-8 + 3e-11 * tested))
+        * (tested <= min(n, MOST_TESTED_TERMS))
+    )
+    fixed = 0.2 + tests
     if method == "sandwich":
         rows = n + 2 * min(n, 2000)
-        return 0.2 + recipe + rows * (1e-7 + weights * (3e-8 + 1e-10 * weights)) + 1e-10 * weights * terms**2
+        return (
+            fixed + recipe + rows * (1e-7 + weights * (3e-8 + 1e-10 * weights)) + 1e-10 * weights * terms**2
+        )
     solve = n * weights * (5e-8 + 3e-10 * min(terms, n, 2000))
     if can_stack(fit):
-        return 0.2 + times * 2 * solve
+        return fixed + times * 2 * solve
     smooth = fit.model.spec.is_baseline or _not_smooth(fit) is None
-    return 0.2 + times * (recipe + (1 if smooth else 4) * (solve + 1e-3 * weights / terms))
+    return fixed + times * (recipe + (1 if smooth else 4) * (solve + 1e-3 * weights / terms))
 
 
 def _choose(fit: FittedWorkflow, method: Method, times: int) -> Literal["sandwich", "bootstrap"]:
@@ -187,12 +214,10 @@ def _check_spread_can_be_seen(fit: FittedWorkflow, design: Design) -> None:
 
 
 def _rare_indicators(design: Design) -> list[str]:
-    """Columns of two values, one of which is rare. Only such a column's variance is as large as its range allows."""
-    n, mean, sd, low, high = design.summary
-    below, above = mean - low, high - mean
-    two_valued = (sd > 0) & np.isclose(sd**2 * (n - 1), n * below * above, rtol=1e-6, atol=0)
-    rare = two_valued & (n * np.minimum(below, above) < (_RARE_ROWS - 0.5) * (high - low))
-    return [design.terms[column] for column in np.flatnonzero(rare)]
+    """Columns of two values, one of which is rare."""
+    n, mean, _, low, high = design.summary
+    rare = n * np.minimum(mean - low, high - mean) < (_RARE_ROWS - 0.5) * (high - low)
+    return [design.terms[column] for column in np.flatnonzero(rare & two_valued(design.summary))]
 
 
 def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:

@@ -15,8 +15,11 @@ from svmstat.display import Shown
 from svmstat.errors import ArgumentError, LimitError, UnsupportedError, check_number, counted
 from svmstat.geometry.boundary import Boundary, ContrastChoice
 from svmstat.geometry.line import Line
+from svmstat.inference.agreement import agreeing
 from svmstat.inference.fieller import band_polygons, plausible
-from svmstat.inference.spread import Spread
+from svmstat.inference.reasons import ADJUSTED_NOTE, LABELS, Reason, reason_notes
+from svmstat.inference.significance import Tests
+from svmstat.inference.spread import Spread, critical_t, two_sided_p
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import label_text
 from svmstat.threads import slices
@@ -24,6 +27,7 @@ from svmstat.threads import slices
 _TILE_CELLS = 1 << 20
 _MOST_COVARIANCE_TERMS = 10_000
 _COLUMNS = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
+_LINE_COLUMNS = ("term", *_COLUMNS, "gap_low", "gap_high")
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +42,7 @@ class InferenceSummary(Shown):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inference(Shown):
-    """Standard errors and confidence intervals for a linear fit, in the data's own units.
+    """Standard errors, confidence intervals and tests for a linear fit, in the data's own units.
 
     Attributes
     ----------
@@ -48,32 +52,45 @@ class Inference(Shown):
         "sandwich" or "bootstrap".
     spread
         For each contrast: of its weights, its bias and its threshold.
+    tests
+        Of whether each term matters, given the others.
     conf_level
         The level that the methods use unless they are given another.
-    notes
+    cautions
         Reasons to doubt the intervals.
     """
 
     boundary: Boundary
     method: Literal["sandwich", "bootstrap"]
     spread: Spread
+    tests: Tests
     conf_level: float
     model: str
     n_rows: int
-    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     resampled: Floats | None = None
 
-    def tidy(self, *, conf_level: float | None = None) -> pd.DataFrame:
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """The cautions, and why any p-value or interval is missing."""
+        return (*self.cautions, *reason_notes(self._tested(self.conf_level)[1][:, :-1], self.boundary))
+
+    def tidy(self, *, conf_level: float | None = None, reasons: bool = False) -> pd.DataFrame:
         """The weights and "Bias", with ``class`` first if there are more than two classes.
+
+        A term's ``statistic`` and ``p_value`` test whether it matters, given the others, and its interval
+        excludes zero just where that test rejects. The bias's are of its own estimate.
 
         Returns
         -------
         DataFrame
             ``term``, ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high``.
-            A weight that cannot be other than 0, such as a constant column's, has no standard error.
+            A term with no valid test has no interval either. `reasons` adds ``reason``, which says why a value
+            is missing or an interval was adjusted. A weight that cannot be other than 0 has no standard error.
         """
-        table = self.boundary.tidy()
-        return table.assign(**_columns(table["estimate"].to_numpy(), self._by_term, self._level(conf_level)))
+        columns, codes = self._tested(self._level(conf_level))
+        table = self.boundary.tidy().assign(**{name: values.ravel() for name, values in columns.items()})
+        return table.assign(reason=[LABELS[code] for code in codes.ravel()]) if reasons else table
 
     def line(
         self,
@@ -88,8 +105,10 @@ class Inference(Shown):
         """The columns of `tidy` for the "slope" and "intercept" of ``boundary.line(x, y, at=, contrast=)``.
 
         A classifier's slope and intercept are ratios of weights, so their intervals are Fieller's: uneven,
-        and from -inf to inf if the line may be vertical. ``statistic`` and ``p_value`` test the numerator,
-        which agrees with the interval. ``std_error`` is the delta method's.
+        and from -inf to inf if the line may be vertical. ``std_error`` is the delta method's.
+
+        The slope's ``statistic`` and ``p_value`` test whether x matters, as in `tidy`. Where that has no test, or
+        the line hides its effect, they are missing and the interval is extended to reach zero.
 
         An unbounded interval may still rule out a range in its middle. `gaps` adds its ends as ``gap_low``
         and ``gap_high``, which are otherwise missing.
@@ -109,7 +128,12 @@ class Inference(Shown):
             rows.append(
                 (term, *map(float, (estimate, error, statistic, pivot.p_value(statistic), *interval, *gap)))
             )
-        table = pd.DataFrame(rows, columns=["term", *_COLUMNS, "gap_low", "gap_high"])
+        slope = dict(zip(_LINE_COLUMNS, rows[0], strict=True))
+        statistic, df = self.tests.combined(
+            self.boundary.combination(contrast), self.boundary.form.position[line.x]
+        )
+        slope |= _tested_slope(slope, -np.copysign(1, below) * statistic, df, level)
+        table = pd.DataFrame([tuple(slope.values()), rows[1]], columns=_LINE_COLUMNS)
         return table if gaps else table.iloc[:, :-2]
 
     def band(
@@ -184,9 +208,14 @@ class Inference(Shown):
         if len(boundary.contrasts) == 1:
             facts["Event"] = label_text(boundary.contrasts[0].positive)
         facts |= {"Rows": f"{self.n_rows:,}", "Covariance": how}
+        facts["t and P"] = "whether a term matters given the others, by a regression with no penalty"
         sections: list[str | pd.DataFrame] = ["Weights in the data's own units"]
         sections += ["\n".join(f"{name + ':':<12}{value}" for name, value in facts.items())]
-        sections += [_rounded(self.tidy()).rename(columns=names)]
+        weights = self.tidy(reasons=True)
+        reasons = set(weights["reason"])
+        shown = weights if any(reasons) else weights.drop(columns="reason")
+        sections += [_rounded(shown).rename(columns=names)]
+        sections += [ADJUSTED_NOTE] * (LABELS[Reason.ADJUSTED] in reasons)
         if boundary.is_line and boundary.contrasts:
             line, table = boundary.line(), self.line(gaps=True)
             sections += [f"\nThe line {line.equation}", _rounded(table.iloc[:, :-2]).rename(columns=names)]
@@ -195,10 +224,28 @@ class Inference(Shown):
                 if np.isfinite(slope["gap_low"]):
                     text += f" The data only rule out slopes from {slope['gap_low']:.4g} to {slope['gap_high']:.4g}."
                 sections.append(text)
+            elif np.isnan(slope["p_value"]):
+                sections.append("The slope has no test, so its interval is made to reach zero.")
         return InferenceSummary((*sections, *self.notes))
 
     def _sections(self) -> list[str | pd.DataFrame]:
         return self.summary()._sections()
+
+    def _tested(self, level: float) -> tuple[dict[str, Floats], np.ndarray]:
+        """The columns of `tidy` and each row's `Reason`, as (contrasts, terms + 1)."""
+        form, tests = self.boundary.form, self.tests
+        own = _columns(
+            np.c_[form.weights, form.intercepts], self.spread.map(lambda root: root[..., :-1]), level
+        )
+        statistic = tests.weight / tests.error
+        low, high = own["conf_low"][:, :-1], own["conf_high"][:, :-1]
+        agreed = agreeing(form.weights, low, high, statistic / critical_t(tests.df, level))
+        for name, values in zip(
+            _COLUMNS[2:], (statistic, two_sided_p(tests.df, statistic), *agreed[:2]), strict=True
+        ):
+            own[name][:, :-1] = values
+        reasons = np.select([agreed.hidden, agreed.moved], [Reason.HIDDEN, Reason.ADJUSTED], tests.reason)
+        return own, np.c_[reasons, np.full(len(reasons), Reason.NONE)]
 
     @cached_property
     def _labels(self) -> pd.Index:
@@ -240,6 +287,21 @@ class Inference(Shown):
         return self.conf_level if conf_level is None else checked_level(conf_level)
 
 
+def _tested_slope(slope: dict[str, Any], statistic: float, df: float, level: float) -> dict[str, float]:
+    """What the test of x changes in a slope's row. A line keeps its interval, since that also says where it lies."""
+    low, high, strength = slope["conf_low"], slope["conf_high"], statistic / critical_t(df, level)
+    changes = {}
+    if np.isfinite([low, high]).all():
+        agreed = agreeing(slope["estimate"], low, high, strength)
+        if np.isnan(agreed.low):
+            statistic, changes = np.nan, {"conf_low": min(low, 0.0), "conf_high": max(high, 0.0)}
+        else:
+            changes = {"conf_low": float(agreed.low), "conf_high": float(agreed.high)}
+    elif slope["gap_low"] < 0 < slope["gap_high"] and not abs(strength) > 1:
+        changes = {"gap_low": np.nan, "gap_high": np.nan}
+    return changes | {"statistic": statistic, "p_value": float(two_sided_p(df, statistic))}
+
+
 def _values_at(values: Matrix, weights: Floats) -> Floats:
     return (values @ weights[:, :-1].T + weights[:, -1]).T
 
@@ -263,4 +325,7 @@ def checked_level(conf_level: float) -> float:
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     styles = dict.fromkeys(["estimate", "std_error", "conf_low", "conf_high"], "{:.5g}")
     styles |= {"statistic": "{:.3f}", "p_value": "{:.3f}"}
-    return table.assign(**{name: table[name].map(style.format) for name, style in styles.items()})
+    texts = {
+        name: table[name].map(style.format).mask(table[name].isna(), "") for name, style in styles.items()
+    }
+    return table.assign(**texts)

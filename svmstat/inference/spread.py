@@ -42,14 +42,22 @@ class Spread(NamedTuple):
             return np.fmin(2 / np.einsum("m...,m...->...", shares, shares), self.most_df)
 
     def critical(self, conf_level: float) -> Floats:
-        from scipy.special import stdtrit
-
-        return stdtrit(self.df, (1 + conf_level) / 2)
+        return critical_t(self.df, conf_level)
 
     def p_value(self, statistic: Floats) -> Floats:
-        from scipy.special import stdtr
+        return two_sided_p(self.df, statistic)
 
-        return 2 * stdtr(self.df, -np.abs(statistic))
+
+def critical_t(df: Floats | float, conf_level: float) -> Floats:
+    from scipy.special import stdtrit
+
+    return stdtrit(df, (1 + conf_level) / 2)
+
+
+def two_sided_p(df: Floats | float, statistic: Floats | float) -> Floats:
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -np.abs(statistic))
 
 
 def residual_df(n_rows: int, n_weights: int) -> float:

@@ -10,7 +10,8 @@ import pandas as pd
 import plotnine as p9
 
 from svmstat.arrays import Floats
-from svmstat.errors import ArgumentError, DataError, LimitError, check_choice, check_number
+from svmstat.errors import ArgumentError, DataError, LimitError, check_choice, check_number, counted
+from svmstat.inference.reasons import LABELS, Reason
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
 from svmstat.plots.bands import intervals_for
@@ -63,7 +64,8 @@ def plot_weights(
     scale
         As in ``fit.tidy``. "model" is the default, where normalized predictors can be compared.
     intervals
-        True, or the result of `infer`, for confidence intervals. They are on the "original" scale.
+        True, or the result of `infer`, for confidence intervals. They are on the "original" scale, and are
+        those of its ``tidy()``: a term with no valid test has none.
     ncol
         With more than two classes, each class or pair has a panel; this many stand in a row.
 
@@ -84,7 +86,7 @@ def plot_weights(
             f"That is {len(contrasts):,} panels; the limit is {style.MOST_PANELS}. Use fit.tidy()."
         )
     if (result := intervals_for(fit, intervals, "intervals")) is not None:
-        whole = result.tidy()
+        whole = result.tidy(reasons=True)
     prefix = word_prefix(fit)
     spreads, reordered = 1.0 if prefix else _spreads(fit, scale), False
     each, parts = len(whole) // max(len(contrasts), 1), []
@@ -101,6 +103,7 @@ def plot_weights(
     bars = pd.concat(parts, ignore_index=True)
     if bars.empty:
         raise DataError("Every weight is 0, so there is nothing to draw. Raise the cost.")
+    notes = _interval_notes(result, bars) if result else []
     bars = bars.filter(["term", "estimate", "favours", "panel", "conf_low", "conf_high"])
     bars["term"] = bars["term"].str.removeprefix(prefix)
     bars["panel"] = style.ordered(bars["panel"], list(dict.fromkeys(bars["panel"])))
@@ -115,7 +118,6 @@ def plot_weights(
     plot += style.keyed(
         p9.scale_fill_manual, colours, levels, "Favours" if contrasts else "Prediction", **hidden
     )
-    notes = [f"Lines are {result.conf_level * 100:g}% confidence intervals."] if result else []
     if len(bars) < (each - 1) * max(len(contrasts), 1):
         notes.append(
             f"The strongest of {each - 1:,} {'words' if prefix else 'terms'}, up to {top} for each side."
@@ -135,6 +137,17 @@ def plot_weights(
     )
     size = (max(style.WIDTH, min(2.8 * columns + 1, 24)), min(max(height, 1.7), 24))
     return plot + style.finish(x=label, y="", notes=notes, size=size) + _bar_theme()
+
+
+def _interval_notes(result: Inference, bars: pd.DataFrame) -> list[str]:
+    notes = []
+    if bars["conf_low"].notna().any():
+        notes.append(f"Lines are {result.conf_level * 100:g}% confidence intervals.")
+    if (bars["reason"] == LABELS[Reason.ADJUSTED]).any():
+        notes.append("Some were adjusted to agree with the test of whether a term matters.")
+    if len(missing := bars.loc[bars["conf_low"].isna() & (bars["reason"] != ""), "reason"]):
+        notes.append(f"No interval for {counted(len(missing), 'bar')}: {', '.join(missing.unique())}.")
+    return notes
 
 
 def plot_importance(importance: FrameLike, *, top: int = 20) -> p9.ggplot:
@@ -181,7 +194,7 @@ def _bars(bars: pd.DataFrame, value: str, *whiskers: str) -> p9.ggplot:
     plot += p9.geom_vline(xintercept=0, color=style.GREY, size=0.45)
     if whiskers:
         plot += p9.geom_segment(
-            p9.aes(x=whiskers[0], xend=whiskers[1], yend="place"), color=style.INK, size=0.6
+            p9.aes(x=whiskers[0], xend=whiskers[1], yend="place"), color=style.INK, size=0.6, na_rm=True
         )
     plot += p9.scale_x_continuous(
         breaks=lambda limits: style.round_breaks(limits, 5), labels=style.numbers_text

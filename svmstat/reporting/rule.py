@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmstat.errors import counted
+from svmstat.inference.reasons import ADJUSTED_NOTE, LABELS, Reason
 from svmstat.plots import style
 from svmstat.plots.boundary import plot_boundary
 from svmstat.plots.regression import plot_tube
@@ -89,16 +90,18 @@ def _sum(study: Study) -> str:
 def _slope_interval(study: Study) -> list[Block]:
     if study.intervals is None:
         return []
-    slope, intercept = study.intervals.line()[["conf_low", "conf_high"]].to_numpy()
+    line = study.intervals.line()
+    slope, intercept = line[["conf_low", "conf_high"]].to_numpy()
     if not np.isfinite(slope).all():
         return [Text("The data do not pin down the slope: the true line may be vertical.")]
     level = f"{study.intervals.conf_level * 100:g}%"
-    return [
-        Text(
-            f"The {level} confidence interval is {span(*slope)} for the slope, "
-            f"and {span(*intercept)} for the intercept."
-        )
-    ]
+    text = (
+        f"The {level} confidence interval is {span(*slope)} for the slope, "
+        f"and {span(*intercept)} for the intercept."
+    )
+    if np.isnan(line["p_value"][0]):
+        text += " The slope has no test, so its interval is made to reach zero."
+    return [Text(text)]
 
 
 def _word_rule(study: Study) -> str:
@@ -175,19 +178,19 @@ def terms_section(study: Study) -> list[Section]:
 
 def _weights_table(study: Study) -> list[Block]:
     fit, intervals, boundary = study.fit, study.intervals, study.fit.boundary()
-    table = boundary.tidy() if intervals is None else intervals.tidy()
+    table = boundary.tidy() if intervals is None else intervals.tidy(reasons=True)
     n_rows, n_terms = study.strengths.shape
     most = min(_TABLE_TERMS, max(_TABLE_ROWS // n_rows - 1, 2))
-    rows = []
+    rows, reasons = [], set()
     for row, strengths in enumerate(study.strengths[: _TABLE_ROWS // 3]):
         chosen = np.arange(n_terms) if n_terms <= most else np.argsort(-strengths, kind="stable")[:most]
         for place, term in enumerate(table.iloc[row * (n_terms + 1) + np.r_[chosen, n_terms]].itertuples()):
             cells = [short(boundary.contrasts[row]) * (place == 0)] if n_rows > 1 else []
             cells += [short(str(term.term).removeprefix(study.prefix)), number(term.estimate, study.digits)]
-            rows.append(
-                cells
-                + ([] if intervals is None else [span(term.conf_low, term.conf_high), p_value(term.p_value)])
-            )
+            if intervals is not None:
+                cells += _test_cells(term)
+                reasons.add(term.reason)
+            rows.append(cells)
     header = ["Class"] * (n_rows > 1) + ["Term", "Weight"]
     effect = short(boundary.outcome)
     if fit.classes:
@@ -206,6 +209,18 @@ def _weights_table(study: Study) -> list[Block]:
         header += [f"{intervals.conf_level * 100:g}% interval", "p"]
         notes.append(
             f"The intervals, by the {intervals.method} method, are for the weights that this workflow would find "
-            "in the whole population. They do not show cause and effect."
+            "in the whole population. A term's p tests whether it matters, given all the others. Neither shows "
+            "cause and effect."
         )
+        if LABELS[Reason.ADJUSTED] in reasons:
+            notes.append(ADJUSTED_NOTE)
+        if reasons - {"", LABELS[Reason.ADJUSTED]}:
+            notes.append("Where an interval is missing, the warnings above say why.")
     return [Rows(header, rows, 1 + (n_rows > 1)), Text(" ".join(notes), "note")]
+
+
+def _test_cells(term: Any) -> list[str]:
+    interval = span(term.conf_low, term.conf_high)
+    if term.reason:
+        interval = f"{interval} ({term.reason})" if interval else f"none: {term.reason}"
+    return [interval, p_value(term.p_value)]

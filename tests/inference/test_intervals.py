@@ -131,5 +131,5 @@ def test_a_column_name_stays_text_in_a_notebook(rows):
 def test_intervals_cover_in_the_hardest_standard_design():
     script = runpy.run_path("benchmarks/interval_coverage.py")
     (cell,) = [cell for cell in script["TABLES"]["main"] if cell.model and cell.n == 200]
-    coverage, _, _ = script["simulate"](cell, 400, 200_000)
+    coverage, _ = script["simulate"](cell, 400, 200_000)
     assert coverage == pytest.approx(95, abs=3.3)  # three Monte Carlo errors

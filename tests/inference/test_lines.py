@@ -52,8 +52,12 @@ def test_each_end_is_where_the_test_of_that_value_just_rejects(flow, rows):
 def test_the_p_value_is_the_level_at_which_the_interval_reaches_zero(flow, make_rows):
     data = make_rows(seed=3).assign(a=lambda d: d["weight"])
     result = sv.infer(flow().fit(data))
-    slope = result.line(conf_level=1 - result.line()["p_value"][0]).iloc[0]
-    assert min(abs(slope["conf_low"]), abs(slope["conf_high"])) < 1e-8 * slope["std_error"]
+    of_slope, of_intercept = result.line()["p_value"]
+    intercept = result.line(conf_level=1 - of_intercept).iloc[1]
+    assert min(abs(intercept["conf_low"]), abs(intercept["conf_high"])) < 1e-8 * intercept["std_error"]
+    # The slope's p-value is from the test of x, so its interval may jump across zero there.
+    below, above = (result.line(conf_level=1 - of_slope + step).iloc[0] for step in (-1e-8, 1e-8))
+    assert below["conf_low"] * below["conf_high"] > 0 > above["conf_low"] * above["conf_high"]
 
 
 def test_a_useless_y_makes_the_interval_unbounded_with_a_gap(flow, rows):
