@@ -118,8 +118,8 @@ def _plain_dtype(column: pd.Series) -> pd.Series:
         return column.cat.rename_categories(column.cat.categories.astype(TEXT))
     if column.dtype.kind in "iu":
         return column.astype("Int64" if column.hasnans else "int64")
-    if column.dtype.kind == "f":
-        return column.astype("float64")
+    if column.dtype.kind == "f":  # R's NA is a signalling NaN, on which numpy's arithmetic warns
+        return column.astype("float64").mask(column.isna())
     if column.dtype.kind == "b" and not column.hasnans:
         return column.astype(bool)
     return column.astype(TEXT) if isinstance(column.dtype, pd.StringDtype) else column
