@@ -37,7 +37,7 @@ from svmstat.workflows.sigmoid import fences, sigmoid
 from svmstat.workflows.training import Training
 
 _COMPARED_ROWS = 1000
-_SAME_SCALE, _SAME_OFFSET = 1.5, 0.25  # a factor, and a share of the held-out values' spread
+_SAME_SCALE, _SAME_OFFSET = 1.5, 0.07  # a factor, and a share of the held-out values' spread
 
 
 def calibrate(

@@ -15,6 +15,7 @@ _LEAST_SLOPE = 1e-6  # log odds for each sd of the decision values: next to flat
 _CHANCE, _CERTAIN = 1.645, 2.576  # in standard errors: one-sided p-values of 0.05 and 0.005
 _WILD_WIDTHS, _WILD_SHARE = 10, 0.01
 _REACH = 2
+_MEMORIZING = 2  # how much more the training rows' decision values spread than held-out ones
 
 
 def sigmoid(
@@ -55,10 +56,10 @@ def sigmoid(
 
     likelihood = _Likelihood.of((decision - mean) / unit, codes, counts, k)
     best = likelihood.maximum(signs, least).slopes
-    trust = min(
-        _trust(likelihood.gain(signs)),
-        _within_reach((decision - mean) @ best / unit, (own - mean) @ best / unit, counts.sum()),
-    )
+    # A fit that memorizes scores a held-out row by a near neighbour, and that neighbour by the row: one
+    # coincidence is then counted twice.
+    trust = _trust(likelihood.gain(signs) / (2 if own_spread > _MEMORIZING * spread else 1))
+    trust *= _within_reach((decision - mean) @ best / unit, (own - mean) @ best / unit, counts.sum())
     slopes = np.maximum(np.abs(best) * trust, least) * signs
     intercepts = likelihood.maximum(slopes, 1, 1, shared=True).intercepts
     ignored = np.flatnonzero(signs.any(axis=0) & (np.abs(slopes) <= least).all(axis=0))

@@ -168,11 +168,24 @@ def test_noise_seldom_moves_the_probabilities_even_of_distant_rows(n, shares, sp
     assert sum(np.abs(chances(fit, new) - shares).max() > 0.03 for fit in fits) <= 3
 
 
-def test_a_fit_that_memorizes_a_real_pattern_is_no_surer_than_its_rows_allow():
-    (rows, _), (new, _) = clouds(200, (0.6, 0.4)), clouds(2000, (0.6, 0.4), seed=1)
+@pytest.mark.filterwarnings("ignore:On held-out rows")
+def test_a_few_pairs_of_neighbours_that_agree_are_no_pattern():
+    """In three columns, only a few rows are near enough to another for this kernel to see it."""
+    workflow, shares = sv.workflow("y ~ .", sv.svm_rbf(rbf_sigma=100)), (0.5, 0.5)
+    fits = [sv.calibrate(workflow.fit(noise(100, shares, seed, 3))) for seed in range(40)]
+    new = noise(500, shares, 99, 3)
+    # Each has a chance of 5%, so more than 5 of 40 has one of 1.4%.
+    assert sum(np.abs(chances(fit, new) - 0.5).max() > 0.03 for fit in fits) <= 5
+
+
+@pytest.mark.filterwarnings("ignore:On held-out rows")
+@pytest.mark.parametrize(("n", "shown"), [(200, False), (500, True)])  # 200 rows have too few neighbours
+def test_a_fit_that_memorizes_a_real_pattern_is_no_surer_than_its_rows_allow(n, shown):
+    (rows, _), (new, _) = clouds(n, (0.6, 0.4)), clouds(2000, (0.6, 0.4), seed=1)
     fit = sv.calibrate(sv.workflow("y ~ .", sv.svm_rbf(cost=0.8, rbf_sigma=300)).fit(rows))
     assert chances(fit, new)[:, 1].mean() == pytest.approx((rows["y"] == "q").mean(), abs=0.02)
-    assert log_loss(fit, new) < -(0.6 * np.log(0.6) + 0.4 * np.log(0.4))
+    by_shares = -np.log(new["y"].map(rows["y"].value_counts(normalize=True))).mean()
+    assert log_loss(fit, new) < by_shares - 0.02 if shown else np.ptp(chances(fit, new)[:, 1]) < 0.01
     assert chances(fit, rows).min() > 1e-4
 
 
