@@ -13,8 +13,8 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
 from svmstat.solvers.problem import Problem
 
-VERY_FAR = 1e5
-"""Past this many times the usual size, Newton's method cannot be trusted to cope with a value unaided."""
+FAR = 1e5
+"""How many times its column's usual size a value must be, to count as far."""
 _SAMPLE_ROWS = 1000
 _MAX_PROJECTIONS = 2000
 _TOO_MANY = "Correct or drop the values that are far from the rest of their columns."
@@ -43,7 +43,7 @@ class FarRows(NamedTuple):
         return int(self.rows[row]), int(self.columns[column])
 
 
-def find_far_rows(X: Matrix, largest: float, least_ratio: float = VERY_FAR) -> FarRows | None:
+def find_far_rows(X: Matrix, largest: float, least_ratio: float = FAR) -> FarRows | None:
     """The rows with a cell past `least_ratio` times its column's median size, or times 1 if that is more."""
     if largest <= least_ratio:
         return None
@@ -84,12 +84,12 @@ def step_clear(problem: Problem, far: FarRows, theta: Floats, walls: np.ndarray)
     for _ in range(_MAX_PROJECTIONS):
         scores = base + far.values @ w
         rounding = 1e-15 * (1 + np.abs(base) + sizes @ np.abs(w))
-        if problem.epsilon is None:  # a little past the wall, so that no order of summing falls short of it
-            missing = 1.5 * (np.clip(scores, low + rounding, high - rounding) - scores)
-            missing += np.sign(missing) * rounding
-        else:
-            missing = np.clip(scores, low, high) - scores
-            missing[np.abs(missing) <= rounding] = 0
+        # A little past the wall, so that no order of summing falls short of it; but a tube has another side.
+        inset = rounding if problem.epsilon is None else np.minimum(rounding, problem.epsilon / 2)
+        missing = np.clip(scores, low + 2 * inset, high - 2 * inset) - scores
+        missing[np.abs(missing) <= rounding] = 0
+        if problem.epsilon is None:  # overshooting ends the zigzag between walls that meet at an angle
+            missing *= 1.5
         moves = missing * walls / reach
         if not moves.any():
             break

@@ -32,6 +32,9 @@ def relative_gap(
     beta = np.clip(beta, np.where(np.isfinite(high), -most, 0), np.where(np.isfinite(low), most, 0))
     scores = Tiles(problem.X).times(theta)
     distance = np.abs(Piecewise(low, high, 1.0).stretch(scores))
+    if far is not None:  # a sum of vast terms may be inside its interval only by the luck of rounding
+        own, doubt = scores[far.rows], 2e-16 * np.abs(far.values) @ np.abs(theta[far.columns])
+        distance[far.rows] = np.maximum(np.maximum(low[far.rows] - own, own - high[far.rows]) + doubt, 0)
     # How far each score is from the edge that its dual weight pulls it towards; negative once past it.
     short = np.where(beta > 0, low - scores, np.where(beta < 0, scores - high, 0.0))
 

@@ -19,6 +19,8 @@ from svmstat.solvers.tiles import Tiles
 
 _FIRST_COLUMNS = 100
 _MAX_STEPS = 2000
+_SLIGHT_GAIN = 1e-12
+_USUAL_ERROR, _WORST_ERROR = 1e-15, 1e-14  # of a sum, as a share of its terms
 _PENALTY_STEP, _MAX_STAGES = 5, 40
 _LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 1e-22, 1e-6, 1e-3
 
@@ -29,9 +31,9 @@ class _Columns(NamedTuple):
     penalty: Floats
     lengths: Floats
 
-    def excess(self, theta: Floats, pull: Floats) -> Floats:
+    def excess(self, theta: Floats, pull: Floats, error: float = _USUAL_ERROR) -> Floats:
         """How far, beyond rounding, the loss's pull on each weight is from one that the penalty can balance."""
-        rounding = 1e-15 * self.lengths * (self.lengths[-1] + dot(self.lengths, np.abs(theta)))
+        rounding = error * self.lengths * (self.lengths[-1] + dot(self.lengths, np.abs(theta)))
         balanced = np.where(
             theta == 0, np.clip(pull, -self.penalty, self.penalty), np.sign(theta) * self.penalty
         )
@@ -69,6 +71,7 @@ def _on_working_sets(
 ) -> Point:
     """Solve for the weights in use and as many of the most urgent others, until no other column is needed."""
     (n, p), steps, stuck, next_step = X.shape, 0, False, None
+    point = Point(theta, np.zeros(n))
     while True:
         _, pull, beta, _ = tiles.sweep(loss, theta)
         lengths = np.sqrt(tiles.gram_diagonal(loss.curvature(beta)))
@@ -76,7 +79,8 @@ def _on_working_sets(
         excess = columns.excess(theta, pull)
         violation = max(float(excess.max()), 0.0)
         if steps and (violation <= aim or stuck or steps >= _MAX_STEPS):
-            return Point(theta, beta, violation, steps, next_step)
+            violation = max(float(columns.excess(theta, pull, _WORST_ERROR).max()), 0.0)
+            return Point(theta, point.beta, violation, steps, next_step)
         urgency = np.where(theta == 0, (excess - aim) / columns.lengths, np.inf)[:-1]
         ranked, size = np.argsort(-urgency), max(2 * np.count_nonzero(theta), _FIRST_COLUMNS)
         kept, left_out = np.append(np.sort(ranked[:size]), p), urgency[ranked[size:]].max(initial=0.0)
@@ -125,11 +129,15 @@ def _descend(
             if not (backwards := (theta == 0) & (step * slopes < 0)).any():
                 break
             free &= ~backwards
-        if finished:
+        gain = dot(target, step)
+        # Rounding can hide the pull on a long column, but not what a step would gain.
+        if finished and (
+            gain <= _SLIGHT_GAIN * objective or goal.max() > goal.min() or stalls >= 5 or steps >= most_steps
+        ):
             return Point(theta, beta, violation, steps, step)
         if len(entering):
             admitted = max(2 * int(free[entering].sum()), 1)
-        theta, blocked = _advance(rows, loss, slopes, theta, step, energy, dot(target, step))
+        theta, blocked = _advance(rows, loss, slopes, theta, step, energy, gain)
         # With more weights than curved rows a plain step is nearly endless, and the first zero cuts it short.
         damping = min(4 * damping, _MOST_DAMPING) if blocked else max(damping / 4, _LEAST_DAMPING)
         steps += 1

@@ -96,7 +96,8 @@ def _verified(problem: Problem, rows: Rows, cost: float, start: Point, aim: floa
             point = minimize_squared(problem, rows, loss, point.theta, goal, on_step)
             gap = 1.0 if problem.free_intercept else point.gap
             if gap > enough:
-                gap = relative_gap(problem, cost, point.theta, next_duals(rows, loss, point), enough)
+                point = point._replace(beta=next_duals(rows, loss, point))
+                gap = relative_gap(problem, cost, point.theta, point.beta, enough)
         else:
             point = minimize_hinge(problem, rows, cost, point, goal, on_step)
             gap = relative_gap(problem, cost, point.theta, point.beta, enough)
@@ -110,7 +111,8 @@ def next_duals(rows: Rows, loss: Piecewise, point: Point) -> Floats:
     """The dual weights after the next step. Too small to change the weights, it still matters to those."""
     if point.next_step is None:
         return point.beta
-    return point.beta - loss.curvature(point.beta) * rows.times(point.next_step)
+    beta = point.beta - loss.curvature(point.beta) * rows.times(point.next_step)
+    return np.where(beta * point.beta > 0, beta, 0.0)
 
 
 def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floats:

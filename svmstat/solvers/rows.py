@@ -21,6 +21,8 @@ _WORTH_COPYING = (
 )
 _MAX_CG_STEPS = 1000
 _DAMPING = 1e-14  # keeps the Hessian invertible where rounding has swallowed the penalty
+_TOLERABLE_BLUR = 1e-4  # the damping's share of the curvature along a step
+_CHEAP_FACTOR = 2e7  # rows times columns squared
 
 
 class Rows(Protocol):
@@ -93,7 +95,21 @@ class DirectRows(Tiles):
         own = np.einsum("ii->i", hessian)
         own[:] = np.maximum(own, 0) + diagonal[free]
         step[free] = solve_scaled(hessian, target[free])
+        blurred = _DAMPING * len(own) * dot(own, step[free] ** 2) > _TOLERABLE_BLUR * dot(step, target)
+        if blurred and np.count_nonzero(curved) <= max(2 * len(own), _CHEAP_FACTOR / len(own) ** 2):
+            step[free] = self._solve_by_rows(np.flatnonzero(curved), stiffness, diagonal, target)
         return step
+
+    def _solve_by_rows(self, rows: Integers, stiffness: float, diagonal: Floats, target: Floats) -> Floats:
+        """The free weights' step from a QR factor, which keeps twice the digits of the Gram matrix."""
+        free = np.isfinite(diagonal)
+        A = np.column_stack([take_rows(self._X, rows), np.ones(len(rows))])[:, free]
+        A *= np.sqrt(stiffness * (1.0 if self._weights is None else self._weights[rows, None]))
+        scale = np.sqrt(np.einsum("ij,ij->j", A, A) + diagonal[free])
+        scale[scale == 0] = 1
+        ridge = np.diag(np.maximum(np.sqrt(diagonal[free]) / scale, _DAMPING))
+        inverse = np.linalg.inv(np.linalg.qr(np.vstack([A / scale, ridge]), mode="r"))
+        return inverse @ (target[free] / scale @ inverse) / scale
 
     def _gram_of_all(self, curved: Any) -> Floats:
         if self.shape[1] > FEW_COLUMNS:

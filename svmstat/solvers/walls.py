@@ -20,18 +20,23 @@ from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.solvers.rows import rows_of
 
 _STIFFER_THAN_ALL_ROWS = 1000
-_MAX_ROUNDS, _MAX_ATTEMPTS = 8, 6
+_MAX_ROUNDS, _MAX_GUESSES = 8, 5
 
 
 def solve(problem: Problem, cost: float, far: FarRows, start: Floats, options: Options) -> Solution:
     problem = newton.dense_if_small(problem)
     aim = min(newton.aim_for(problem, options), 1e-9)
     enough = max(newton.PROMISED, options.tolerance or 0)
-    walls = ~step_clear(problem, far, start, np.ones(len(far.rows), dtype=bool))[1]
+    every = np.ones(len(far.rows), dtype=bool)
+    # Which rows are opposed depends on the other weights, so a guess that fails is followed by others.
+    guesses, tried = [~step_clear(problem, far, start, every)[1], ~every, every], set()
     attempts: list[Point] = []
     steps = 0
     with progress("Fitting around far rows", unit="Newton steps") as bar, np.errstate(all="ignore"):
-        while True:
+        while guesses and len(tried) < _MAX_GUESSES:
+            if (walls := guesses.pop(0)).tobytes() in tried:
+                continue
+            tried.add(walls.tobytes())
             point = _with_walls(problem, cost, far, walls, start, aim, lambda _: bar.advance())
             cleared, opposed = step_clear(problem, far, point.theta, walls)
             steps += point.steps
@@ -39,11 +44,9 @@ def solve(problem: Problem, cost: float, far: FarRows, start: Floats, options: O
                 gap = relative_gap(problem, cost, theta, point.beta, enough, far)
                 attempts.append(point._replace(theta=theta, remaining=max(gap, point.remaining)))
             best = min(attempts, key=lambda one: one.remaining)
-            if best.remaining <= enough or not walls.any():
+            if best.remaining <= enough:
                 break
-            walls = (
-                walls & ~opposed if opposed.any() and len(attempts) < _MAX_ATTEMPTS else np.zeros_like(walls)
-            )
+            guesses.insert(0, walls & ~opposed)
     w, b = best.theta[:-1], float(best.theta[-1])
     return Solution(w, b, best.beta, "newton", best.remaining, best.remaining <= enough, steps)
 

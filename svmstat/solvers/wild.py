@@ -10,14 +10,14 @@ import numpy as np
 from svmstat.arrays import Integers
 from svmstat.solvers import walls
 from svmstat.solvers.duality import DEFAULT_TOLERANCE, Box, exact_scores, judge
-from svmstat.solvers.far_rows import FarRows, find_far_rows, near_rows
+from svmstat.solvers.far_rows import FAR, FarRows, find_far_rows, near_rows
 from svmstat.solvers.kernels import LARGEST_VALUE
 from svmstat.solvers.problem import Options, Problem, Solution
 
 Solve = Callable[[Problem, Sequence[float]], Iterator[Solution]]
 
 _FAR_OUTCOME = 1000
-_SOMEWHAT_FAR = 100
+_SOMEWHAT_FAR, _TOO_FAR_FOR_NEWTON = 100, 1e7
 
 
 def solve(problem: Problem, costs: Sequence[float], options: Options, engine: Solve) -> Iterator[Solution]:
@@ -55,7 +55,8 @@ def _by_predictors(
         )
     if kernel is not None and not kernel.convex:  # its answer is the one that libsvm's path reaches
         return engine(problem, costs)
-    if (far := find_far_rows(problem.X, problem.largest)) is not None:
+    far = find_far_rows(problem.X, problem.largest)
+    if far is not None and (kernel is not None or far.ratios.max() > _TOO_FAR_FOR_NEWTON):
         return _near_rows_first(problem, costs, options, engine, far)
     solutions = engine(problem, costs)
     if kernel is not None:
@@ -76,11 +77,11 @@ def _judged(
 
 def _retried(problem: Problem, cost: float, solution: Solution, options: Options) -> Solution:
     """A linear solution that fell short is tried again, if rows that are somewhat far may be the cause."""
-    if solution.converged or (far := find_far_rows(problem.X, problem.largest, _SOMEWHAT_FAR)) is None:
-        return solution
-    return min(
-        solution, walls.solve(problem, cost, far, solution.theta, options), key=lambda one: one.optimality
-    )
+    for ratio in (FAR, _SOMEWHAT_FAR):
+        if not solution.converged and (far := find_far_rows(problem.X, problem.largest, ratio)) is not None:
+            again = walls.solve(problem, cost, far, solution.theta, options)
+            solution = min(solution, again, key=lambda one: one.optimality)
+    return solution
 
 
 def _near_rows_first(
