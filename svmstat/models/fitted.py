@@ -173,6 +173,8 @@ class FittedModel:
         confidence = decision @ self._pair_signs
         votes, rows = self._votes(decision), np.arange(len(decision))
         scores = votes + confidence / (3 * (np.abs(confidence) + 1))
+        if self.calibration is not None:  # the probabilities then choose the class
+            return scores
         elected, highest = votes.argmax(axis=1), scores.argmax(axis=1)
         scores[rows, elected], scores[rows, highest] = scores[rows, highest], scores[rows, elected]
         return scores

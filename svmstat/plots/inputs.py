@@ -88,10 +88,8 @@ def scored(fit: FittedWorkflow, frame: pd.DataFrame) -> pd.DataFrame:
     truth, scores = column_of(frame, fit.outcome).array, fit.scores(frame)
     if not fit.classes:
         return pd.DataFrame({"truth": numbers(fit, frame, fit.outcome), "pred": scores.decision[:, 0]})
-    columns = predictions.class_column(scores, predictions.class_dtype(fit.model))
-    columns |= predictions.decision_columns(fit.model, scores, by_class=True)
-    if scores.probabilities is not None:
-        columns |= predictions.probability_columns(fit.model, scores)
+    columns = predictions.every_class_column(fit.model, scores)
+    columns = predictions.with_class_labels(columns, predictions.class_dtype(fit.model))
     table = pd.DataFrame({"truth": truth, **columns})
     if fit.event is not None:
         table.attrs[EVENT_ATTRIBUTE] = fit.event

@@ -22,7 +22,7 @@ _MAX_STEPS = 2000
 _SLIGHT_GAIN = 1e-12
 _USUAL_ERROR, _WORST_ERROR = 1e-15, 1e-14  # of a sum, as a share of its terms
 _PENALTY_STEP, _MAX_STAGES = 5, 40
-_LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 1e-22, 1e-6, 1e-3
+_LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 1e-18, 1e-6, 1e-3
 
 
 class _Columns(NamedTuple):

@@ -29,7 +29,8 @@ def solve(problem: Problem, cost: float, far: FarRows, start: Floats, options: O
     enough = max(newton.PROMISED, options.tolerance or 0)
     every = np.ones(len(far.rows), dtype=bool)
     # Which rows are opposed depends on the other weights, so a guess that fails is followed by others.
-    guesses, tried = [~step_clear(problem, far, start, every)[1], ~every, every], set()
+    guesses = [~step_clear(problem, far, start, every)[1], ~every, every]
+    tried: set[bytes] = set()
     attempts: list[Point] = []
     steps = 0
     with progress("Fitting around far rows", unit="Newton steps") as bar, np.errstate(all="ignore"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _ORDINARY_RANGE = 1000
 _SAMPLE_STEP, _TALL_ROWS = 32, 20_000
 _LARGEST_VALUE = 1e100  # products of three such values still fit a float
 _HARMFUL_SWELLING = 3
+_DESCRIPTION = re.compile(r" holds \S+ in row .*, while its other values run from .*", re.DOTALL)
 
 
 class WildCell(NamedTuple):
@@ -85,6 +87,11 @@ def warn_of_wild(table: Table, cells: Sequence[WildCell], harm: str) -> None:
             f"{cell.described(table.row_name(cell.rows[0]))}. {harm}{alike} If it stands for a missing value, "
             f'read the file with na=["{cell.text}"]; if it is real, take the column\'s log or drop the row.'
         )
+
+
+def without_cell(note: str) -> str:
+    """A warning about a wild value as a saved fit may keep it: with no value or row label from the data."""
+    return _DESCRIPTION.sub(" holds a wild value.", note)
 
 
 def check_sizes(table: Table, columns: Sequence[str]) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -33,7 +34,7 @@ from svmstat.workflows.sharing import without_data
 from svmstat.workflows.support import support_frame
 from svmstat.workflows.training import Training
 
-_BATCH_ROWS = 1 << 17
+_BATCH_ROWS, _BATCH_SCORES = 1 << 17, 1 << 21
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,26 +91,27 @@ class FittedWorkflow(Shown):
 
     def scores(self, data: FrameLike) -> Scores:
         """Predictions as plain arrays, in the outcome's own units."""
-        table = self.prepared.schema.read(as_frame(data), ())
-        if len(table) <= _BATCH_ROWS:
-            scores = self._scores(table)
-        else:
-            with collect_warnings() as notes:
-                batches = (
-                    table.take(np.arange(run.start, run.stop)) for run in slices(len(table), _BATCH_ROWS)
-                )
-                parts = [self._scores(batch) for batch in batches]
-            for note in {str(note): note for note in notes}.values():
-                warn(str(note), type(note))
-            joined: list[Any] = [
-                None if same[0] is None else np.concatenate(same) for same in zip(*parts, strict=True)
-            ]
-            scores = Scores(*joined)
-        return (
-            scores
-            if self.classes
-            else scores._replace(decision=self.prepared.invert(self.outcome, scores.decision))
-        )
+        return Scores(**self._in_batches(as_frame(data), Scores._asdict))
+
+    def _in_batches(self, frame: pd.DataFrame, kept: Callable[[Scores], dict[str, Any]]) -> dict[str, Any]:
+        """The arrays that are `kept` of each batch's scores, joined. A score for every pair of classes is large."""
+        table = self.prepared.schema.read(frame, ())
+        batches = slices(len(table), min(_BATCH_ROWS, _BATCH_SCORES // (len(self.model.contrasts) or 1)))
+        if len(batches) <= 1:
+            return kept(self._scores(table))
+        joined: dict[str, Any] = {}
+        with collect_warnings() as notes:
+            for run in batches:
+                for name, part in kept(self._scores(table.take(np.arange(run.start, run.stop)))).items():
+                    if name not in joined:
+                        joined[name] = (
+                            None if part is None else np.empty((len(table), *part.shape[1:]), part.dtype)
+                        )
+                    if part is not None:
+                        joined[name][run] = part
+        for note in {str(note): note for note in notes}.values():
+            warn(str(note), type(note))
+        return joined
 
     def _scores(self, table: Table) -> Scores:
         X = self.prepared.apply(table).matrix(self.model.terms)
@@ -123,7 +125,11 @@ class FittedWorkflow(Shown):
             names = _infinite(table.take(np.flatnonzero(spoiled))) or names
         if names:
             raise DataError(f"{quoted(names)} holds infinity. Correct those cells or make them missing.")
-        return scores
+        return (
+            scores
+            if self.classes
+            else scores._replace(decision=self.prepared.invert(self.outcome, scores.decision))
+        )
 
     def predict(self, new_data: FrameLike, type: PredictionType | None = None) -> pd.DataFrame:
         """One row for each row of `new_data`, on its index. A missing predictor gives a missing prediction.
@@ -136,15 +142,17 @@ class FittedWorkflow(Shown):
         """
         check_choice("type", type, (None, "class", "prob", "decision") if self.classes else (None, "numeric"))
         frame = as_frame(new_data, "new_data")
-        scores = self.scores(frame)
-        if not self.classes:
-            columns: dict[str, Any] = {"pred": scores.decision[:, 0]}
-        elif type == "prob":
-            columns = predictions.probability_columns(self.model, scores)
-        elif type == "decision":
-            columns = predictions.decision_columns(self.model, scores, by_class=False)
-        else:
-            columns = predictions.class_column(scores, self._class_dtype)
+
+        def wanted(scores: Scores) -> dict[str, Any]:
+            if not self.classes:
+                return {"pred": scores.decision[:, 0]}
+            if type == "prob":
+                return predictions.probability_columns(self.model, scores)
+            if type == "decision":
+                return predictions.decision_columns(self.model, scores, by_class=False)
+            return predictions.class_codes(scores)
+
+        columns = predictions.with_class_labels(self._in_batches(frame, wanted), self._class_dtype)
         return self._marked(pd.DataFrame(columns, index=frame.index, copy=False))
 
     def augment(self, new_data: FrameLike, *, prefix: str = "") -> pd.DataFrame:
@@ -155,15 +163,12 @@ class FittedWorkflow(Shown):
         each new name, for data that already have such a column.
         """
         frame = as_frame(new_data, "new_data")
-        scores = self.scores(frame)
         if self.classes:
-            truth_dtype = frame.dtypes.get(self.outcome)
-            columns = predictions.class_column(scores, predictions.comparable(self._class_dtype, truth_dtype))
-            columns |= predictions.decision_columns(self.model, scores, by_class=True)
-            if scores.probabilities is not None:
-                columns |= predictions.probability_columns(self.model, scores)
+            dtype = predictions.comparable(self._class_dtype, frame.dtypes.get(self.outcome))
+            columns = self._in_batches(frame, partial(predictions.every_class_column, self.model))
+            columns = predictions.with_class_labels(columns, dtype)
         else:
-            columns = {"pred": scores.decision[:, 0]}
+            columns = {"pred": self.scores(frame).decision[:, 0]}
             if has_column(frame, self.outcome):
                 truth = self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome)
                 columns["resid"] = truth - columns["pred"]

@@ -25,8 +25,23 @@ def comparable(own: pd.CategoricalDtype, truth: Any) -> pd.CategoricalDtype:
     return truth if list(map(label_text, truth.categories)) == list(map(label_text, own.categories)) else own
 
 
-def class_column(scores: Scores, dtype: pd.CategoricalDtype) -> dict[str, Any]:
-    return {"pred_class": pd.Categorical.from_codes(scores.codes, dtype=dtype, validate=False)}
+def class_codes(scores: Scores) -> dict[str, Any]:
+    return {"pred_class": scores.codes}
+
+
+def every_class_column(model: FittedModel, scores: Scores) -> dict[str, Any]:
+    """The class codes, a decision value for each class, and any probabilities."""
+    columns = class_codes(scores) | decision_columns(model, scores, by_class=True)
+    return columns if scores.probabilities is None else columns | probability_columns(model, scores)
+
+
+def with_class_labels(columns: dict[str, Any], dtype: pd.CategoricalDtype) -> dict[str, Any]:
+    """The columns, with any `class_codes` turned into classes."""
+    if "pred_class" not in columns:
+        return columns
+    return columns | {
+        "pred_class": pd.Categorical.from_codes(columns["pred_class"], dtype=dtype, validate=False)
+    }
 
 
 def probability_columns(model: FittedModel, scores: Scores) -> dict[str, Any]:

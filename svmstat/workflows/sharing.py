@@ -15,13 +15,13 @@ from svmstat.preprocessing.prepared import PreparedRecipe, prepare
 from svmstat.preprocessing.trimming import can_trim
 from svmstat.tables.fingerprint import settled
 from svmstat.tables.levels import label_text
+from svmstat.tables.wild import without_cell
 
 if TYPE_CHECKING:
     from svmstat.workflows.fitted import FittedWorkflow
 
-_QUOTATION = re.compile(
-    r'(?<!\S)".*?"(?=[,:;.)]?(?:\s|$))', re.DOTALL
-)  # but not code, as in mode="regression"
+# Quoted text, but not code, as in mode="regression".
+_QUOTATION = re.compile(r'(?<!\S)".*?"(?=[,:;.)]?(?:\s|$))', re.DOTALL)
 
 
 def without_data(fit: FittedWorkflow) -> FittedWorkflow:
@@ -39,7 +39,8 @@ def _without_quoted_data(fit: FittedWorkflow, prepared: PreparedRecipe) -> tuple
         names += [*step.columns, *step.transform.nonlinear_outputs]
     held = {quoted([name]) for name in names}
     return tuple(
-        _QUOTATION.sub(lambda found: found[0] if found[0] in held else '"..."', note) for note in fit.notes
+        _QUOTATION.sub(lambda found: found[0] if found[0] in held else '"..."', without_cell(note))
+        for note in fit.notes
     )
 
 

@@ -1,5 +1,7 @@
 """One wild value never ruins a fit in silence: the fit is right, or a message names the cell."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +186,14 @@ def test_a_column_that_differs_only_by_rounding_is_constant(how, size):
         with pytest.warns(DataWarning, match="constant"):
             fit = sv.workflow(getattr(recipe, f"step_{how}")("same"), sv.svm_linear()).fit(data)
     assert fit.tidy("original").set_index("term").loc["same", "estimate"] == 0
+
+
+def test_a_saved_fit_keeps_the_warning_but_not_the_cell(tmp_path):
+    data = iris_with(987654.5).rename(index={120: "patient-120"})
+    with pytest.warns(DataWarning, match="987654.5 in row patient-120"):
+        fit = sv.workflow("species ~ .", sv.svm_linear(scaled=True)).fit(data)
+    sv.save(fit, tmp_path / "model.json")
+    for content in ((tmp_path / "model.json").read_bytes(), pickle.dumps(fit)):
+        assert b"patient" not in content
+        assert b"987654.5" not in content
+    assert sv.load(tmp_path / "model.json").notes == ('"petal_width" holds a wild value.',)
