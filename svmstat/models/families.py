@@ -50,10 +50,11 @@ def svm_linear(
         "auto" fits each class against the rest, or each pair for kernlab's problem. "crammer_singer" fits
         all classes in one problem.
     center
-        Centre any predictor or numeric outcome whose range excludes zero, and shift the intercept back,
-        so that a penalized intercept cannot ruin the fit. False gives raw LIBLINEAR.
+        Centre any predictor or numeric outcome whose range excludes zero on its median, and shift the
+        intercept back, so that a penalized intercept cannot ruin the fit.
+        False gives raw LIBLINEAR.
     scaled
-        Standardize the predictors and a numeric outcome inside the fit, as kernlab does.
+        Standardize the numeric predictors and a numeric outcome inside the fit, as kernlab does.
     event
         The class for which decision values are positive: by default 1, true or yes, or else the first level.
 
@@ -80,7 +81,7 @@ def svm_rbf(
     """An SVM with kernlab's kernel ``exp(-rbf_sigma * squared distance)``.
 
     `rbf_sigma` defaults to kernlab's estimate, drawn from a fixed seed; "scale" is scikit-learn's gamma.
-    Predictors and a numeric outcome are standardized unless ``scaled=False``, so `margin` (default 0.1) is
+    Numeric predictors and outcomes are standardized unless ``scaled=False``, so `margin` (default 0.1) is
     in standard deviations of the outcome. The other arguments are those of `svm_linear`.
     """
     return _spec("svm_rbf", intercept="free", **locals())

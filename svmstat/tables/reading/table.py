@@ -69,7 +69,7 @@ def read_table(
     col_types : dict, optional
         "number", "text" or "boolean" for some columns.
     na : list of str
-        More spellings of a missing value.
+        More spellings of a missing value. A number, such as 9999, matches however the file spells it.
     usual_na : bool
         Whether NA, ?, N/A and the like are missing. An empty cell always is.
     labels : {"check", "merge", "keep"}
