@@ -226,14 +226,15 @@ class Refit:
         model, reply = self.fit.model, self.reply
         if self.script.engine == "LiblineaR":
             ours, theirs = reply["objectives"]["svmstat"], reply["objectives"]["r"]
-            solver = "R" if self.finishes else "LiblineaR"
-            evidence = f"by R's own arithmetic its objective is {theirs:.12g} and svmstat's is {ours:.12g}."
             is_unique = model.spec.penalty == "l2"  # the objective is then strictly convex
-            # Where R has found the one optimum, an objective that only ties with it is no excuse for other weights.
-            rounding = -_OBJECTIVE_ROUNDING if is_unique and self.finishes else _OBJECTIVE_ROUNDING
-            if ours <= theirs * (1 + rounding):
+            # Once R has found the one optimum, nothing excuses other weights.
+            if ours <= theirs * (1 + _OBJECTIVE_ROUNDING) and not (is_unique and self.finishes):
+                solver = "R" if self.finishes else "LiblineaR"
                 or_else = "" if is_unique else ", or the optimum is not unique"
-                return f"{solver} stopped short of the optimum{or_else}: {evidence}"
+                return (
+                    f"{solver} stopped short of the optimum{or_else}: by R's own "
+                    f"arithmetic its objective is {theirs:.12g} and svmstat's is {ours:.12g}."
+                )
         elif self.script.engine == "kernlab" and model.report.optimality <= DEFAULT_TOLERANCE:
             violation = reply["violation"]
             gap = np.nanmax(np.abs(decision - self.decision) / self.limits(1.0), initial=0)
