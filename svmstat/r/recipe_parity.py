@@ -166,11 +166,12 @@ def _model_input_rows(refit: Refit) -> list[Row]:
         names.append(fit.outcome)
         ours = np.c_[ours, (refit.baked.vector(fit.outcome) - outcome_center) / outcome_scale]
     # The script removes columns of zeros, which LiblineaR mishandles.
-    varies = np.ptp(ours, axis=0) > 0
+    spreads = dict(zip(refit.design.terms, refit.design.summary.sd, strict=True))
+    varies = np.array([spreads.get(name) != 0 for name in names])
     kept = [index for index, name in enumerate(names) if name in theirs or varies[index]]
     names = [names[index] for index in kept]
     rows = different_names("baked data", [*names, fit.outcome], theirs.columns)
-    return rows or _number_rows("baked data", names, ours[:, kept], theirs)
+    return rows or _number_rows("baked data", names, ours[:, kept], ~varies[kept], theirs)
 
 
 def _table_rows(stage: str, table: Table, theirs: pd.DataFrame) -> list[Row]:
@@ -178,7 +179,8 @@ def _table_rows(stage: str, table: Table, theirs: pd.DataFrame) -> list[Row]:
     if rows := different_names(stage, expected, [name for name in theirs if name not in table.roles]):
         return rows
     numeric = [name for name in theirs if table.kind(name) in NUMBER_KINDS]
-    rows = _number_rows(stage, numeric, table.dense(numeric), theirs) if numeric else []
+    if numeric:
+        rows = _number_rows(stage, numeric, table.dense(numeric), table.summary(numeric).sd == 0, theirs)
     for name in expected:
         if table.kind(name) == "nominal" and len(table) == len(theirs):
             block = table.nominal(name)
@@ -189,8 +191,10 @@ def _table_rows(stage: str, table: Table, theirs: pd.DataFrame) -> list[Row]:
     return rows
 
 
-def _number_rows(stage: str, names: list[str], ours: np.ndarray, theirs: pd.DataFrame) -> list[Row]:
+def _number_rows(
+    stage: str, names: list[str], ours: np.ndarray, is_constant: np.ndarray, theirs: pd.DataFrame
+) -> list[Row]:
     limits = RECIPE_LIMIT * np.fmax.reduce(np.abs(np.nan_to_num(ours, posinf=0, neginf=0)), axis=0)
-    limits[np.ptp(ours, axis=0) == 0] += RECIPE_LIMIT  # a centred constant is nothing but rounding
+    limits[is_constant] += RECIPE_LIMIT  # a centred constant is nothing but rounding
     values = theirs[names].to_numpy(dtype=float)
     return compare(stage, lambda row, column: f"{names[column]}, row {row + 1}", ours, values, limits)

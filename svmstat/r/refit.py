@@ -23,7 +23,7 @@ from svmstat.r.translate import Script, fit_script
 from svmstat.solvers.duality import DEFAULT_TOLERANCE
 from svmstat.tables.table import Table
 from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.training import design_of
+from svmstat.workflows.training import Training
 
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
 # The default tolerance can leave a kernel fit's decision values a few thousandths off. libsvm goes on to
@@ -106,7 +106,11 @@ class Refit:
 
     @cached_property
     def design(self) -> Design:
-        return design_of(self.fit.prepared, self.baked)
+        """What the model was fitted to."""
+        with collect_warnings():
+            return Training(
+                self.fit.recipe, self.fit.spec, self.fit.prepared.schema, self.training
+            ).prepare()[1]
 
     @cached_property
     def new_rows(self) -> Any:

@@ -29,7 +29,7 @@ from svmstat.workflows.fitted import FittedWorkflow
 
 _MOST_PROBED_TERMS = 1000
 _ALL_ZERO = Code(r"step_rm(all_predictors() & where(\(x) is.numeric(x) && all(x == 0)))")
-_CONSTANT = Code(r"step_center(all_predictors() & where(\(x) is.numeric(x) && var(x) == 0))")
+_CONSTANT = Code(r"step_center(all_predictors() & where(\(x) is.numeric(x) && !varies(x)))")
 
 
 @dataclass(frozen=True)

@@ -256,6 +256,14 @@ def test_a_column_in_very_small_units(iris, step):
     assert sv.check_parity(sv.workflow(rec, sv.svm_linear()).fit(rows)).passed
 
 
+def test_a_column_that_only_rounding_varies(iris):
+    rows = iris.assign(flat=[0.3, 0.1 + 0.2] * 75)
+    formula, normalized = "species ~ .", sv.recipe("species ~ .", rows).step_normalize(sv.all_predictors())
+    for steps, spec in ((formula, sv.svm_rbf()), (formula, sv.svm_linear()), (normalized, sv.svm_linear())):
+        result = sv.check_parity(sv.workflow(steps, spec).fit(rows))
+        assert result.passed, result
+
+
 def test_the_default_run_names_what_r_does_differently(iris):
     fit = sv.workflow("sepal_length ~ petal_length", sv.svm_linear(cost=30)).fit(iris)
     notes = " ".join(sv.check_parity(fit).notes)
