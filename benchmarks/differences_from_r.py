@@ -135,6 +135,29 @@ def column_of_rounding_errors():
     yield f"Sonar: {case.both('normalized, linear', case.normalized, sv.svm_linear())}"
 
 
+def column_in_tiny_units():
+    case = Case("Sonar", lambda data: (data.drop(columns="y") * 1e-17).assign(y=data["y"]))
+    yield f"Sonar times 1e-17: {case.both('normalized, linear', case.normalized, sv.svm_linear())}"
+
+
+def factors_with_backticks():
+    case = Case(
+        "attrition", lambda data: data.rename(columns=lambda name: name if name == "y" else f"{name} 1")
+    )
+    theirs = case.r("predicted(y ~ ., svm_rbf(mode, cost = 4, rbf_sigma = 0.05))")
+    ours = case.ours("y ~ .", sv.svm_rbf(cost=4, rbf_sigma=0.05))
+    left = (case.test["y"] == "Yes").to_numpy()
+    found = [(np.asarray(classes, str)[left] == "Yes").sum() for classes in (theirs, ours)]
+    yield f"attrition: of {left.sum()} leavers R finds {found[0]}; svmstat {found[1]}"
+
+
+def logical_in_a_linear_formula():
+    case = Case(
+        "wa_churn", lambda data: data[["tenure", "y"]].assign(paperless=data["paperless_billing"] > 0)
+    )
+    yield f"wa_churn: R's terms are {case.r('tidy(fit(workflow(y ~ ., linear), train))$term')}"
+
+
 def only_factors():
     case = Case("ames", lambda data: data[["Neighborhood", "Overall_Cond", "Bldg_Type", "y"]])
     yield f"ames: {case.both('y ~ ., svm_rbf(mode, rbf_sigma = 0.1)', 'y ~ .', sv.svm_rbf(rbf_sigma=0.1))}"
@@ -210,7 +233,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", sv.SvmstatWarning)
     for measure in (
         *(the_answer, cost, distance_from_zero, default_tube, event, level_order, missing_predictor),
-        *(constant_column, column_of_rounding_errors, only_factors, step_on_the_outcome, sigma_left_out),
+        *(constant_column, column_of_rounding_errors, column_in_tiny_units, factors_with_backticks),
+        *(logical_in_a_linear_formula, only_factors, step_on_the_outcome, sigma_left_out),
         *(id_column, failing_candidate, many_classes, probabilities, class_weights, last_predictor_zero),
     ):
         for finding in measure():

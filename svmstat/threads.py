@@ -15,6 +15,8 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+from svmstat.forking import ForkSafeLock
+
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
@@ -56,7 +58,7 @@ class _OneBlasThread:
     """BLAS has one thread count for the whole process, so the last user to leave restores it."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._users = 0
         self._limits: dict[bool, Any] = {}
 

@@ -14,7 +14,6 @@ from svmstat.cli.options import FileOptions, SplitOptions
 from svmstat.errors import RError, UnsupportedError, warn
 from svmstat.plots.slices import text_predictors
 from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.sharing import with_whole_recipe
 
 if TYPE_CHECKING:
     from svmstat.r.results import Parity
@@ -56,8 +55,7 @@ def run_parity(
     fit: FittedWorkflow, file: Path, split: SplitOptions, reading: FileOptions, *, as_json: bool
 ) -> Status:
     data = ModelColumns(fit, list(fit.prepared.schema.kinds)).table(file, reading)
-    training = _training_rows(fit, data, split)
-    verdict = check_against_r(with_whole_recipe(fit, training), training)
+    verdict = check_against_r(fit, _training_rows(fit, data, split))
     if as_json:
         say_json(verdict.record())
     else:

@@ -153,7 +153,9 @@ def _is_sparse(data: pd.DataFrame) -> bool:
     return any(isinstance(dtype, pd.SparseDtype) for dtype in data.dtypes)
 
 
-def _recipe(training: Dataset, options: RecipeOptions, spec: ModelSpec, every_row: pd.DataFrame) -> Recipe:
+def _recipe(
+    training: Dataset, options: RecipeOptions, spec: ModelSpec, every_row: pd.DataFrame
+) -> Recipe | str:
     data, texts = training.data, training.texts
     kinds = {
         name: dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
@@ -174,6 +176,10 @@ def _recipe(training: Dataset, options: RecipeOptions, spec: ModelSpec, every_ro
             recipe = recipe.step_impute_median(sv.all_of(numeric))
         if categories:
             recipe = recipe.step_impute_mode(sv.all_of(categories))
+    if (
+        spec.codes_factors and not recipe.steps and not texts
+    ):  # the model scales, and codes as R's formula does
+        return training.formula
     if options.normalize and set(kinds.values()) & set("iuf") and not _is_sparse(data):
         recipe = recipe.step_normalize(sv.all_numeric_predictors())
     if categories and not spec.codes_factors:

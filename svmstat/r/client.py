@@ -20,8 +20,8 @@ from typing import Any, Self
 
 from svmstat._resources import bundled
 from svmstat.errors import RError, check_number
+from svmstat.forking import ForkSafeLock
 from svmstat.r import worker
-from svmstat.r.forking import ForkSafeLock
 from svmstat.r.values import Wire, decode, encode
 
 DEFAULT_TIMEOUT = 600.0

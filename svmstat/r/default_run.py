@@ -15,6 +15,7 @@ from svmstat.r.refit import Refit
 from svmstat.r.resampling_parity import drawing
 from svmstat.r.translate import default_script
 from svmstat.resampling.splits import Split
+from svmstat.workflows.coding import codes_formula_logicals
 
 _SEED = 123
 
@@ -49,7 +50,7 @@ def _changed_predictions(refit: Refit, predictions: Any) -> str:
 
 def _coding_reasons(refit: Refit, typed: RecipeText) -> Iterator[str]:
     kinds = {name: typed.source.kind(name) for name in typed.source.predictors}
-    if typed.is_formula and "logical" in kinds.values():
+    if typed.is_formula and "logical" in kinds.values() and not codes_formula_logicals(refit.fit.recipe):
         yield "A workflow's formula makes plain numbers of logicals, with two columns for the first."
     odd = [name for name in typed.factors if kinds[name] == "nominal" and syntactic(name) != name]
     if odd and refit.fit.spec.scaled:

@@ -17,9 +17,9 @@ import pandas as pd
 
 from svmstat.display import Shown
 from svmstat.errors import RError, RNotFoundError, quoted
+from svmstat.forking import ForkSafeLock
 from svmstat.progress import progress
 from svmstat.r.client import Interpreter, RSession
-from svmstat.r.forking import ForkSafeLock
 
 FOLDER_VARIABLE = "SVMSTAT_R_DIR"
 _NEEDED = ("tidymodels", "LiblineaR", "kernlab", "jsonlite")

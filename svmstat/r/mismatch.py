@@ -25,6 +25,7 @@ from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.summary import summarize
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sharing import with_whole_recipe
 
 _TIGHT = 1e-7
 _SEEDS = 10
@@ -62,6 +63,7 @@ def explain_mismatch(
         )
     check_number("tolerance", tolerance, above=0)
     frame = fit.training_data(data).rename(columns=str)
+    fit = with_whole_recipe(fit, frame)
     theirs = import_fit(path, None, None, timeout)
     if fit.mode != theirs.fit.mode:
         evidence = f"R's fit is a {theirs.fit.mode} and svmstat's a {fit.mode}."

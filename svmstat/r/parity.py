@@ -22,6 +22,7 @@ from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.tuning.final_fit import LastFit
 from svmstat.tuning.results import TuneResults
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sharing import with_whole_recipe
 
 
 def check_parity(
@@ -91,6 +92,7 @@ def _check_fit(
         note = "These are not the data that the model was fitted to. Give the training rows, unchanged."
         return Parity((*rows, Row("data", "training rows", *sizes, "failed", note)), False)
     rows.append(Row("data", "training rows", *sizes, "passed"))
+    fit = with_whole_recipe(fit, train)
     read = fit.prepared.schema.read
     training = predicted = read(train)
     if split or new_data is not None:

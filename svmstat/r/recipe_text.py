@@ -107,7 +107,10 @@ class RecipeText:
         return (
             self.source.kind(name) == "logical"
             and not used
-            and (name in self.factors or (self.as_typed and not self.steps))
+            and (
+                name in self.factors
+                or (self.as_typed and all(step is self.left_to_engine for step in self.steps))
+            )
         )
 
     def add(self, code: str) -> None:

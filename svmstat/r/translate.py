@@ -25,7 +25,9 @@ from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.summary import medians
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
+from svmstat.workflows.coding import codes_formula_logicals
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sharing import with_whole_recipe
 
 _MOST_PROBED_TERMS = 1000
 _ALL_ZERO = Code(r"step_rm(all_predictors() & where(\(x) is.numeric(x) && all(x == 0)))")
@@ -90,6 +92,7 @@ def to_r(
         source, design = Table.of([schema.blank(name, 0) for name in schema.kinds], 0, schema.roles), None
     else:
         frame = fit.training_data(data)
+        fit = with_whole_recipe(fit, frame)
         source, design = schema.read(frame), fit.design(frame)
         if model_text.partly_scaled(fit.model, design):
             raise UnsupportedError(
@@ -147,9 +150,10 @@ def default_script(fit: FittedWorkflow, source: Table) -> Script | None:
     model = model_text.plain_specification(fit.spec, engine)
     if model is None:
         return None
-    recipe = RecipeText.of(
-        source, fit.prepared.steps, fit.classes, codes_factors=engine == "kernlab", as_typed=True
-    )
+    steps = fit.prepared.steps[
+        2 if codes_formula_logicals(fit.recipe) else 0 :
+    ]  # R's formula does those itself
+    recipe = RecipeText.of(source, steps, fit.classes, codes_factors=engine == "kernlab", as_typed=True)
     text = _render(recipe, len(recipe.calls), **_results(fit, recipe, 0), engine=engine, model=model)
     return Script(text, recipe, engine)
 

@@ -23,6 +23,7 @@ from svmstat.tables.reading.numbers import looks_like_number
 from svmstat.tables.reading.options import USUAL_MISSING
 from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME
+from svmstat.workflows.coding import codes_formula_logicals
 from svmstat.workflows.fitted import FittedWorkflow
 
 _PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "liblinear-official", "statsmodels", "plotnine")
@@ -77,9 +78,12 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
                 " - ".join([".", *(backtick(name) for name in train.columns if name not in used)]),
                 key=len,
             )
-    calls = [f"sv.recipe({f'{backtick(fit.outcome)} ~ {right}'!r}, train)"]
+    formula = f"{backtick(fit.outcome)} ~ {right}"
+    calls = [f"sv.recipe({formula!r}, train)"]
     calls += [f".update_role({name!r}, new_role={role!r})" for name, role in roles.items()]
     calls += [_step_code(step) for step in recipe.steps if not isinstance(step, ModelMatrix)]
+    if codes_formula_logicals(recipe):  # no method of a recipe does that
+        calls = [repr(formula)]
     weights = "".join(
         f".add_case_weights({name!r})" for name, role in recipe.roles.items() if role == CASE_WEIGHTS
     )

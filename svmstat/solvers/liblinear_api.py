@@ -7,7 +7,6 @@ are mirrored here instead.
 from __future__ import annotations
 
 import ctypes
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -19,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.forking import ForkSafeLock
 from svmstat.progress import progress
 from svmstat.threads import interruptible, slices, spread
 
@@ -26,7 +26,7 @@ _NODE = np.dtype([("index", np.intc), ("value", np.float64)], align=True)
 _DETERMINISTIC_SOLVERS = (2, 11)
 _INSTANT_CELLS = 20_000
 _listeners: dict[int, Callable[[bytes], None]] = {}
-_locks: dict[tuple[str, int], threading.Lock] = {}
+_printer_lock, _random_state_lock = ForkSafeLock(), ForkSafeLock()
 
 
 class _Problem(ctypes.Structure):
@@ -80,11 +80,6 @@ def _c_runtime() -> Any:
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
-def _lock(name: str) -> threading.Lock:
-    """One for each process, since a fork copies a held lock without the thread that would release it."""
-    return _locks.setdefault((name, os.getpid()), threading.Lock())
-
-
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 def _relay(message: bytes) -> None:
     """The library has one printer for all threads, and any of them may be inside it, so this is never freed."""
@@ -94,7 +89,7 @@ def _relay(message: bytes) -> None:
 
 @contextmanager
 def _printing_to(on_message: Callable[[bytes], None] | None) -> Iterator[None]:
-    with _lock("printer"):
+    with _printer_lock:
         if on_message:
             _listeners[threading.get_ident()] = on_message
         # A C function as the silent printer, so that the solver never waits for the interpreter.
@@ -162,7 +157,7 @@ def train(
             *(None if start is None else start.ctypes.data, not free_intercept, False),
         )
         shuffles = solver not in _DETERMINISTIC_SOLVERS
-        with _lock("random state") if shuffles else nullcontext(), _printing_to(on_message):
+        with _random_state_lock if shuffles else nullcontext(), _printing_to(on_message):
             if shuffles:
                 _c_runtime().srand(1)
             model = library.train(ctypes.byref(problem), ctypes.byref(parameter))

@@ -11,18 +11,15 @@ from svmstat.errors import ArgumentError, DataError, collect_warnings, quoted, w
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe, recipe
-from svmstat.preprocessing.steps.categories import ModelMatrix, check_category
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.fingerprint import take_fingerprint
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
-from svmstat.tables.selectors import all_nominal_predictors, all_predictors
-from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.tables.table import CASE_WEIGHTS
+from svmstat.workflows.coding import MODEL_MATRIX, with_coding
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import Training
-
-_MODEL_MATRIX = ModelMatrix(selectors=(all_predictors(),))
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,7 +83,7 @@ class Workflow(Shown):
         spec = self.spec if self.spec.mode else self.spec.set_mode(_mode(steps, frame))
         schema = steps.schema(frame, spec.mode)
         table = schema.read(frame)
-        steps = _coding_factors(steps, spec, table, is_formula=isinstance(self.preprocessor, str))
+        steps = with_coding(steps, spec, table, is_formula=isinstance(self.preprocessor, str))
         if spec.mode == "classification" and schema.outcome is not None:
             outcome = table.nominal(str(schema.outcome))
             if self.spec.mode is None and len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
@@ -105,7 +102,7 @@ class Workflow(Shown):
         for note in notes:
             warn(str(note), type(note))
         steps = training.recipe
-        if steps.steps[-1:] == (_MODEL_MATRIX,) and not prepared.steps[-1].columns:  # no factor reached it
+        if steps.steps[-1:] == (MODEL_MATRIX,) and not prepared.steps[-1].columns:  # no factor reached it
             steps, prepared = (
                 replace(steps, steps=steps.steps[:-1]),
                 replace(prepared, steps=prepared.steps[:-1]),
@@ -120,18 +117,6 @@ class Workflow(Shown):
         if self.case_weights is not None:
             sections.append(f'case weights: "{self.case_weights}"')
         return ["Workflow", *sections, f"model: {self.spec or 'none yet'}"]
-
-
-def _coding_factors(steps: Recipe, spec: ModelSpec, table: Table, *, is_formula: bool) -> Recipe:
-    """The recipe, ending in the coding that R would give its factors: the engine's own, or else a formula's."""
-    factors = [name for name in table.predictors if table.kind(name) in ModelMatrix.accepts]
-    nominal = [table.nominal(name) for name in factors if table.kind(name) == "nominal"]
-    for column in nominal if is_formula else ():
-        check_category(column)
-    if factors and spec.codes_factors:
-        own = tuple(step for step in steps.steps if step != _MODEL_MATRIX)
-        return replace(steps, steps=(*own, _MODEL_MATRIX))
-    return steps.step_dummy(all_nominal_predictors()) if is_formula and nominal else steps
 
 
 def _check_spellings(outcome: Nominal) -> None:

@@ -7,6 +7,7 @@ import pytest
 import svmstat as sv
 from svmstat.errors import DataWarning, UnsupportedError
 from svmstat.preprocessing.steps.categories import ModelMatrix
+from svmstat.reporting.reproduction import python_code
 
 pytestmark = [pytest.mark.live_r, pytest.mark.filterwarnings("ignore::svmstat.SvmstatWarning")]
 
@@ -54,9 +55,41 @@ KERNLAB_LINEAR = sv.svm_linear().set_engine("kernlab")
 )
 def test_kernlab_is_given_the_factors_and_finds_the_same_fit(formula, spec):
     new = NEW.assign(group=["unseen", None, *NEW["group"][2:]])
-    result = sv.check_parity(sv.workflow(formula, spec).fit(TRAIN), new_data=new)
-    assert result.passed, result
-    assert "step_dummy" not in result.script
+    # The two differ only in what they make of logicals.
+    for preprocessor in [formula, sv.recipe(formula, TRAIN)] if "flag" in formula else [formula]:
+        result = sv.check_parity(sv.workflow(preprocessor, spec).fit(TRAIN), new_data=new)
+        assert result.passed, result
+        assert "step_dummy" not in result.script
+
+
+@pytest.mark.parametrize("scaled", [True, False])
+@pytest.mark.parametrize(
+    "formula", ["amount ~ flag + x + group + other", "amount ~ size + other", "amount ~ flag"]
+)
+def test_logicals_in_a_formula_are_rs(r_session, formula, scaled):
+    expected = r_session.evaluate(
+        f"""library(tidymodels)
+        spec <- svm_rbf("regression", cost = 4, rbf_sigma = 0.3) |> set_engine("kernlab", tol = 1e-8, scaled = !!scaled)
+        predict(fit(workflow({formula}, spec), train), new)$.pred""",
+        train=TRAIN,
+        new=NEW,
+        scaled=scaled,
+    )
+    fit = sv.workflow(formula, sv.svm_rbf(cost=4, rbf_sigma=0.3, margin=0.1, scaled=scaled)).fit(TRAIN)
+    again = {"sv": sv, "train": TRAIN.copy()}
+    exec(python_code(fit, TRAIN).split("\n", 3)[3], again)  # the report's code, after it reads the file
+    for one in (fit, sv.workflow(fit.recipe, fit.spec).fit(TRAIN)):
+        np.testing.assert_allclose(one.predict(NEW)["pred"], expected, atol=1e-4 * TRAIN["amount"].std())
+    assert again["fit"].recipe == fit.recipe
+
+
+def test_a_loaded_fit_that_forgot_some_indicators_is_checked_whole(tmp_path):
+    rec = (
+        sv.recipe("kind ~ x + many + group", TRAIN).step_novel("many").step_dummy(sv.all_nominal_predictors())
+    )
+    sv.save(sv.workflow(rec.step_nzv(sv.all_predictors()), sv.svm_linear()).fit(TRAIN), tmp_path / "fit.json")
+    assert "m17" not in (tmp_path / "fit.json").read_text()
+    assert sv.check_parity(sv.load(tmp_path / "fit.json"), TRAIN).passed
 
 
 def test_a_coding_that_is_not_kernlabs_fails(monkeypatch):
@@ -80,7 +113,7 @@ def test_factors_and_logicals_that_steps_have_touched():
     ("formula", "reason"),
     [
         ("amount ~ x + group + size", "kernlab stops at"),
-        ("amount ~ x + flag + group", "plain numbers of logicals"),
+        ("amount ~ x + flag + group", "kernlab stops at"),
         ("amount ~ x + `odd name`", "needs backticks"),
         ("amount ~ group + size", "outcome in its own units"),
     ],

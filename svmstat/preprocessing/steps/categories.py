@@ -99,6 +99,10 @@ def _coding(column: Nominal, every_level: bool) -> Coding:
     return Coding(column=column.name, levels=levels, columns=names, contrasts=contrasts)
 
 
+def false_column(logical: str) -> str:
+    return f"{logical}_FALSE"
+
+
 def _coded_levels(parts: tuple[Coding, ...]) -> dict[str, tuple[str, ...]]:
     return {
         "terms": tuple(part.column for part in parts for _ in part.columns),
@@ -124,7 +128,7 @@ class ModelMatrix(Step):
     """What kernlab does with the factors that reach it: R's ``model.matrix`` with no intercept.
 
     The first keeps every level, the others are coded as by `Dummy`, and a logical column counts as a factor.
-    A workflow adds this step itself, last.
+    A workflow adds this step itself.
     """
 
     name = "model_matrix"
@@ -139,7 +143,7 @@ class ModelMatrix(Step):
         for block in blocks:
             check_category(block)
         parts = _codings(blocks, [block.name == first for block in blocks])
-        complement = (first, f"{first}_FALSE") if table.kind(first) == "logical" else None
+        complement = (first, false_column(first)) if table.kind(first) == "logical" else None
         return Learned(EncodeFactors(parts, complement=complement), _coded_levels(parts))
 
 
