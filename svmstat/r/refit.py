@@ -28,7 +28,7 @@ from svmstat.workflows.training import Training
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
 # The default tolerance can leave a kernel fit's decision values a few thousandths off. libsvm goes on to
 # single precision, which is much nearer where the cost and the kernel's values are small.
-WIDE_KERNEL_LIMIT, KERNEL_LIMIT, _LOW_COST = 5e-3, 5e-4, 10
+WIDE_KERNEL_LIMIT, KERNEL_LIMIT, _LOW_COST = 5e-3, 2e-4, 10
 TIGHT_TOLERANCE = 1e-7
 MOST_CELLS = 50_000_000
 # The most error in a decision value that is put down to R, as a multiple of its violation of the optimality
