@@ -60,7 +60,7 @@ class Tally:
         given = self.p_values[~np.isnan(self.p_values)]
         if not len(given):
             return ["", ""]
-        rates = [(100 * np.mean(given < level), aim) for level, aim in AIMS.items()]
+        rates = [(100 * np.count_nonzero(given < level) / len(given), aim) for level, aim in AIMS.items()]
         texts = [f"{rate:.{1 if aim > 1 else 2}f}" for rate, aim in rates]
         return [
             text if rate <= aim else f"**{text}**" for text, (rate, aim) in zip(texts, rates, strict=True)
