@@ -149,11 +149,11 @@ def test_a_loose_tolerance_fails_and_never_widens_the_limit(iris, engine):
 
     result, limit = checked(None)
     assert result.passed, result
-    assert limit == {"libsvm": 5e-4, "smo": 5e-3}[engine]
+    assert limit == {"libsvm": 2e-4, "smo": 5e-3}[engine]
     for tolerance in (0.5, 0.05):
         result, own_limit = checked(tolerance)
         assert "decision values" in stages(result, "failed")
-        assert own_limit == 5e-4
+        assert own_limit == 2e-4
 
 
 @pytest.mark.parametrize("outcome", ["sex", "species", "bill_depth_mm"])
