@@ -61,8 +61,9 @@ def wild_cells(table: Table, columns: Sequence[str]) -> list[WildCell]:
     if not len(table) or not columns:
         return []
     summary = table.summary(columns)
-    # A step that centred a column, or gave it the range 0 to 1, has searched it already.
-    unchanged = (np.abs(summary.mean) > 1e-9 * summary.sd) & ((summary.low != 0) | (summary.high != 1))
+    # A step that left a column with the mean 0, the sd 1 or the range 0 to 1 has searched it already.
+    unchanged = (np.abs(summary.mean) > 1e-9 * summary.sd) & (np.abs(summary.sd - 1) > 1e-9)
+    unchanged &= (summary.low != 0) | (summary.high != 1)
     suspects = np.flatnonzero(unchanged & _may_have_wild(summary, table.is_sparse(columns)))
     if not len(suspects):
         return []

@@ -281,7 +281,12 @@ def test_a_query_that_would_explode_is_refused():
 @pytest.mark.parametrize("outcome", ["kind", "amount"])
 @pytest.mark.parametrize("factors", ["flag + place + grade", "place + flag", "grade + place", "flag"])
 def test_factors_that_the_model_codes_as_kernlab_does(outcome, factors, dialect, tmp_path):
-    fit = sv.workflow(f"{outcome} ~ change + {factors}", sv.svm_linear().set_engine("kernlab")).fit(TRAIN)
-    assert ("flag_FALSE" in fit.model.terms) == factors.startswith("flag")
-    sv.save(fit, tmp_path / "model.json")
-    check(sv.load(tmp_path / "model.json"), NEW, dialect)
+    formula = f"{outcome} ~ change + {factors}"
+    for steps, doubled in [
+        (formula, "flag" in factors),
+        (sv.recipe(formula, TRAIN), factors.startswith("flag")),
+    ]:
+        fit = sv.workflow(steps, sv.svm_linear().set_engine("kernlab")).fit(TRAIN)
+        assert ("flag_FALSE" in fit.model.terms) == doubled
+        sv.save(fit, tmp_path / "model.json")
+        check(sv.load(tmp_path / "model.json"), NEW, dialect)

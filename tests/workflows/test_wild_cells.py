@@ -75,6 +75,15 @@ def test_a_step_that_one_cell_sways_names_it_once(step):
     assert len(given) == 1
 
 
+@pytest.mark.parametrize("step", ["center", "scale", "range"])
+def test_the_model_does_not_name_it_again(step):
+    data = iris_with(9999)
+    recipe = getattr(sv.recipe("species ~ .", data), f"step_{step}")("petal_width")
+    with pytest.warns(DataWarning, match="9999 in row 120") as given:
+        sv.workflow(recipe, sv.svm_rbf()).fit(data)
+    assert len(given) == 1
+
+
 def test_normalizing_still_gives_the_textbook_numbers():
     data = iris_with(9999)
     recipe = sv.recipe("species ~ petal_width", data).step_normalize("petal_width")
