@@ -20,7 +20,7 @@ _MOST_WILD_VALUES = 5
 # The gap to a wild value, in ranges of the other values. Counts are gappy by nature, so they need a wider one.
 _GAP, _GAP_AMONG_FEW, _FEW_VALUES = 10, 100, 10
 _ORDINARY_RANGE = 1000
-_SAMPLE_STEP, _TALL_ROWS = 32, 20_000
+_SAMPLE_STEP, _TALL_ROWS = 16, 4000
 _LARGEST_VALUE = 1e100  # products of three such values still fit a float
 _HARMFUL_SWELLING = 3
 _DESCRIPTION = re.compile(r" holds \S+ in row .*, while its other values run from .*", re.DOTALL)
@@ -64,6 +64,8 @@ def wild_cells(table: Table, columns: Sequence[str]) -> list[WildCell]:
     # A step that left a column with the mean 0, the sd 1 or the range 0 to 1 has searched it already.
     unchanged = (np.abs(summary.mean) > 1e-9 * summary.sd) & (np.abs(summary.sd - 1) > 1e-9)
     unchanged &= (summary.low != 0) | (summary.high != 1)
+    if not unchanged.any():
+        return []
     suspects = np.flatnonzero(unchanged & _may_have_wild(summary, table.is_sparse(columns)))
     if not len(suspects):
         return []
@@ -120,7 +122,10 @@ def ordinary_ranges(
     suspects = np.flatnonzero(among & _may_have_wild(summary, is_sparse(X))).tolist()
     if is_sparse(X) and suspects:
         X = X.tocsc()
-    found = spread(lambda at: _ordinary_range(dense_column(X, at)), suspects, 8 * X.shape[0] * len(suspects))
+    whole = summary.high - summary.low
+    found = spread(
+        lambda at: _ordinary_range(dense_column(X, at), whole[at]), suspects, 8 * X.shape[0] * len(suspects)
+    )
     return {at: bounds for at, bounds in zip(suspects, found, strict=True) if bounds}
 
 
@@ -138,16 +143,22 @@ def _may_have_wild(summary: Summary, sparse: bool) -> np.ndarray:
 
 def _distinct(values: Floats) -> Floats:
     distinct = np.unique(values)
-    return distinct[~np.isnan(distinct)]
+    return distinct[:-1] if np.isnan(distinct[-1]) else distinct
 
 
-def _ordinary_range(column: Floats) -> tuple[float, float] | None:
-    if len(column) > _TALL_ROWS:
-        # A sample's inner values are all ordinary, and they usually leave no room for a gap.
-        inner = _distinct(column[::_SAMPLE_STEP])[_MOST_WILD_VALUES:-_MOST_WILD_VALUES]
-        if len(inner) and _GAP * (inner[-1] - inner[0]) >= np.nanmax(column) - np.nanmin(column):
-            return None
-    values = _distinct(column)
+def _leave_no_gap(distinct: Floats, whole_range: float) -> bool:
+    """Whether the inner values, which are all ordinary, spread too widely for any other to be far from them."""
+    inner = distinct[_MOST_WILD_VALUES:-_MOST_WILD_VALUES]
+    least_range = inner[-1] - inner[0] if len(inner) > 1 else np.diff(distinct).min(initial=whole_range)
+    return bool(_GAP * least_range >= whole_range)
+
+
+def _ordinary_range(column: Floats, whole_range: float) -> tuple[float, float] | None:
+    sample = _distinct(column[::_SAMPLE_STEP]) if len(column) > _TALL_ROWS else np.empty(0)
+    if len(sample) > 2 * _MOST_WILD_VALUES + 1 and _leave_no_gap(sample, whole_range):
+        return None
+    if _leave_no_gap(values := _distinct(column), whole_range):
+        return None
     lowest, highest = values[: _MOST_WILD_VALUES + 1].tolist(), values[::-1][: _MOST_WILD_VALUES + 1].tolist()
     for below, above in product(reversed(range(len(lowest))), reversed(range(len(highest)))):
         low, high, kept = lowest[below], highest[above], len(values) - below - above
