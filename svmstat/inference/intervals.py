@@ -22,6 +22,7 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import contrast_sides
 from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
+from svmstat.tables.wild import ordinary_ranges
 from svmstat.workflows.calibration import check_repeatable, rebind
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -217,7 +218,9 @@ def _rare_indicators(design: Design) -> list[str]:
     """Columns of two values, one of which is rare."""
     n, mean, _, low, high = design.summary
     rare = n * np.minimum(mean - low, high - mean) < (_RARE_ROWS - 0.5) * (high - low)
-    return [design.terms[column] for column in np.flatnonzero(rare & two_valued(design.summary))]
+    rare &= two_valued(design.summary)
+    wild = ordinary_ranges(design.X, design.summary, rare)  # by their moments, those look the same
+    return [design.terms[column] for column in np.flatnonzero(rare) if column not in wild]
 
 
 def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:

@@ -71,16 +71,25 @@ def near_rows(far: FarRows, y: Floats) -> Integers | None:
     return near if len(near) and np.ptp(y[near]) > 0 else None
 
 
-def step_clear(problem: Problem, far: FarRows, theta: Floats, walls: np.ndarray) -> tuple[Floats, np.ndarray]:
+def step_clear(
+    problem: Problem, far: FarRows, theta: Floats, walls: np.ndarray, pulls: Floats | None = None
+) -> tuple[Floats, np.ndarray]:
     """Move the weights of the far columns until the far rows marked in `walls` have no loss.
 
+    A wall that `pulls`, and has one far cell, is first put exactly at the edge of its interval.
     Also returns which far rows have a column in which that fails, because rows there want opposite things.
     """
     theta, (low, high) = theta.copy(), (bound[far.rows] for bound in problem.interval)
     w, directions, rest = theta[far.columns], far.directions, theta[:-1].copy()
     rest[far.columns] = 0
     base, reach = problem.X[far.rows] @ rest + theta[-1], np.einsum("ij,ij->i", directions, far.values)
-    sizes = np.abs(far.values)
+    sizes, is_far = np.abs(far.values), far.ratios > 0
+    one_cell = is_far.sum(axis=1) == 1
+    if pulls is not None and len(pulling := np.flatnonzero(walls & one_cell & (pulls != 0))):
+        columns, first = np.unique(is_far[pulling].argmax(axis=1), return_index=True)
+        w[columns], rows = 0, pulling[first]
+        edges = np.where(pulls[rows] > 0, low[rows], high[rows])
+        w[columns] = (edges - base[rows] - far.values[rows] @ w) / far.values[rows, columns]
     for _ in range(_MAX_PROJECTIONS):
         scores = base + far.values @ w
         rounding = 1e-15 * (1 + np.abs(base) + sizes @ np.abs(w))
@@ -89,12 +98,11 @@ def step_clear(problem: Problem, far: FarRows, theta: Floats, walls: np.ndarray)
         missing = np.clip(scores, low + 2 * inset, high - 2 * inset) - scores
         missing[np.abs(missing) <= rounding] = 0
         if problem.epsilon is None:  # overshooting ends the zigzag between walls that meet at an angle
-            missing *= 1.5
+            missing[~one_cell] *= 1.5
         moves = missing * walls / reach
         if not moves.any():
             break
         worst = np.abs(moves).argmax()
         w += moves[worst] * directions[worst]
     theta[far.columns] = w
-    is_far = far.ratios > 0
     return theta, is_far @ is_far[moves != 0].any(axis=0)

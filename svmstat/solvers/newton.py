@@ -29,7 +29,7 @@ PROMISED = 1e-7
 _AIM, _CHEAP_CELLS = 1e-9, 100_000  # where one more step costs nothing, go further than promised
 _MAX_ROUNDS = 60
 _COST_STEP = 30
-_DAMPING = 1e-3
+_DAMPING = 1e-9
 _SAMPLE_RUN = 64  # adjacent rows share cache lines, so a sample of runs is cheap to gather
 
 OnStep = Callable[[float], None]

@@ -39,7 +39,7 @@ def solve(problem: Problem, cost: float, far: FarRows, start: Floats, options: O
                 continue
             tried.add(walls.tobytes())
             point = _with_walls(problem, cost, far, walls, start, aim, lambda _: bar.advance())
-            cleared, opposed = step_clear(problem, far, point.theta, walls)
+            cleared, opposed = step_clear(problem, far, point.theta, walls, point.beta[far.rows])
             steps += point.steps
             for theta in (cleared, point.theta):
                 gap = relative_gap(problem, cost, theta, point.beta, enough, far)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC, LinearSVC
 
 import svmstat as sv
-from svmstat.errors import DataError, DataWarning
+from svmstat.errors import DataError, DataWarning, collect_warnings
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -206,3 +206,30 @@ def test_a_saved_fit_keeps_the_warning_but_not_the_cell(tmp_path):
         assert b"patient" not in content
         assert b"987654.5" not in content
     assert sv.load(tmp_path / "model.json").notes == ('"petal_width" holds a wild value.',)
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("value", [9999, 1e12, 1e20, 3.4e38])
+def test_r_confirms_the_line_beside_a_wild_cell(value):
+    recipe = sv.recipe("species ~ petal_length + petal_width", iris_with(value))
+    for steps in (recipe, recipe.step_normalize(sv.all_predictors()), recipe.step_range(sv.all_predictors())):
+        with collect_warnings():
+            result = sv.check_parity(sv.workflow(steps, sv.svm_linear()).fit(iris_with(value)))
+        assert result.passed, result
+
+
+@pytest.mark.parametrize("value", [1e12, 1e20, 1e100])
+@pytest.mark.parametrize("loss", ["squared_hinge", "hinge"])
+def test_a_row_that_holds_the_fit_back_ends_on_its_margin(value, loss):
+    data = iris_with(value, row=60)
+    with pytest.warns(DataWarning, match="row 60"):
+        fit = sv.workflow("species ~ petal_length + petal_width", sv.svm_linear(loss=loss)).fit(data)
+    assert fit.predict(data, "decision").loc[60, "decision"] == pytest.approx(1, abs=1e-7)
+
+
+def test_intervals_do_not_take_a_wild_cell_for_a_rare_level():
+    fit = sv.workflow("species ~ petal_length + petal_width", sv.svm_linear()).fit(iris_with(1e20))
+    with pytest.warns(DataWarning):
+        notes = " ".join(sv.infer(fit).notes)
+    assert "leave out 1 row" in notes
+    assert "stand out" not in notes
