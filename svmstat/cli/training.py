@@ -176,10 +176,8 @@ def _recipe(
             recipe = recipe.step_impute_median(sv.all_of(numeric))
         if categories:
             recipe = recipe.step_impute_mode(sv.all_of(categories))
-    if (
-        spec.codes_factors and not recipe.steps and not texts
-    ):  # the model scales, and codes as R's formula does
-        return training.formula
+    if spec.codes_factors and not recipe.steps and not texts:
+        return training.formula  # the model scales, and codes as R's formula does
     if options.normalize and set(kinds.values()) & set("iuf") and not _is_sparse(data):
         recipe = recipe.step_normalize(sv.all_numeric_predictors())
     if categories and not spec.codes_factors:

@@ -35,9 +35,8 @@ def agreeing(estimate: Any, low: Any, high: Any, strength: Any) -> Agreed:
     effect's sign, so it is made only if the estimate leans that way, and goes little further than zero.
     """
     size, side = np.abs(estimate), np.where(estimate < 0, -1.0, 1.0)
-    near, far = np.where(
-        side > 0, (low, high), (-high, -low)
-    )  # mirrored, so that the estimate is not negative
+    # Mirrored, so that the estimate is not negative.
+    near, far = np.where(side > 0, (low, high), (-high, -low))
     reach, found = size - near, np.abs(strength) > 1
     hidden = found & ~((estimate * strength > 0) & (-near < _MOST_CUT * reach))
     missing = hidden | np.isnan(strength) | np.isnan(near)

@@ -68,6 +68,7 @@ _CAUSES = {
 ADJUSTED_NOTE = (
     "An adjusted interval had one end moved across zero, to agree with the test of whether its term matters."
 )
+UNTESTED_SLOPE_NOTE = "The slope has no test, so its interval is made to reach zero."
 
 
 def reason_notes(reasons: np.ndarray, boundary: Boundary) -> list[str]:

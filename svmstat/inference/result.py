@@ -17,7 +17,7 @@ from svmstat.geometry.boundary import Boundary, ContrastChoice
 from svmstat.geometry.line import Line
 from svmstat.inference.agreement import agreeing
 from svmstat.inference.fieller import band_polygons, plausible
-from svmstat.inference.reasons import ADJUSTED_NOTE, LABELS, Reason, reason_notes
+from svmstat.inference.reasons import ADJUSTED_NOTE, LABELS, UNTESTED_SLOPE_NOTE, Reason, reason_notes
 from svmstat.inference.significance import Tests
 from svmstat.inference.spread import Spread, critical_t, two_sided_p
 from svmstat.tables.frames import FrameLike, as_frame
@@ -225,7 +225,7 @@ class Inference(Shown):
                     text += f" The data only rule out slopes from {slope['gap_low']:.4g} to {slope['gap_high']:.4g}."
                 sections.append(text)
             elif np.isnan(slope["p_value"]):
-                sections.append("The slope has no test, so its interval is made to reach zero.")
+                sections.append(UNTESTED_SLOPE_NOTE)
         return InferenceSummary((*sections, *self.notes))
 
     def _sections(self) -> list[str | pd.DataFrame]:

@@ -164,9 +164,8 @@ def _original_weights(posed: Posed, solved: Floats) -> Floats:
     weights = solved * posed.outcome_scale / posed.scale
     effect = np.abs(weights) * np.maximum(summary.high - posed.center, posed.center - summary.low)
     yardstick = effect.max(axis=1, keepdims=True)
-    if (effect <= _NEGLIGIBLE * yardstick)[
-        weights != 0
-    ].any():  # a wild value can make the largest effect vast
+    # A wild value can make the largest effect vast.
+    if (effect <= _NEGLIGIBLE * yardstick)[weights != 0].any():
         yardstick = np.minimum(yardstick, 1.0 if posed.design.classes else usual_spread(posed.design.y))
     return np.where(effect <= _NEGLIGIBLE * yardstick, 0.0, weights)
 

@@ -54,8 +54,7 @@ def needed_levels(
     transforms: Sequence[Transform], needed: Sequence[set[str]], column: str
 ) -> set[str] | None:
     """The levels of a column that are not baked just as an unseen level would be."""
-    is_text = any(isinstance(one, Split) and column in one.columns for one in transforms)
-    if column in needed[-1] and not is_text:
+    if column in needed[-1] and not is_text(transforms, column):
         return None
     kept: set[str] = set()
     for place, (transform, after) in enumerate(zip(transforms, needed, strict=True)):
@@ -65,6 +64,10 @@ def needed_levels(
             if part.column == column and not after.isdisjoint(part.names):
                 kept |= _levels_of_coding(rules_of(transforms[:place], column), part, after)
     return kept
+
+
+def is_text(transforms: Sequence[Transform], column: str) -> bool:
+    return any(isinstance(one, Split) and column in one.columns for one in transforms)
 
 
 def rules_of(transforms: Sequence[Transform], column: str) -> list[LevelRule]:

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmstat.errors import collect_warnings
-from svmstat.preprocessing.needs import needed_columns, needed_levels, needed_words, rules_of
+from svmstat.preprocessing.needs import is_text, needed_columns, needed_levels, needed_words, rules_of
 from svmstat.preprocessing.tokenizer import tokenize
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.preprocessing.transforms.levels import Encode, Relevel
 from svmstat.preprocessing.transforms.products import Product
 from svmstat.preprocessing.transforms.project import Project
 from svmstat.preprocessing.transforms.select import Drop
-from svmstat.preprocessing.transforms.text import Count, FilterWords, Split
+from svmstat.preprocessing.transforms.text import Count, FilterWords
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.schema import Schema
 from svmstat.tables.table import Table
@@ -134,9 +134,13 @@ def _with_plain_fill(
 ) -> list[Transform]:
     """`step_impute_mode` fills a missing text with a training text. Keep of it only the words that count."""
     rules = rules_of(transforms, column)
-    is_text = any(isinstance(one, Split) and column in one.columns for one in transforms)
     fills = [rule for rule in rules if rule.missing is not None]
-    if not is_text or not fills or words[-1] is None or any(rule.closed for rule in rules):
+    if (
+        not is_text(transforms, column)
+        or not fills
+        or words[-1] is None
+        or any(rule.closed for rule in rules)
+    ):
         return transforms
     expected = _made_of_missing(transforms, schema, column)
     for text in _plainer_texts(str(fills[0].missing), transforms, column, words):

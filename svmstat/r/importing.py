@@ -31,13 +31,13 @@ from svmstat.r.importing_coding import import_coding, in_order
 from svmstat.r.importing_model import class_labels, facing, import_model, mislabelling
 from svmstat.r.importing_steps import STEPS, Described, import_steps
 from svmstat.r.model_text import partly_scaled
-from svmstat.r.step_text import coded_terms
 from svmstat.tables.fingerprint import fingerprint
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import Label, label_text
 from svmstat.tables.schema import Schema
 from svmstat.tables.summary import summarize
 from svmstat.tables.table import OUTCOME, Table
+from svmstat.workflows.coding import coded_terms
 from svmstat.workflows.fitted import FittedWorkflow
 
 SCRIPT = "describe_workflow.R"

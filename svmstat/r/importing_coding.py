@@ -13,10 +13,10 @@ from svmstat.preprocessing.steps.categories import Dummy, ModelMatrix
 from svmstat.preprocessing.steps.scaling import Normalize, Range
 from svmstat.preprocessing.transforms.rescale import Rescale
 from svmstat.r.importing_steps import Described, KnownStep
-from svmstat.r.step_text import coded_names
 from svmstat.r.syntax import symbol
 from svmstat.tables.schema import Schema
 from svmstat.tables.selectors import all_predictors, as_selectors
+from svmstat.workflows.coding import coded_names
 
 
 def import_coding(described: Described) -> tuple[list[KnownStep], Described]:

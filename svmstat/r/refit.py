@@ -18,10 +18,10 @@ from svmstat.preprocessing.prepared import prepare
 from svmstat.r.environment import shared_session
 from svmstat.r.model_text import KERNLAB_TOLERANCE
 from svmstat.r.recipe_text import RecipeText, r_has
-from svmstat.r.step_text import coded_names
 from svmstat.r.translate import Script, fit_script
 from svmstat.solvers.duality import DEFAULT_TOLERANCE
 from svmstat.tables.table import Table
+from svmstat.workflows.coding import coded_names
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import Training
 

@@ -11,7 +11,6 @@ import numpy as np
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import ModelMatrix, syntactic
-from svmstat.preprocessing.transforms.levels import EncodeFactors
 from svmstat.r.syntax import Code, assignments, call, is_plain, literal, named_vector, symbol
 from svmstat.tables.table import Table
 
@@ -61,22 +60,6 @@ def step_calls(
     ]
 
 
-def coded_names(transform: Any, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """The numbers that stand for each factor or logical, in the order of R's ``model.matrix``."""
-    names: dict[str, tuple[str, ...]] = {name: (name,) for name in columns}
-    if complement := getattr(transform, "complement", None):
-        names[complement[0]] = complement[::-1]
-    return names | {part.column: part.names for part in transform.parts}
-
-
-def coded_terms(steps: Sequence[PreparedStep]) -> set[str]:
-    """The columns that have kernlab's coding, and that a model therefore leaves unscaled."""
-    coding = (step for step in steps if isinstance(step.transform, EncodeFactors))
-    return {
-        name for step in coding for own in coded_names(step.transform, step.columns).values() for name in own
-    }
-
-
 def mutate(values: dict[str, str], stands_for: Sequence[str]) -> Call:
     arguments = assignments((name, Code(value)) for name, value in values.items())
     if any(name in _MUTATE_OPTIONS or "recipe".startswith(name) for name in values):
@@ -110,9 +93,8 @@ def _standardize(prepared: Any, columns: Sequence[str], source: Table) -> Iterat
     spreads = dict(zip(prepared.transform.columns, prepared.transform.scale, strict=True))
     tiny = [name for name in columns if spreads[name] < _TINY_SPREAD]
     if tiny:
-        if others := [name for name in columns if name not in tiny]:
-            yield step_call(prepared.step, list(map(column, others)))
-        yield mutate({name: f"{symbol(name)} * 2^{-int(np.log2(spreads[name]))}" for name in tiny}, tiny)
+        enlarged = {name: f"{symbol(name)} * 2^{-int(np.log2(spreads[name]))}" for name in tiny}
+        yield from _with_stand_ins(prepared.step, columns, enlarged)
         yield step_call(prepared.step, list(map(column, tiny)))._replace(stands_for=())
 
 

@@ -19,13 +19,13 @@ from svmstat.preprocessing.steps.scaling import Normalize
 from svmstat.r import model_text
 from svmstat.r.model_text import Engine
 from svmstat.r.recipe_text import RecipeText, r_has
-from svmstat.r.step_text import coded_terms, column
+from svmstat.r.step_text import column
 from svmstat.r.syntax import Code, call, is_plain, literal, pipeline, symbol
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.summary import medians
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
-from svmstat.workflows.coding import codes_formula_logicals
+from svmstat.workflows.coding import coded_terms, codes_formula_logicals
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.sharing import with_whole_recipe
 
@@ -119,6 +119,7 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
     recipe = RecipeText.of(source, steps, model.classes, codes_factors=engine == "kernlab")
     own_steps, centres = len(recipe.calls), _centres(fit, engine)
     reasons = _add_solver_steps(recipe, fit, engine, centres)
+    lists_scaled = bool(reasons & {"constant", "backticks"})
     weighted = spec.is_baseline and (source.named(CASE_WEIGHTS) or spec.class_weights)
     taken = BIAS if engine == "LiblineaR" else "weights" if weighted else None
     renamed = {name: f".{name}" for name in model.terms if name == taken}
@@ -131,7 +132,8 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
         own_steps,
         **_results(fit, recipe, first_step),
         engine=engine,
-        model=model_text.specification(spec, engine, lists_scaled=bool(reasons & {"constant", "backticks"})),
+        model=model_text.specification(spec, engine, lists_scaled=lists_scaled),
+        lists_scaled=lists_scaled,
         centres=centres,
         centre_rule=_centre_rule(centres, design),
         solver_steps=pipeline(["rec", *(one.code for one in recipe.calls[own_steps:])]),
@@ -150,9 +152,8 @@ def default_script(fit: FittedWorkflow, source: Table) -> Script | None:
     model = model_text.plain_specification(fit.spec, engine)
     if model is None:
         return None
-    steps = fit.prepared.steps[
-        2 if codes_formula_logicals(fit.recipe) else 0 :
-    ]  # R's formula does those itself
+    left_to_formula = 2 if codes_formula_logicals(fit.recipe) else 0
+    steps = fit.prepared.steps[left_to_formula:]
     recipe = RecipeText.of(source, steps, fit.classes, codes_factors=engine == "kernlab", as_typed=True)
     text = _render(recipe, len(recipe.calls), **_results(fit, recipe, 0), engine=engine, model=model)
     return Script(text, recipe, engine)

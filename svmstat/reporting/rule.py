@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmstat.errors import counted
-from svmstat.inference.reasons import ADJUSTED_NOTE, LABELS, Reason
+from svmstat.inference.reasons import ADJUSTED_NOTE, LABELS, UNTESTED_SLOPE_NOTE, Reason
 from svmstat.plots import style
 from svmstat.plots.boundary import plot_boundary
 from svmstat.plots.regression import plot_tube
@@ -100,7 +100,7 @@ def _slope_interval(study: Study) -> list[Block]:
         f"and {span(*intercept)} for the intercept."
     )
     if np.isnan(line["p_value"][0]):
-        text += " The slope has no test, so its interval is made to reach zero."
+        text += f" {UNTESTED_SLOPE_NOTE}"
     return [Text(text)]
 
 

@@ -49,7 +49,7 @@ class Problem:
         # An unsquared loss all but ignores a wild outcome, so that must not set the size.
         return (float(self.y.std()) if self.squared else usual_spread(self.y)) or 1.0
 
-    @property
+    @cached_property
     def largest(self) -> float:
         return self.size_bound or float(max(self.X.max(), -self.X.min()))
 

@@ -172,9 +172,8 @@ class IterativeRows(Tiles):
         # Part of the diagonal: all of it suits tall data, and none of it suits wide data at a high cost.
         preconditioner = diagonal + 0.1 * part.gram_diagonal(weights)
         preconditioner[preconditioner == 0] = 1
-        diagonal = np.where(
-            np.isfinite(diagonal), diagonal, 0.0
-        )  # the preconditioner already holds those still
+        # The preconditioner already holds still the weights whose diagonal is infinite.
+        diagonal = np.where(np.isfinite(diagonal), diagonal, 0.0)
         step, residual = np.zeros_like(target), target.copy()
         direction = residual / preconditioner
         size = start = dot(residual, direction)

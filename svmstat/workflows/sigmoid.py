@@ -40,9 +40,8 @@ def sigmoid(
     own, own_codes = trained[0][scorable], trained[1][scorable]
     low, high = fences([(decision, codes), (own, own_codes)])
     wild = ((decision < low) | (decision > high)).any(axis=1)
-    if (
-        (own < low) | (own > high)
-    ).any():  # the fit has seen such rows, so those that it gets right are no luck
+    # If the fit has seen such rows, those that it gets right are no luck.
+    if ((own < low) | (own > high)).any():
         wild &= (decision @ signs).argmax(axis=1) != codes
     # A few wild rows are slips in the data. More show what the fit will do to new rows, so they count in full.
     if wild.mean() <= _WILD_SHARE:
