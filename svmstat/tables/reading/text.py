@@ -7,7 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+try:
+    TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+except TypeError:
+    TEXT = pd.StringDtype("pyarrow_numpy")
 
 
 def trimmed(text: pd.Series) -> pd.Series:
