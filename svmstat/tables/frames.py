@@ -3,39 +3,117 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
 from svmstat.errors import ArgumentError, DataError, missing_column, quoted
+from svmstat.tables.columns import arrow_column, as_categories, as_column, library_of, typed
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FrameLike: TypeAlias = Any
-"""A pandas DataFrame, anything with ``to_pandas()``, or a mapping of names to columns."""
+"""A pandas or Polars table, one that offers Arrow data or ``to_pandas()``, or a mapping of names to columns."""
 
 
 def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
-    """The data as a DataFrame with distinct column names. The caller's object is never changed."""
-    if isinstance(data, pd.DataFrame):
-        frame = data
-    elif hasattr(data, "to_pandas"):
-        frame = pd.DataFrame(data.to_pandas())
-    elif isinstance(data, Mapping):
-        one_row = all(pd.api.types.is_scalar(value) for value in data.values())
-        try:
-            frame = pd.DataFrame([data] if one_row else data)
-        except UnicodeEncodeError as error:
-            raise broken_text(argument, error) from None
-        except ValueError as error:
-            raise DataError(f"{argument} is not a table: {error}. Give columns of one length.") from error
-    else:
-        remedy = "Read the file with read_table()." if isinstance(data, str) else "Give a DataFrame."
-        raise DataError(f"{argument} is a {type(data).__name__}, not a table with named columns. {remedy}")
-    if not frame.columns.is_unique:
-        repeated = frame.columns[frame.columns.duplicated()].unique()
+    """The data as a DataFrame whose column names differ as text. The caller's object is never changed."""
+    frame = any_frame(data, argument)
+    names = frame.columns
+    if names.inferred_type != "string":
+        names = pd.Index([str(name) for name in names.tolist()])  # a formula cannot tell 1 from "1"
+    if not (names.is_unique and frame.columns.is_unique):
+        repeated = names[names.duplicated() | frame.columns.duplicated()].unique()
         raise DataError(
             f"{argument} has duplicate column names: {quoted(repeated)}. Rename them, or call clean_names()."
         )
     return frame
+
+
+def any_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
+    """As `as_frame`, but names may be repeated."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping) and not hasattr(data, "to_pandas"):
+        return _from_mapping(data, argument)
+    if library_of(data) == "polars" and hasattr(data, "lazy"):
+        return _from_mapping(data.lazy().collect().to_dict(), argument)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns" if _is_duckdb(data) else "schema"):
+        return from_arrow(_arrow_table(data))
+    if hasattr(data, "to_pandas"):
+        return pd.DataFrame(data.to_pandas())
+    remedy = "Read the file with read_table()." if isinstance(data, str) else "Give a DataFrame."
+    raise DataError(f"{argument} is a {type(data).__name__}, not a table with named columns. {remedy}")
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """An Arrow table as a DataFrame, with the types that the table states.
+
+    Integers and booleans with nulls become nullable, and dates ``datetime64``. Decimals become floats, or integers
+    if they are whole and can be too long for a float. A dictionary becomes a categorical, whose levels are sorted
+    unless it is ordered. What pandas saved with the table is believed: its index, categoricals and periods.
+    """
+    saved = table.schema.pandas_metadata or {}
+    notes = {note.get("field_name", note["name"]): note for note in saved.get("columns", [])}
+    index_parts = saved.get("index_columns", [])
+    names, columns, levels = [], [], {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        values = _as_saved(column, notes.get(name, {}))
+        if name in index_parts:
+            levels[name] = pd.Index(values).rename(notes[name]["name"])
+        else:
+            names.append(name)
+            columns.append(values)
+    frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(table.num_rows))
+    frame.columns = pd.Index(names)
+    if indexes := [levels[part] for part in index_parts if isinstance(part, str) and part in levels]:
+        frame.index = indexes[0] if len(indexes) == 1 else pd.MultiIndex.from_arrays(indexes)
+    elif index_parts and isinstance(part := index_parts[0], dict):
+        rows = pd.RangeIndex(part["start"], part["stop"], part["step"], name=part["name"])
+        if len(rows) == len(frame):  # a batch or a filtered table keeps the note of the whole
+            frame.index = rows
+    frame.attrs = saved.get("attributes") or {}
+    return frame
+
+
+def _as_saved(column: pa.ChunkedArray, note: Mapping[str, Any]) -> pd.Series:
+    """A column, given pandas' note of what it was."""
+    import pyarrow as pa
+
+    was_categorical = note.get("pandas_type") == "categorical" and "[pyarrow]" not in note["numpy_type"]
+    if pa.types.is_int64(column.type) and note.get("numpy_type", "").startswith("period["):
+        return pd.Series(pd.api.types.pandas_dtype(note["numpy_type"]).__from_arrow__(column))
+    values = arrow_column(column, levels_declared=was_categorical)
+    if was_categorical and not pa.types.is_dictionary(column.type):  # Parquet keeps only dictionaries of text
+        return as_categories(values, ordered=note["metadata"]["ordered"])
+    return values
+
+
+def _is_duckdb(data: object) -> bool:
+    return library_of(data).endswith("duckdb")
+
+
+def _arrow_table(data: Any) -> pa.Table:
+    import pyarrow as pa
+
+    table = data if isinstance(data, pa.Table) else pa.table(data)
+    for place, kind in enumerate(data.types if _is_duckdb(data) else ()):
+        if kind.id == "enum":  # its levels have an order, which DuckDB does not tell Arrow
+            field = table.field(place)
+            ordered = pa.dictionary(field.type.index_type, field.type.value_type, ordered=True)
+            table = table.set_column(place, field.name, table[place].cast(ordered))
+    return table
+
+
+def _from_mapping(data: Mapping[Any, Any], argument: str) -> pd.DataFrame:
+    one_row = bool(data) and all(pd.api.types.is_scalar(value) for value in data.values())
+    try:
+        return pd.DataFrame([data] if one_row else {name: as_column(data[name]) for name in data})
+    except UnicodeEncodeError as error:
+        raise broken_text(argument, error) from None
+    except ValueError as error:
+        raise DataError(f"{argument} is not a table: {error}. Give columns of one length.") from error
 
 
 def broken_text(where: str, error: UnicodeEncodeError) -> DataError:
@@ -48,14 +126,14 @@ def broken_text(where: str, error: UnicodeEncodeError) -> DataError:
 
 
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
-    """One column, or an error that suggests the nearest name."""
+    """One column, `typed`, or an error that suggests the nearest name."""
     if not pd.api.types.is_scalar(name):
         raise ArgumentError(f"A {type(name).__name__} is not a column name. Give the name of one column.")
     if name in frame.columns:
-        return frame[name]
+        return typed(frame[name])
     for label in frame.columns.tolist():
         if str(label) == str(name):  # a formula can name the column 3 only as "3"
-            return frame[label]
+            return typed(frame[label])
     raise missing_column(name, frame.columns)
 
 

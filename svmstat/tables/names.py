@@ -10,7 +10,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, any_frame
 
 _SPELLED_OUT = str.maketrans({"'": "", '"': "", "%": "_percent_", "#": "_number_"})
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -48,7 +48,7 @@ def clean_names(data: FrameLike) -> pd.DataFrame:
     >>> list(clean_names(pd.DataFrame(columns=["Sepal.Length", "% done", "userID", "2nd try"])))
     ['sepal_length', 'percent_done', 'user_id', 'x2nd_try']
     """
-    frame = data if isinstance(data, pd.DataFrame) else as_frame(data)
+    frame = any_frame(data)
     return frame.set_axis(make_clean_names(frame.columns), axis="columns")
 
 
