@@ -14,7 +14,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from svmstat.cli.options import FileOptions, ModelOptions
+from svmstat.cli.options import FileOptions, ModelOptions, type_option
 from svmstat.errors import FileError
 
 
@@ -27,10 +27,10 @@ class Status(IntEnum):
 
 
 _OPTIONS = "|".join(field.name for group in (FileOptions, ModelOptions) for field in fields(group))
+_TEXT = r'"(?:[^"\\]|\\.)*"'
 _ARGUMENT = re.compile(
-    r'(?<![\w"(-])(?:col_types=\{"(?P<column>.*?)": "(?P<type>\w+)"\}'
-    rf'|(?P<name>{_OPTIONS})=(?:\["(?P<listed>.*?)"\]|"(?P<text>[^"]*)"|(?P<bare>-?\w+(?:\.\d+)?|))'
-    ")"
+    rf'(?<![\w"(-])(?:col_types=(?P<types>\{{{_TEXT}: "\w+"\}})'
+    rf"|(?P<name>{_OPTIONS})=(?:(?P<texts>\[{_TEXT}(?:, {_TEXT})*\]|{_TEXT})|(?P<bare>-?\w+(?:\.\d+)?|)))"
 )
 # Users' text must not steer the terminal.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -74,14 +74,19 @@ def _same_file(first: Path, second: Path) -> bool:
 
 
 def _as_option(match: re.Match[str]) -> str:
-    if match["type"]:
-        return f"--col-type {shlex.quote(match['column'] + '=' + match['type'])}"
+    try:
+        value = json.loads(match["types"] or match["texts"] or '""')
+    except ValueError:  # users' own text, which only looks like an argument
+        return match[0]
+    if match["types"]:
+        return type_option(*value.popitem())
     option = match["name"].replace("_", "-")
     if match["bare"] == "" and match.string.startswith("'", match.end()):  # the value follows, already quoted
         return f"--{option} "
     if match["bare"] in ("True", "False", ""):
         return f"--no-{option}" if match["bare"] == "False" else f"--{option}"
-    return f"--{option} {shlex.quote(match['listed'] or match['text'] or match['bare'] or 'none')}"
+    values = value if isinstance(value, list) else [value or match["bare"] or "none"]
+    return " ".join(f"--{option} {shlex.quote(one)}" for one in values)
 
 
 def _inert(text: str) -> str:

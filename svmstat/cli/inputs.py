@@ -12,11 +12,12 @@ import pandas as pd
 
 import svmstat as sv
 from svmstat.cli.options import FileOptions, SplitOptions
+from svmstat.cli.spelling import respell
+from svmstat.cli.suspects import check_predictor
 from svmstat.errors import ArgumentError, missing_column
 from svmstat.preprocessing.transforms.levels import Encode, Relevel
-from svmstat.tables.formula import backtick, parse_formula
+from svmstat.tables.formula import backtick, named_columns, parse_formula
 from svmstat.tables.names import NameMatcher, clean_name
-from svmstat.tables.reading.labels import respell
 from svmstat.tables.reading.options import COPY, USUAL_MISSING
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -58,7 +59,13 @@ def read_formula(file: Path, formula: str, texts: list[str], reading: FileOption
         renamed.update({name: cleaned[name] if counts[cleaned[name]] == 1 else name for name in names})
         return [*predictors, outcome]
 
-    data = sv.read_table(file, columns=choose, **reading.arguments(dict.fromkeys(texts, "text")))
+    arguments = reading.arguments(dict.fromkeys(texts, "text"))
+    data = sv.read_table(file, columns=choose, **arguments)
+    find = NameMatcher(data.columns).find
+    named, typed = set(map(find, named_columns(formula))), set(map(find, arguments["col_types"]))
+    for name, dtype in data.dtypes.iloc[:-1].items():
+        if name not in text_columns and not isinstance(dtype, pd.SparseDtype):
+            check_predictor(data[name], is_named=name in named, is_typed=name in typed)
     data = data.rename(columns=renamed)
     return Dataset(data, data.columns[-1], list(dict.fromkeys(renamed[name] for name in text_columns)))
 
@@ -85,7 +92,7 @@ class ModelColumns:
         gaps = set(USUAL_MISSING).difference(reading.na or ())
         no_gaps = {name: found for name, own in levels.items() if (found := gaps.intersection(own))}
         arguments = reading.arguments(self._types)
-        arguments.update(labels="keep", copies=[*self._keep, *no_gaps])
+        arguments.update(labels="keep", skip_empty_rows=False, copies=[*self._keep, *no_gaps])
         for chunk in sv.read_chunks(file, columns=self._choose, **arguments):
             chunk.index = pd.RangeIndex(rows, rows := rows + len(chunk))
             data = self._renamed(chunk)

@@ -1,6 +1,7 @@
 """The groups of options that commands share. Nothing heavy is imported, so that help is quick."""
 
 import inspect
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -62,14 +63,25 @@ class SplitOptions:
 @dataclass(frozen=True)
 class FileOptions:
     format: Annotated[
-        Literal["delimited", "excel", "parquet", "rds", "rda", "json", "libsvm"] | None,
-        Option(metavar="KIND", help="delimited, excel, parquet, rds, rda, json or libsvm."),
+        str | None,
+        Option(
+            metavar="KIND",
+            help="delimited, excel, parquet, rds, rda, json, jsonl, libsvm, arff, spss, stata or sas.",
+        ),
     ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet, or data frame of an .rda file.")] = (
         None
     )
-    sep: Annotated[str | None, Option(metavar="CHAR", help='The separator, or "tab".')] = None
+    sep: Annotated[
+        str | None, Option(metavar="CHAR", help='The separator, "tab", or " " for any blanks.')
+    ] = None
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, Option(help="For dates such as 01/02/2024.")
+    ] = None
+    comment: Annotated[str | None, Option(metavar="CHAR", help='What starts a comment line, or "none".')] = (
+        None
+    )
     quote: Annotated[str | None, Option(metavar="CHAR", help='The quote mark, or "none".')] = None
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1252.")] = None
     header: Annotated[
@@ -85,7 +97,7 @@ class FileOptions:
     ] = None
     usual_na: Annotated[bool, Option(help="Read NA, ?, N/A and the like as missing.")] = True
     col_type: Annotated[
-        list[str] | None, Option(metavar="COLUMN=TYPE", help="number, text or boolean. Repeatable.")
+        list[str] | None, Option(metavar="COLUMN=TYPE", help="number, text, boolean or date. Repeatable.")
     ] = None
     labels: Annotated[
         Literal["check", "merge", "keep"], Option(help="For labels such as Yes and yes: stop, merge or keep.")
@@ -97,9 +109,7 @@ class FileOptions:
         arguments["col_types"] = col_types | pairs("--col-type", arguments.pop("col_type") or [], "zip=text")
         if self.sep in ("tab", "\\t"):
             arguments["sep"] = "\t"
-        if self.quote == "none":
-            arguments["quote"] = ""
-        return arguments
+        return arguments | {mark: "" for mark in ("quote", "comment") if arguments[mark] == "none"}
 
 
 def pairs(option: str, items: list[str], example: str) -> dict[str, str]:
@@ -108,6 +118,11 @@ def pairs(option: str, items: list[str], example: str) -> dict[str, str]:
         if "=" not in item:
             raise ArgumentError(f'{option} cannot use "{item}". Write it like {example}.')
     return {name.strip(): value.strip() for name, _, value in (item.rpartition("=") for item in items)}
+
+
+def type_option(column: str, kind: str) -> str:
+    """The option that sets a column's type, as it is typed in a shell."""
+    return f"--col-type {shlex.quote(f'{column}={kind}')}"
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pandas as pd
 
 from svmstat.cli.inputs import ModelColumns
@@ -15,11 +16,11 @@ from svmstat.cli.options import FileOptions
 from svmstat.errors import ArgumentError, collect_warnings, counted, quoted, warn
 from svmstat.files import atomic_path
 from svmstat.progress import progress
-from svmstat.tables.reading.numbers import SPELLINGS
-from svmstat.tables.reading.text import TEXT
+from svmstat.tables.levels import plain
 from svmstat.workflows.fitted import FittedWorkflow
 
 _FORMULA_START = r"\s*[-+=@＝＋－＠][\s\S]"
+_NUMBER = r"[-+]?(?:[0-9][0-9,' ]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".rds", ".rda", ".gz", ".zip")
 _MOST_WARNINGS = 10
 
@@ -39,6 +40,8 @@ def predictions(
                 raise ArgumentError(
                     f"--keep {quoted(clash)} would clash with a prediction. Rename that column."
                 )
+            if "pred_class" in predicted:
+                predicted["pred_class"] = _labels(predicted["pred_class"])
             missing = predicted.iloc[:, 0].isna().to_numpy()
             if missing.any() and not unscored:
                 first_unscored = rows + int(missing.argmax()) + 1
@@ -54,6 +57,12 @@ def predictions(
         )
     if not rows:
         warn(f"{file.name} has no data rows.")
+
+
+def _labels(classes: pd.Series) -> pd.Series:
+    """Each class as a value of its own type. Beside a gap, pandas would write the class 0 as 0.0."""
+    labels = np.array([*map(plain, classes.cat.categories), None], dtype=object)
+    return pd.Series(labels[classes.cat.codes], classes.index, dtype=object)
 
 
 def write_chunks(
@@ -87,16 +96,22 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inert(column: pd.Series) -> pd.Series:
-    text = column.astype(TEXT)
-    runs = text.str.match(_FORMULA_START)
-    return text.mask(runs & ~text.str.fullmatch(SPELLINGS["."]), "'" + text) if runs.any() else text
+    text = column.astype("string[pyarrow]")
+    runs = text.str.match(_FORMULA_START, na=False)
+    return (
+        text.mask(runs & ~text.str.fullmatch(f"(?:{_NUMBER})", na=False), "'" + text) if runs.any() else text
+    )
 
 
 def _write_json(chunks: Iterator[pd.DataFrame], stream: IO[str]) -> None:
     opening = "["
     for chunk in chunks:
         if len(chunk):
-            rows = chunk.astype(object).where(chunk.notna(), None).to_dict("records")
+            rows = (
+                chunk.astype(object)
+                .where(chunk.notna() & ~chunk.isin([np.inf, -np.inf]), None)
+                .to_dict("records")
+            )
             stream.write(opening + json.dumps(rows, ensure_ascii=False, default=str)[1:-1])
             opening = ",\n"
     stream.write("[]\n" if opening == "[" else "]\n")

@@ -15,7 +15,6 @@ from svmstat.cli.options import ModelOptions, RecipeOptions, SplitOptions, pairs
 from svmstat.errors import ArgumentError, DataError, counted, quoted, warn
 from svmstat.models.specs import ARGUMENTS, ModelSpec
 from svmstat.preprocessing.recipes import Recipe
-from svmstat.tables.formula import backtick
 from svmstat.tables.levels import sort_levels
 from svmstat.tables.schema import Schema, natural_mode
 from svmstat.tables.wild import wild_cells
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from svmstat.tuning.results import TuneResults
 
 _SETTINGS = ("cost", "rbf_sigma", "degree", "scale_factor")
-_FEW_CATEGORIES = 20
 _RUINOUS_SWELLING = 20
 
 
@@ -50,7 +48,7 @@ def train(dataset: Dataset, model: ModelOptions, steps: RecipeOptions, split: Sp
     if not steps.keep_wild and (steps.normalize or spec.scaled) and not _is_sparse(data):
         _refuse_wild(dataset.data.drop(columns=dataset.outcome) if classifies else dataset.data)
     training, testing = hold_out(data, dataset.outcome, split, classifies=classifies)
-    workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, spec, data), spec)
+    workflow = sv.workflow(_recipe(dataset._replace(data=training), steps, spec), spec)
     tuning = None
     if model.tune:
         folds = _folds(dataset._replace(data=training), model.folds, split.seed, classifies=classifies)
@@ -66,7 +64,7 @@ def _folds(training: Dataset, count: int, seed: int, *, classifies: bool) -> Res
             f"--folds {count} is more than the {counted(len(data), 'training row')}. Lower it."
         )
     # With declared levels, a fold that lacks a rare category can still score its rows.
-    text = data.select_dtypes("string").columns.difference([outcome, *training.texts])
+    text = data.select_dtypes(["string", object]).columns.difference([outcome, *training.texts])
     data = data.astype(
         {name: pd.CategoricalDtype(sort_levels(data[name].dropna().unique())) for name in text}
     )
@@ -153,18 +151,12 @@ def _is_sparse(data: pd.DataFrame) -> bool:
     return any(isinstance(dtype, pd.SparseDtype) for dtype in data.dtypes)
 
 
-def _recipe(
-    training: Dataset, options: RecipeOptions, spec: ModelSpec, every_row: pd.DataFrame
-) -> Recipe | str:
+def _recipe(training: Dataset, options: RecipeOptions, spec: ModelSpec) -> Recipe | str:
     data, texts = training.data, training.texts
     kinds = {
         name: dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
     }
-    if dates := [name for name, kind in kinds.items() if kind in "Mm"]:
-        raise DataError(f'{quoted(dates)} holds dates. Leave it out, as in "... - {backtick(dates[0])}".')
     categories = [name for name, kind in kinds.items() if kind == "O"]
-    for name in categories:
-        _refuse_unrepeated(every_row[name])
     recipe = sv.recipe(training.formula, data)
     if constant := [name for name in categories if data[name].nunique() < 2]:
         warn(f"Left out {quoted(constant)}, which has only one category.")
@@ -186,15 +178,3 @@ def _recipe(
         recipe = recipe.step_tokenize(*texts).step_tokenfilter(*texts, max_tokens=options.max_words)
         recipe = recipe.step_tfidf(*texts, norm="l2")  # unit-length rows suit the default cost
     return recipe
-
-
-def _refuse_unrepeated(column: pd.Series) -> None:
-    """An indicator for each id or sentence would memorize the rows and predict nothing."""
-    distinct = column.nunique()
-    if distinct > _FEW_CATEGORIES and 2 * distinct > column.count():
-        name = backtick(str(column.name))
-        raise DataError(
-            f'"{column.name}" has {distinct:,} different texts in {counted(len(column), "row")}, such as '
-            f'{quoted(column.dropna()[:1])}. Leave an id out, as in "... - {name}"; for free text pass '
-            f"--text {name}; for numbers pass --col-type {name}=number."
-        )

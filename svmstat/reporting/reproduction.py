@@ -17,9 +17,10 @@ from svmstat.preprocessing.steps.categories import ModelMatrix
 from svmstat.r.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
+from svmstat.tables.dates import as_date
 from svmstat.tables.formula import backtick
 from svmstat.tables.reading.labels import MOST_LABELS, label_key
-from svmstat.tables.reading.numbers import looks_like_number
+from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import USUAL_MISSING
 from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME
@@ -106,14 +107,15 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
 
 
 def _reading(fit: FittedWorkflow, train: pd.DataFrame) -> str:
-    """The arguments of `read_table` that keep labels such as 10115, true or NA as they are."""
+    """The arguments of `read_table` that keep labels such as 10115, 2024-01-05, true or NA as they are."""
     types, usual_na = {}, True
     for name, kind in fit.prepared.schema.kinds.items():
         if kind != "nominal" or name not in train:
             continue
         labels = [label for label in train[name].unique()[:MOST_LABELS] if isinstance(label, str)]
         keys = set(map(label_key, labels))
-        if len(keys) < len(labels) or keys & {"true", "false"} or any(map(looks_like_number, labels)):
+        is_disguised = any(any_number(one) or as_date(one, "dmy") or as_date(one, "mdy") for one in labels)
+        if len(keys) < len(labels) or keys & {"true", "false"} or is_disguised:
             types[name] = "text"
         usual_na &= set(labels).isdisjoint(USUAL_MISSING)
     return f", col_types={types!r}" * bool(types) + ", usual_na=False" * (not usual_na)

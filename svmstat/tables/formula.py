@@ -70,6 +70,11 @@ def parse_formula(
     return Formula(outcome, tuple(predictors))
 
 
+def named_columns(text: str) -> list[str]:
+    """The names that a formula spells out, as opposed to those that its dot stands for."""
+    return [term.name for term in _terms(text) if term.quoted or term.name != "."]
+
+
 def _terms(text: str) -> list[_Term]:
     if not isinstance(text, str):
         raise ArgumentError(f"The formula must be text, not a {type(text).__name__}. {_EXAMPLE}")

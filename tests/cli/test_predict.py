@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import svmstat as sv
-from svmstat.tables.reading import source
+from svmstat.tables.reading import options
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def model(svmstat):
 
 
 def test_a_model_saved_from_python_scores_a_file_with_other_names_and_order(svmstat, monkeypatch):
-    monkeypatch.setattr(source, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(options, "_CELLS_AT_ONCE", 1)
     data = sv.load_data("landsat").set_axis(["Green", "Red", "Near IR", "class"], axis="columns")
     fit = sv.workflow("class ~ .", sv.svm_linear()).fit(data.iloc[::10])
     sv.save(fit, "m.json")
@@ -57,7 +57,7 @@ def test_text_that_a_spreadsheet_would_run_is_made_inert(svmstat):
 
 
 def test_a_late_error_leaves_the_old_output_whole(svmstat, model, monkeypatch):
-    monkeypatch.setattr(source, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(options, "_CELLS_AT_ONCE", 1)
     Path("new.csv").write_text("x\n" + "1\n" * 9000 + "oops\n")
     Path("out.csv").write_text("old")
     assert 'row 9,001 has "oops"' in svmstat("predict m.json new.csv -o out.csv", status=1).err
@@ -127,3 +127,33 @@ def test_levels_that_a_file_disguises_still_match(svmstat):
     sv.save(sv.workflow(recipe, sv.svm_linear()).fit(data), "m.json")
     Path("new.csv").write_text("Land,code,on\nNA,1.0,TRUE\n DE,2.5,false\n")
     assert svmstat("predict m.json new.csv")[1:] == ("pred_class\na\nb\n", "")
+
+
+@pytest.mark.parametrize(
+    "content", ["x,z\n1,0\n,\n9,0\n", "x\n1\n\n9\n", 'x\n1\n""\n9\n\n', "x,z\n1,0\n\n,\n# note\n9,0\n\n"]
+)
+def test_an_empty_row_gets_an_empty_prediction(svmstat, model, content):
+    Path("new.csv").write_text(content)
+    assert svmstat("predict m.json new.csv").out == 'pred_class\nlow\n""\nhigh\n'
+
+
+def test_an_empty_row_of_a_sheet_gets_an_empty_prediction(svmstat, model):
+    pd.DataFrame({"x": [1, None, 9], "z": [0, None, 0]}).to_excel("new.xlsx", index=False)
+    assert svmstat("predict m.json new.xlsx").out == 'pred_class\nlow\n""\nhigh\n'
+
+
+@pytest.mark.parametrize(("low", "high"), [("0", "1"), ("-1", "2.5"), ("False", "True"), ("0", "9" * 15)])
+def test_a_class_is_spelled_one_way_in_every_chunk(svmstat, monkeypatch, low, high):
+    monkeypatch.setattr(options, "_CELLS_AT_ONCE", 1000)
+    Path("t.csv").write_text(f"x,y\n1,{low}\n2,{low}\n8,{high}\n9,{high}\n")
+    svmstat('fit t.csv "y ~ x" --save m.json')
+    Path("new.csv").write_text("x\n" + "1\n9\n" * 2000 + "NA\n")
+    assert svmstat("predict m.json new.csv").out.split()[1:] == [low, high] * 2000 + ['""']
+    last = svmstat("predict m.json new.csv --json").out.split("{")[-3:]
+    assert [one.split()[1].strip("},]") for one in last] == [low.lower(), high.lower(), "null"]
+
+
+def test_a_model_with_dates_as_categories_scores_its_file_and_keeps_dates_as_written(svmstat):
+    Path("t.csv").write_text("day,y\n" + "01/02/2024,a\n02/01/2024,b\n" * 3)
+    svmstat('fit t.csv "y ~ ." --col-type day=text --save m.json')
+    assert svmstat("predict m.json t.csv --keep day").out.split()[1:3] == ["01/02/2024,a", "02/01/2024,b"]

@@ -2,31 +2,55 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix
-from svmstat.errors import quoted, warn
+from svmstat.errors import DataError, quoted, warn
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.transforms.base import Transform
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
 from svmstat.tables.blocks import Nominal, Numeric
+from svmstat.tables.dates import DateOrder, as_date
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import Table
 
 SPARSE_FROM = 32
 """From this many indicator columns, a category's block is sparse."""
 _MISSING, _UNSEEN = -1, -2
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:")
 
 
 def _positions(column: Nominal, position: dict[str, int]) -> Integers:
-    return np.array([position.get(label_text(label), _UNSEEN) for label in column.labels] + [_MISSING])[
-        column.codes
+    found = [position.get(label_text(label), _UNSEEN) for label in column.labels]
+    if _UNSEEN in found and _TIMESTAMP.match(label_text(column.labels[found.index(_UNSEEN)])):
+        by_date = _levels_by_date(column.name, position)
+        found = [
+            by_date.get(as_date(label_text(label), "ymd"), place) if place == _UNSEEN else place
+            for label, place in zip(column.labels, found, strict=True)
+        ]
+    return np.array([*found, _MISSING])[column.codes]
+
+
+def _levels_by_date(name: str, position: dict[str, int]) -> dict[datetime | None, int]:
+    """A model may have learned dates as text. New dates then answer to the levels that spell them."""
+    readings = [
+        {date: place for level, place in position.items() if (date := as_date(level, order))}
+        for order in get_args(DateOrder)
     ]
+    fullest = max(readings, key=len)
+    if any(len(other) == len(fullest) and other != fullest for other in readings):
+        raise DataError(
+            f'"{name}" holds dates, but the model knows it as texts such as {quoted(position, 1)}, whose day and '
+            f'month could swap. Read the file with col_types={{"{name}": "text"}}.'
+        )
+    return dict(fullest.items())
 
 
 def _unseen_as_missing(column: Nominal, codes: Integers) -> None:

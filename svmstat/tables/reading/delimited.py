@@ -1,190 +1,137 @@
-"""Read CSV, TSV and the like: the layout from the first lines, then every row through pandas."""
+"""Read CSV, TSV and the like: through Arrow while the lines are regular, and from there on line by line."""
 
 from __future__ import annotations
 
-import csv
 import io
 import re
-import warnings
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from svmstat.errors import FileError, quoted
+from svmstat.tables.reading.body import typed_tables
 from svmstat.tables.reading.columns import ColumnTyper
-from svmstat.tables.reading.dialect import choose_dialect, long_cells
-from svmstat.tables.reading.grid import finish_chunks
-from svmstat.tables.reading.header import SAMPLE_ROWS, find_header
-from svmstat.tables.reading.numbers import are_plain_numbers, is_word
+from svmstat.tables.reading.dialect import BLANKS, choose_dialect, long_cells
+from svmstat.tables.reading.header import find_header
+from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import ReadOptions
-from svmstat.tables.reading.source import COMPRESSORS, SAMPLE_SIZE, encoding_of, open_text, rows_at_once
-from svmstat.tables.reading.text import TEXT, has_leading_space, has_line_break
-
-_NO_DECIMAL_MARK = "\x01"
+from svmstat.tables.reading.source import SAMPLE_SIZE, open_text
+from svmstat.tables.reading.text import TEXT, has, text_column, tidied
 
 
-def read_delimited(path: Path, options: ReadOptions, chunk_rows: int | None) -> Iterator[pd.DataFrame]:
-    file = _DelimitedFile(path, options)
-    yield from finish_chunks(
-        file.rows(chunk_rows), file.header, file.typer, options, whole=chunk_rows is None
-    )
+def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    with open_text(path, options.encoding) as file, long_cells():
+        text = _DelimitedText(file, options)
+        names, options = text.header.names, replace(options, sep=text.dialect.sep)
+        typer = ColumnTyper(list(names.values()), options, text.header.decimal_marks)
+        pieces = (pa.table({names[at]: tidied(columns[at]) for at in names}) for columns in text.columns())
+        yield from typed_tables(pieces, text.header, typer)
 
 
-class _DelimitedFile:
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._path = path
-        self._encoding = options.encoding or encoding_of(path)
-        with open_text(path, self._encoding) as file:
-            first_line = 1 + sum(1 for _ in islice(file, options.skip or 0))
-            sample = (file.read(SAMPLE_SIZE) + file.readline()).removeprefix("\ufeff")
-            lines = io.StringIO(sample).readlines()
-            lines += islice(file, max(0, 20 - len(lines)))
-            whole = not file.read(1)
-            usual_line_ends = file.newlines in ("\n", "\r\n")
+class _DelimitedText:
+    def __init__(self, file: IO[str], options: ReadOptions) -> None:
+        first_line = 1 + sum(1 for _ in islice(file, options.skip or 0))
+        sample = (file.read(SAMPLE_SIZE) + "".join(islice(file, 20))).removeprefix("\ufeff")
         if sample.count("\0") > len(sample) / 10:
             raise FileError('This is not plain text. If it is UTF-16, pass encoding="utf-16-le".')
-        if lines and (hint := re.fullmatch(r'"?sep=([!#-~\t ])"?\n', lines[0])):  # Excel's way to name it
-            options, lines, first_line = (
-                replace(options, sep=options.sep or hint[1]),
-                lines[1:],
-                first_line + 1,
+        if hint := re.match(r'"?sep=([!#-~\t ])"?$', sample, re.M):  # Excel's way to name it
+            options, sample = replace(options, sep=options.sep or hint[1]), sample[hint.end() :]
+        lines, is_whole = io.StringIO(sample).readlines(), len(sample) < SAMPLE_SIZE
+        self.dialect, self._width = choose_dialect(lines, options, is_whole=is_whole)
+        self._file, self._options, self._first_cells = file, options, None
+        if self.dialect.sep == BLANKS and options.comment != "":  # the mark would count as a column
+            lines[:100] = (re.sub(r"^#+[ \t]+(?=\S)", "#", line) for line in lines[:100])
+        records = self.dialect.records(lines, first_line, self._is_comment, is_whole=is_whole)
+        self.header = find_header(records, options, self.dialect.sep)
+        self._start = io.StringIO(sample).readlines()[self.header.first_data_line - first_line :]
+        self._first_cells = {line.partition(self.dialect.sep)[0].strip() for line in self._start[:1000]}
+
+    def columns(self) -> Iterator[list[pa.ChunkedArray]]:
+        """The cells by position, a block at a time, with null for an empty one. There is at least one block."""
+        rows, line = self._options.rows_at_once(self._width), self.header.first_data_line
+        blocks = self._blocks(rows * sum(map(len, self._start)) // max(len(self._start), 1))
+        for block in blocks:
+            if (columns := self._regular_columns(content := block.encode())) is None:
+                lines = chain.from_iterable(map(io.StringIO, chain([block], blocks)))
+                records = self.dialect.records(lines, line, self._is_comment, is_whole=True)
+                yield self._checked_columns([])
+                yield from map(self._checked_columns, iter(lambda: list(islice(records, rows)), []))  # noqa: B023
+                return
+            yield columns
+            line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+
+    def _blocks(self, size: int) -> Iterator[str]:
+        """The rest of the text in blocks of whole lines, less the blank lines at its end."""
+        block = ""
+        for source in (io.StringIO("".join(self._start)), self._file):
+            while more := source.read(size) + source.readline():
+                if block and not more.isspace():
+                    yield block
+                    block = ""
+                block += more
+        yield block.rstrip("\n")
+
+    def _regular_columns(self, content: bytes) -> list[pa.ChunkedArray] | None:
+        """The columns, if each line is one whole row and could mean nothing else."""
+        sep, quote, names = self.dialect.sep, self.dialect.quote, self.header.names
+        places = dict.fromkeys(map(str, range(max(self._width, max(names) + 1))), TEXT)
+        reading = csv.ReadOptions(column_names=list(places), block_size=max(2**20, 4000 * len(places)))
+        parsing = csv.ParseOptions(
+            delimiter=sep, quote_char=quote or False, ignore_empty_lines=len(names) > 1
+        )
+        typing = csv.ConvertOptions(column_types=places, null_values=[""], strings_can_be_null=True)
+        try:
+            columns = csv.read_csv(pa.BufferReader(content), reading, parsing, typing).columns
+        except pa.ArrowInvalid:
+            return None
+        mark = "#" if self._options.comment is None else self._options.comment
+        is_irregular = (
+            (mark and mark.encode() in content and pc.any(pc.starts_with(tidied(columns[0]), mark)).as_py())
+            or any(one.null_count < len(one) for at, one in enumerate(columns) if at not in names)
+            or (sep == BLANKS and (b"\t" in content or any(one.null_count for one in columns)))
+            or (
+                quote
+                and quote.encode() in content
+                and any(has(one, "\n") or has(one, ' "') for one in columns)
             )
-        with long_cells():
-            self._dialect = choose_dialect(lines, first_line, options, whole=whole)
-            records = list(islice(self._dialect.records(lines, first_line, whole=whole), SAMPLE_ROWS))
-        starts = [start for start, _ in records]
-        sep = self._dialect.sep
-        self.header = find_header(
-            [[cell.strip() for cell in row] for _, row in records], starts, options, sep
         )
-        self._first_data_line = [*starts, first_line + len(lines)][self.header.first_row]
-        # One column more than the header names, where a row with too many cells shows itself.
-        self._width = max(max(self.header.names) + 1, *(len(row) for _, row in records)) + 1
+        return None if is_irregular else columns
 
-        marks = self.header.decimal_marks()
-        self._decimal = options.decimal or _likely_decimal(marks, sep)
-        names, samples = self.header.names, self.header.samples
-        plain = [at for at in names if samples[at] and are_plain_numbers(set(samples[at]), self._decimal)]
-        self.typer = ColumnTyper(
-            list(names.values()), options, marks=marks, sep=sep, plain=[names[at] for at in plain]
-        )
-        parsed = {at for at in plain if self.typer.given.get(names[at], "number") == "number"}
-        copied = {at for at in names if names[at] in self.typer.copied}
-        self._texts = [at for at in names if at not in parsed or at in copied]
-        self._missing: Any = options.missing
-        if copied:
-            self._missing = {at: [""] if at in copied else options.missing for at in range(self._width)}
-        # Skipping spaces slows pandas by a quarter, so the quick route does so only if the sample needs it.
-        self._padded = f"{sep} " in sample or "\n " in sample
-        # pandas counts the lines to skip in its own way, so only a one-line header is left to it.
-        self._pandas_can_open = (
-            self._first_data_line <= 2
-            and options.skip is None
-            and usual_line_ends
-            and self._encoding.lower() in ("utf-8", "utf-8-sig")
-            and path.suffix.lower() not in COMPRESSORS
-        )
-
-    def rows(self, chunk_rows: int | None) -> Iterator[pd.DataFrame]:
-        """The rows that are not empty, with numbers parsed in the plain columns and text in the others."""
-        names = self.header.names
-        unnamed = [at for at in range(self._width) if at not in names]
-        everything = self._parse_at_once() if chunk_rows is None and self._pandas_can_open else None
-        size = rows_at_once(self._width, chunk_rows) if everything is None else len(everything) or 1
-        parsed = self._parse(size, dtype=dict.fromkeys(self._texts, TEXT), na_values=self._missing)
-        # Only this second, lazy pass can tell a row of bare separators from a row of NAs.
-        verbatim = self._parse(size, dtype=TEXT, na_values=[""])
-        numbered_verbatim, lines_checked, count = enumerate(verbatim), False, 0
-        with closing(parsed), closing(verbatim):
-            for number, chunk in enumerate(parsed if everything is None else [everything]):
-                broken = [at for at in names if chunk[at].dtype.kind == "O" and has_line_break(chunk[at])]
-                if not lines_checked and (broken or any(chunk[at].notna().any() for at in unnamed)):
-                    self._check_lines()
-                    lines_checked = True
-                chunk = chunk.drop(columns=unnamed)
-                for at in set(broken).intersection(self._texts):
-                    chunk[at] = chunk[at].str.replace("\r\n", "\n", regex=False)
-                if all(chunk[at].hasnans for at in names) and chunk.isna().all(axis="columns").any():
-                    cells = next(cells for at, cells in numbered_verbatim if at == number)
-                    chunk = chunk[cells.notna().any(axis="columns")]
-                chunk.index = pd.RangeIndex(count, count := count + len(chunk))
-                yield chunk
-
-    def _parse_at_once(self) -> pd.DataFrame | None:
-        """The table by pandas' quickest route, or None if that fails or retypes part of a text column.
-
-        pandas uses several threads only when given a path, and builds text fastest when it infers the type.
-        """
-        samples = self.header.samples
-        unlike_text = [at for at in self._texts if not any(map(is_word, samples[at][:20]))]
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            try:
-                table = pd.read_csv(
-                    self._path,
-                    compression=None,
-                    skiprows=self._first_data_line - 1,
-                    dtype=dict.fromkeys(unlike_text, TEXT) or None,
-                    na_values=self._missing,
-                    **self._pandas_options() | {"skipinitialspace": self._padded},
+    def _checked_columns(self, records: list[tuple[int, list[str]]]) -> list[pa.ChunkedArray]:
+        names, width = self.header.names, max(self.header.names) + 1
+        records = [(line, row) for line, row in records if len(names) == 1 or row not in ([], [""])]
+        for line, row in (record for record in records if not len(record[1]) == width == len(names)):
+            extra = [cell for at, cell in enumerate(row) if at not in names and cell.strip()]
+            if extra or (self.dialect.sep == BLANKS and 0 < len(row) < width):  # no gap shows which is absent
+                raise FileError(
+                    f"Line {line:,} has {'more' if extra else 'fewer'} cells than the table has columns: see "
+                    f"{quoted(extra or row, 3)}. Correct the line, or give the separator with sep=."
                 )
-            except ValueError:  # the careful route names the cause
-                return None
-        if any(pd.api.types.infer_dtype(table[at]) != "string" for at in self._texts):
-            return None
-        others = (table[at] for at in table.columns if table[at].dtype.kind == "O")
-        if not self._padded and any(map(has_leading_space, others)):
-            return None
-        return table.astype(dict.fromkeys(self._texts, TEXT)) if self._texts else table
+            row += [""] * (width - len(row))
+        return [text_column([row[at] or None for _, row in records]) for at in range(width)]
 
-    def _parse(self, chunk_rows: int, **typing: Any) -> Generator[pd.DataFrame, None, None]:
-        with open_text(self._path, self._encoding) as file:
-            for _ in islice(file, self._first_data_line - 1):
-                pass
-            try:
-                yield from pd.read_csv(
-                    file, chunksize=chunk_rows, low_memory=False, **self._pandas_options(), **typing
-                )
-            except pd.errors.ParserError as error:
-                self._check_lines()
-                raise FileError(f"The rows do not make a table: {str(error).strip()}.") from error
-
-    def _pandas_options(self) -> dict[str, Any]:
-        sep, quote = self._dialect.sep, self._dialect.quote
-        return {
-            "sep": r"\s+" if sep == " " else sep,
-            "quotechar": quote or '"',
-            "quoting": csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-            "decimal": self._decimal or _NO_DECIMAL_MARK,
-            "header": None,
-            "names": range(self._width),
-            "index_col": False,
-            "skipinitialspace": True,
-            "keep_default_na": False,
-        }
-
-    def _check_lines(self) -> None:
-        """Go through the whole file strictly, and name the first line that does not fit the header."""
-        names = self.header.names
-        with open_text(self._path, self._encoding) as file, long_cells():
-            lines = islice(file, self._first_data_line - 1, None)
-            unnamed = [at for at in range(max(names)) if at not in names]
-            width = max(names) + 1
-            for line, row in self._dialect.records(lines, self._first_data_line, whole=True):
-                extra = [*(row[at] for at in unnamed if at < len(row)), *row[width:]]
-                if extra := [cell for cell in extra if cell.strip()]:
-                    raise FileError(
-                        f"Line {line:,} has more cells than the header has names: {quoted(extra, 3)} is left "
-                        f"over. Quote cells that hold {self._dialect.sep!r}, name the column, or pass sep=."
-                    )
-
-
-def _likely_decimal(marks: set[str], sep: str) -> str | None:
-    """The mark that pandas may assume, or None where each column must prove its own."""
-    if len(marks) == 1:
-        return next(iter(marks))
-    return None if marks or sep == ";" else "."
+    def _is_comment(self, number: int, line: str) -> bool:
+        """By default, a line that starts with # and cannot be a row. Where it may be either, ask."""
+        if (mark := self._options.comment) is not None or not line.startswith("#"):
+            return bool(mark and line.startswith(mark))
+        (cells,) = self.dialect.loose_rows([line])
+        fits, spaced, bare = len(cells) == self._width, re.match(r"#+\s", line), cells[0].lstrip("#").strip()
+        if self._first_cells is None or (spaced and not fits):  # the header is still being sought
+            return not fits
+        was_row = bare and (
+            bare in self._first_cells or (self.header.starts_with_number and any_number(bare))
+        )
+        if spaced or was_row or not fits:
+            raise FileError(
+                f'Line {number:,} starts with # and may be a comment or a row. Pass comment="#" to leave out '
+                'such lines, or comment="" if they are data.'
+            )
+        return False

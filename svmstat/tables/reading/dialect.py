@@ -1,79 +1,67 @@
-"""Work out a text file's separator and quoting, and find the line that breaks them."""
+"""Work out a text file's separator and quoting, and split its lines strictly."""
 
 from __future__ import annotations
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from statistics import mode
+from typing import Any, NamedTuple
 
-from svmstat.errors import FileError
-from svmstat.tables.reading.numbers import looks_like_number
+from svmstat.errors import FileError, quoted
+from svmstat.tables.dates import as_date
+from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import ReadOptions
 
+BLANKS = " "
+"""The separator that stands for any run of spaces and tabs."""
 # A comma comes last because it also turns up in numbers and sentences.
 _SEPARATORS = ("\t", ";", "|", ",")
-_ROWS_TO_COMPARE = 200
 
 
-class StrayQuoteError(FileError):
-    """A quote mark opens a cell and does not close it."""
-
-
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     sep: str
     quote: str
 
     def records(
-        self, lines: Iterable[str], first_line: int, *, whole: bool
+        self, lines: Iterable[str], first_line: int, is_comment: Callable[[int, str], bool], *, is_whole: bool
     ) -> Iterator[tuple[int, list[str]]]:
-        """Each row with its line number, read strictly. Unless `whole`, the lines may stop inside a cell."""
-        padding = re.compile(f"{self.quote} +(?={re.escape(self.sep)}|$)")
-        unpadded = (padding.sub(self.quote, line) if f"{self.quote} " in line else line for line in lines)
-        reader = self._reader(unpadded, strict=True)
-        line = first_line
+        """Each row with the number of its first line. Unless `is_whole`, the lines may stop inside a cell."""
+        padding, start = re.compile(f"{self.quote} +(?={re.escape(self.sep)}|$)"), 0
+
+        def wanted_lines() -> Iterator[str]:
+            nonlocal start
+            for number, line in enumerate(lines, first_line):
+                if start or not is_comment(number, line):
+                    start = start or number
+                    yield padding.sub(self.quote, line) if f"{self.quote} " in line else line
+
         try:
-            for row in reader:
-                start, line = line, first_line + reader.line_num
-                # A cell that holds both line ends and tabs has swallowed its neighbours.
-                if (
-                    line - start > 1
-                    and self.sep == "\t"
-                    and any("\t" in cell and "\n" in cell for cell in row)
-                ):
-                    raise self._stray_quote(start)
+            for row in self._reader(wanted_lines(), strict=True):
+                if self.sep == "\t" and any("\n" in cell and "\t" in cell for cell in row):
+                    raise csv.Error("a cell has swallowed its neighbours")
                 yield start, row
+                start = 0
         except csv.Error as error:
-            if whole or "end of data" not in str(error):
-                raise self._stray_quote(line) from error
-
-    def _reader(self, lines: Iterable[str], *, strict: bool) -> Any:
-        return csv.reader(
-            (line.strip() + "\n" for line in lines) if self.sep == " " else lines,
-            delimiter=self.sep,
-            quotechar=self.quote or None,
-            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
-        )
-
-    def _stray_quote(self, line: int) -> StrayQuoteError:
-        return StrayQuoteError(
-            f"Line {line:,} has a quote mark that opens a cell and does not close it, so rows would run "
-            'together. Correct the line, or pass quote="" if quote marks are plain text in this file.'
-        )
+            if is_whole or "end of data" not in str(error):
+                raise FileError(
+                    f"Line {start:,} has a quote mark that opens a cell and does not close it, so rows would "
+                    'run together. Correct the line, or pass quote="" if quote marks are plain text here.'
+                ) from error
 
     def loose_rows(self, lines: list[str]) -> list[list[str]]:
         return [row for row in self._reader(lines, strict=False) if any(row)]
 
+    def _reader(self, lines: Iterable[str], *, strict: bool) -> Any:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines) if self.sep == BLANKS else lines
+        quoting: dict[str, Any] = {"quotechar": self.quote} if self.quote else {"quoting": csv.QUOTE_NONE}
+        return csv.reader(lines, delimiter=self.sep, skipinitialspace=True, strict=strict, **quoting)
+
 
 @contextmanager
 def long_cells() -> Iterator[None]:
-    """Lift the csv module's limit on the length of a cell, which is global, for a moment."""
+    """Lift the csv module's limit on the length of a cell, which is global, while a file is read."""
     before = csv.field_size_limit(2**31 - 1)
     try:
         yield
@@ -81,35 +69,44 @@ def long_cells() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def choose_dialect(lines: list[str], first_line: int, options: ReadOptions, *, whole: bool) -> Dialect:
-    """The dialect under which the first lines make a table."""
+def choose_dialect(lines: list[str], options: ReadOptions, *, is_whole: bool) -> tuple[Dialect, int]:
+    """The dialect under which the first lines make a table, and the usual number of cells in a row."""
+    lines = [line for line in lines if not line.startswith(options.comment or "#")] or lines
     quote = '"' if options.quote is None else options.quote
-    dialect = Dialect(options.sep or _choose_separator(lines[:_ROWS_TO_COMPARE], quote), quote)
-    if not any(quote in line for line in lines):
-        return dialect
-    try:
-        for _ in dialect.records(lines, first_line, whole=whole):
-            pass
-    except StrayQuoteError:
-        literal = replace(dialect, quote="")
-        rows = literal.loose_rows(lines)
-        header_is_quoted = all(cell[:1] == quote == cell[-1:] for cell in rows[0])
-        if options.quote is not None or header_is_quoted or len(set(map(len, rows))) > 1:
-            raise
-        return literal
-    return dialect
+    dialect = Dialect(options.sep or _separator(lines[:200], quote), quote)
+    if options.quote is None and '"' in "".join(lines) and not re.fullmatch('".*"\n', lines[0]):
+        try:
+            list(dialect.records(lines, 1, lambda *_: False, is_whole=is_whole))
+        except FileError:
+            literal = Dialect(dialect.sep, "")
+            dialect = literal if _shape(literal.loose_rows(lines))[1] == 1 else dialect
+    return dialect, _shape(dialect.loose_rows(lines[:200]))[0]
 
 
-def _choose_separator(lines: list[str], quote: str) -> str:
-    def regularity(sep: str) -> float:
-        widths = Counter(map(len, Dialect(sep, quote).loose_rows(lines)))
-        split = [count for width, count in widths.items() if width > 1]
-        return max(split) / widths.total() if 2 * sum(split) > widths.total() else 0
+def _separator(lines: list[str], quote: str) -> str:
+    shapes = {sep: _shape(Dialect(sep, quote).loose_rows(lines)) for sep in _SEPARATORS}
+    marked = max(shapes, key=lambda sep: shapes[sep][1] * (shapes[sep][0] > 1))
+    words = Dialect(BLANKS, quote).loose_rows(lines)
+    (columns, share), (width, regularity) = shapes[marked], _shape(words)
+    if width == 1 or (columns > 1 and marked != "\t"):
+        return marked if columns > 1 else ","
+    usual = [row for row in words if len(row) == width]
+    numeric = [all(map(any_number, cells[-20:][1:])) for cells in zip(*usual, strict=True)]
+    if columns > 1:  # tabs may only line up the columns, doubled or mixed with spaces
+        run_together = sum(numeric) > columns and len(words) > 1
+        return BLANKS if regularity > share or (regularity == share and run_together) else marked
+    if any_number(line := " ".join(usual[-1])) or any(as_date(line, order) for order in ("dmy", "mdy")):
+        return ","
+    if regularity > 0.6 and len(usual) > 1 and (any(numeric) or '" "' in lines[-1]):
+        return BLANKS
+    if regularity == 1 and len(words) > 3:
+        raise FileError(
+            f'Every line has as many words as {quoted([line])}. Pass sep=" " or, for one column, sep=",".'
+        )
+    return ","
 
-    scores = {sep: regularity(sep) for sep in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best]:
-        return best
-    words = " ".join(lines[len(lines) // 2 :]).split()[:500]
-    cells = sum(looks_like_number(word) or word[0] == word[-1] == quote for word in words)
-    return " " if regularity(" ") > 0.6 and 2 * cells > len(words) else ","
+
+def _shape(rows: list[list[str]]) -> tuple[int, float]:
+    """The usual number of cells, where a tie goes to the data and not to a title; and its share of the rows."""
+    widths = [len(row) for row in reversed(rows)] or [1]
+    return mode(widths), widths.count(mode(widths)) / len(widths)

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import FileError, LimitError
-from svmstat.tables.reading.columns import ColumnTyper, whole_as_integers
+from svmstat.tables.reading.columns import ColumnTyper
+from svmstat.tables.reading.numbers import whole_as_integers
 from svmstat.tables.reading.options import ReadOptions
 from svmstat.tables.reading.source import open_bytes
 
@@ -24,13 +25,18 @@ _LINE = re.compile(rb"[-+]?[0-9][0-9.eE+-]*(?:[ \t]+qid:[0-9]+)?(?:[ \t]+[0-9]+:
 
 def looks_like_libsvm(sample: bytes) -> bool:
     lines = [text for line in sample.splitlines() if (text := line.partition(b"#")[0]).strip()]
-    return any(map(_LINE.match, lines[:3])) and not any(
-        re.search(rb"[,;a-cf-hj-pr-z]", line) for line in lines
-    )
+    if not any(map(_LINE.match, lines[:3])) or re.search(rb"[,;a-cf-hj-pr-z]", b"".join(lines)):
+        return False
+    pairs = [word for line in lines[:-1] or lines for word in line.split() if b":" in word]
+    are_times = all(re.fullmatch(rb"([01]?\d|2[0-4])(:[0-5]\d){1,2}", pair) for pair in pairs)
+    if are_times and len(pairs) > len(lines):
+        raise FileError('The lines may hold times or features. Pass format="delimited" or format="libsvm".')
+    return not are_times
 
 
-def read_libsvm(path: Path, options: ReadOptions, chunk_rows: int | None) -> Iterator[pd.DataFrame]:
+def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Tables of ``label`` and ``x1``, ``x2``..., where each number is the feature's index in the file."""
+    chunk_rows = options.chunk_rows
     blocks = list(_blocks(path, None)) if chunk_rows is None else None
     first, width = 1, 1
     for matrix, _ in blocks or _blocks(path, chunk_rows):
@@ -50,11 +56,14 @@ def read_libsvm(path: Path, options: ReadOptions, chunk_rows: int | None) -> Ite
         matrix.resize(len(labels), width)
         rows = pd.RangeIndex(count, count := count + len(labels))
         features = pd.DataFrame.sparse.from_spmatrix(matrix[:, first:], index=rows, columns=names)
-        if features.shape[1] and features.dtypes.iloc[0].fill_value != 0:
-            # pandas 3.0 takes the gaps for missing values.
+        if features.shape[1] and features.dtypes.iloc[0].fill_value != 0:  # pandas 3.0 takes gaps for NaN
             features = features.fillna(0).astype(pd.SparseDtype(float, 0))
-        label = whole_as_integers(pd.Series(labels, index=rows, name="label"))
-        yield typer.from_typed(pd.concat([label, features], axis="columns"))
+        features.insert(0, "label", whole_as_integers(labels))
+        # There may be a million features, so the typer sees only the columns that it could change.
+        typed = typer.table(
+            {name: features[name] for name in {"label", *typer.given, *typer.copied}}, len(rows)
+        )
+        yield features[typer.chosen].assign(**typed)
 
 
 def _blocks(path: Path, chunk_rows: int | None) -> Iterator[tuple[Any, np.ndarray]]:
@@ -65,6 +74,4 @@ def _blocks(path: Path, chunk_rows: int | None) -> Iterator[tuple[Any, np.ndarra
             try:
                 yield load_svmlight_file(io.BytesIO(text), zero_based=True)
             except (ValueError, OverflowError) as error:
-                raise FileError(
-                    f'Not every line reads as "label index:value index:value": {error}.'
-                ) from error
+                raise FileError(f'Not every line reads as "label index:value ...": {error}.') from error

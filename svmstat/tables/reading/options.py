@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from svmstat.errors import ArgumentError, check_choice, check_number
+from svmstat.errors import ArgumentError, FileError, check_choice, check_number, quoted, suggestion, warn
+from svmstat.tables.dates import DateOrder
 
-Format: TypeAlias = Literal["delimited", "excel", "parquet", "rds", "rda", "json", "libsvm"]
-ColumnType: TypeAlias = Literal["number", "text", "boolean"]
+Format: TypeAlias = Literal[
+    "delimited", "excel", "parquet", "rds", "rda", "json", "jsonl", "libsvm", "arff", "spss", "stata", "sas"
+]
+ColumnType: TypeAlias = Literal["number", "text", "boolean", "date"]
 LabelRule: TypeAlias = Literal["check", "merge", "keep"]
 ColumnChoice: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]
 
 COPY = "\0"
 USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
+_CELLS_AT_ONCE = 2**20
+_PLAIN_NUMBER = r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
+_CHOICES = {"format": get_args(Format), "labels": get_args(LabelRule), "date_order": get_args(DateOrder)}
+_MARKS = {"decimal": (".", ","), "quote": ('"', "'", ""), "comment": ("#", "%", "//", "")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,36 +40,33 @@ class ReadOptions:
     labels: LabelRule = "check"
     sep: str | None = None
     decimal: Literal[".", ","] | None = None
+    date_order: DateOrder | None = None
     quote: str | None = None
+    comment: str | None = None
     encoding: str | None = None
     header: bool | Sequence[str] | None = None
     units_row: bool | None = None
     skip: int | None = None
     skip_footer: int | None = None
+    skip_empty_rows: bool = True
     sheet: str | None = None
     copies: Sequence[str] = ()
+    chunk_rows: int | None = None
 
     def __post_init__(self) -> None:
-        check_choice("labels", self.labels, get_args(LabelRule))
-        for name, choices in (
-            ("format", get_args(Format)),
-            ("decimal", (".", ",")),
-            ("quote", ('"', "'", "")),
-        ):
+        for name, choices in (_CHOICES | _MARKS).items():
             if getattr(self, name) is not None:
                 check_choice(name, getattr(self, name), choices)
-        for name in ("skip", "skip_footer"):
+        for name, least in (("skip", 0), ("skip_footer", 0), ("chunk_rows", 1)):
             if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), least=0, most=10**9, whole=True)
+                check_number(name, getattr(self, name), least=least, most=10**15, whole=True)
                 object.__setattr__(self, name, int(getattr(self, name)))
         for name in ("columns", "na", "header"):
             if isinstance(value := getattr(self, name), str) or type(value) in (int, float):
                 wanted = "True, False or a list of names" if name == "header" else "a list of strings"
                 raise ArgumentError(f"{name}={value!r} cannot be used. Give {wanted}.")
         if not isinstance(self.col_types or {}, Mapping):
-            raise ArgumentError(
-                f'col_types={self.col_types!r} cannot be used. Give a dict: {{"zip": "text"}}.'
-            )
+            raise ArgumentError(f'col_types={self.col_types!r} is not a dict such as {{"zip": "text"}}.')
         for kind in (self.col_types or {}).values():
             check_choice("col_types", kind, get_args(ColumnType))
         sep = self.sep
@@ -72,3 +77,20 @@ class ReadOptions:
     def missing(self) -> list[str]:
         """The cell contents that stand for a missing value."""
         return ["", *(USUAL_MISSING if self.usual_na else ()), *map(str, self.na)]
+
+    @property
+    def fill_values(self) -> list[float]:
+        """The numbers in `na`, which match however a file spells or stores them."""
+        return [float(text) for text in map(str, self.na) if re.fullmatch(_PLAIN_NUMBER, text)]
+
+    def rows_at_once(self, width: int) -> int:
+        """How many rows of a dense table to hold at a time: few enough for the cache, however wide it is."""
+        return min(max(_CELLS_AT_ONCE // max(width, 1), 1000), self.chunk_rows or _CELLS_AT_ONCE)
+
+    def choose_sheet(self, names: list[str], tables: list[str], noun: str) -> str:
+        """The one of `names` that was asked for, or else the first of the `tables` among them."""
+        if self.sheet is not None and self.sheet not in names:
+            raise FileError(f'The file has no {noun} called "{self.sheet}". {suggestion(self.sheet, names)}')
+        if self.sheet is None and len(tables) > 1:
+            warn(f'Read the {noun} "{tables[0]}" and not {quoted(tables[1:])}. To read another, pass sheet=.')
+        return self.sheet or tables[0]

@@ -5,33 +5,35 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from svmstat.errors import ArgumentError, FileError, SvmstatError, check_number, suggestion
-from svmstat.tables.reading import formats
-from svmstat.tables.reading.delimited import read_delimited
-from svmstat.tables.reading.libsvm import looks_like_libsvm, read_libsvm
+from svmstat.errors import ArgumentError, FileError, SvmstatError, suggestion
+from svmstat.tables.dates import DateOrder
+from svmstat.tables.reading.libsvm import looks_like_libsvm
 from svmstat.tables.reading.options import ColumnChoice, ColumnType, Format, LabelRule, ReadOptions
 from svmstat.tables.reading.source import COMPRESSORS, first_bytes
 
-_SUFFIXES: dict[str, Format] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "excel"),
-    **dict.fromkeys((".json", ".geojson"), "json"),
-    **dict.fromkeys((".libsvm", ".svm", ".svmlight"), "libsvm"),
-    **dict.fromkeys((".rda", ".rdata"), "rda"),
-    ".rds": "rds",
-    ".parquet": "parquet",
-}
+# Each format's module, which is imported only when needed; its suffixes; and how its files start.
 # .xls is known by its content alone, since many programs give that name to text.
-_SIGNATURES: dict[bytes, Format] = {
-    b"\xd0\xcf\x11\xe0": "excel",
-    b"PK\x03\x04": "excel",
-    b"PAR1\x15": "parquet",
+_FORMATS: dict[Format, tuple[str, str, bytes | None]] = {
+    "delimited": ("delimited", "", None),
+    "excel": ("workbooks", ".xlsx .xlsm .xlsb .ods", rb"\xd0\xcf\x11\xe0|PK\x03\x04"),
+    "parquet": ("parquet", ".parquet", rb"PAR1\x15"),
+    "rds": ("r_data", ".rds", None),
+    "rda": ("r_data", ".rda .rdata", None),
+    "jsonl": ("records", ".jsonl .ndjson", rb"\{.*\}\s*\n\s*\{"),
+    "json": ("records", ".json .geojson", None),
+    "libsvm": ("libsvm", ".libsvm .svm .svmlight", None),
+    "arff": ("arff", ".arff", rb"(?i)(\s*%.*)*+\s*@relation\s"),
+    "spss": ("labelled", ".sav .zsav", rb"\$FL[23]@"),
+    "stata": ("labelled", ".dta", rb"<stata_dta>"),
+    "sas": ("labelled", ".sas7bdat .xpt", None),
 }
-_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
 def read_table(
@@ -45,15 +47,18 @@ def read_table(
     labels: LabelRule = "check",
     sep: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    date_order: DateOrder | None = None,
     quote: str | None = None,
+    comment: str | None = None,
     encoding: str | None = None,
     header: bool | Sequence[str] | None = None,
     units_row: bool | None = None,
     skip: int | None = None,
     skip_footer: int | None = None,
+    skip_empty_rows: bool = True,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read a table from CSV, TSV, Excel, Parquet, R data, GeoJSON or LIBSVM text.
+    """Read a table from delimited text, Excel, Parquet, R, JSON, LIBSVM, ARFF, SPSS, Stata or SAS.
 
     The separator, decimal mark, encoding and header are worked out from the file. Where it is
     ambiguous, the error names the argument that settles it. R's counterpart is ``readr::read_delim()``.
@@ -61,25 +66,26 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        A local file. Text may be compressed as ``.gz``, ``.bz2`` or ``.xz``.
-    format : {"delimited", "excel", "parquet", "rds", "rda", "json", "libsvm"}, optional
-        By default, from the file's name and first bytes.
+        A local file, or a folder of Parquet files. Text may be compressed as ``.gz``, ``.bz2`` or ``.xz``.
+    format : str, optional
+        Such as "delimited" or "excel". By default, from the file's name and first bytes.
     columns : list of str, or a function from the file's names to such a list, optional
         Keep and check only these columns, named as in the file or as `clean_names` would.
     col_types : dict, optional
-        "number", "text" or "boolean" for some columns.
+        "number", "text", "boolean" or "date" for some columns.
     na : list of str
         More spellings of a missing value. A number, such as 9999, matches however the file spells it.
     usual_na : bool
         Whether NA, ?, N/A and the like are missing. An empty cell always is.
     labels : {"check", "merge", "keep"}
         For labels such as "Yes" and "yes": stop, use the commonest spelling, or keep both.
-    sep, decimal, quote, encoding : str, optional
-        The separator, the decimal mark, the quote mark ("" for none) and the text encoding.
+    sep, decimal, date_order, quote, comment, encoding : str, optional
+        The separator (" " for any blanks); the decimal mark; "dmy", "mdy" or "ymd"; the quote mark and the
+        mark that starts a comment line ("" for none); and the text encoding.
     header : bool or list of str, optional
         Whether the first row holds names. With False the columns are x1, x2...; a list names them.
-    units_row : bool, optional
-        Whether to leave out the row under the header.
+    units_row, skip_empty_rows : bool, optional
+        Whether to leave out the row under the header, and rows whose cells are all empty.
     skip, skip_footer : int, optional
         The number of lines above the table, and of filled rows below it.
     sheet : str, optional
@@ -95,24 +101,8 @@ def read_table(
     >>> read_table("data/iris.csv").shape
     (150, 5)
     """
-    options = ReadOptions(
-        format=format,
-        columns=columns,
-        col_types=col_types,
-        na=na,
-        usual_na=usual_na,
-        labels=labels,
-        sep=sep,
-        decimal=decimal,
-        quote=quote,
-        encoding=encoding,
-        header=header,
-        units_row=units_row,
-        skip=skip,
-        skip_footer=skip_footer,
-        sheet=sheet,
-    )
-    (table,) = _read(path, options, None)
+    options = {name: value for name, value in locals().items() if name != "path"}
+    (table,) = _read(path, ReadOptions(**options))
     return table
 
 
@@ -134,93 +124,70 @@ def read_chunks(
     Yields
     ------
     DataFrame
-        At least one. All have the same dtypes, so numbers are floats and booleans can be missing.
-        A later value that does not fit its column is an error that names it.
+        At least one. All have the same dtypes, so booleans can be missing and numbers, other than long ids,
+        are floats. A later value that does not fit its column is an error that names it.
     """
-    check_number("chunk_rows", chunk_rows, least=1, whole=True)
-    size = int(chunk_rows)
-    for table in _read(path, ReadOptions(**options), size):
+    for table in _read(path, checked := ReadOptions(chunk_rows=chunk_rows, **options)):
         widened = {
             name: "boolean" if dtype.kind == "b" else "float64"
             for name, dtype in table.dtypes.items()
-            if dtype.kind in "iub"
+            if dtype.kind == "b" or (dtype.kind in "iu" and not (table[name].abs() > 2**53).any())
         }
         table = table.astype(widened) if widened else table
-        for start in range(0, max(len(table), 1), size):
+        for start in range(0, max(len(table), 1), size := checked.chunk_rows or 1):
             yield table.iloc[start : start + size]
 
 
-def _read(
-    path: str | os.PathLike[str], options: ReadOptions, chunk_rows: int | None
-) -> Iterator[pd.DataFrame]:
-    """A fill value in `na` is matched as a number too, however the file spells or stores it."""
-    fills = [float(text) for text in map(str, options.na) if _PLAIN_NUMBER.fullmatch(text)]
-    for table in _read_format(path, options, chunk_rows):
-        for name, dtype in table.dtypes.items() if fills else ():
-            if dtype.kind in "iuf" and (filled := table[name].astype(float).isin(fills)).any():
-                table[name] = table[name].mask(filled)
-        yield table
-
-
-def _read_format(
-    path: str | os.PathLike[str], options: ReadOptions, chunk_rows: int | None
-) -> Iterator[pd.DataFrame]:
+def _read(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[pd.DataFrame]:
     file = _existing_file(path)
     kind = options.format or "a table"
     try:
-        match kind := options.format or _format_of(file):
-            case "delimited" | "parquet" | "libsvm" | "json" if options.sheet is not None:
-                raise FileError("This kind of file has no sheets. Leave out sheet=.")
-            case "delimited":
-                yield from read_delimited(file, options, chunk_rows)
-            case "parquet":
-                yield from formats.read_parquet(file, options, chunk_rows)
-            case "libsvm":
-                yield from read_libsvm(file, options, chunk_rows)
-            case "excel":
-                yield formats.read_workbook(file, options)
-            case "json":
-                yield formats.read_json(file, options)
-            case _:
-                yield formats.read_r_data(file, options, several=kind == "rda")
+        options = replace(options, format=(kind := options.format or _format_of(file)))
+        if options.sheet is not None and kind not in ("excel", "rds", "rda"):
+            raise FileError("This kind of file has no sheets. Leave out sheet=.")
+        yield from import_module(f"svmstat.tables.reading.{_FORMATS[kind][0]}").read(file, options)
     except FileError as error:
         raise FileError(f"{file.name}: {error}") from error.__cause__
     except (SvmstatError, MemoryError, Warning):
         raise
     except PermissionError as error:
         raise FileError(f'Cannot read "{path}": {error.strerror}. Check its permissions.') from error
+    except UnicodeError as error:
+        remedy = 'Name its encoding, such as encoding="cp1252" for a Western Windows file.'
+        raise FileError(f"{file.name} is not all {options.encoding or 'UTF-8'} text. {remedy}") from error
     except Exception as error:  # each format's library has its own errors for a damaged file
-        raise FileError(
-            f"{file.name} cannot be read as {kind} ({str(error).strip()[:200] or type(error).__name__}). "
-            "Save it again, or if it is another kind of file, name that with format=."
-        ) from error
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        remedy = "Save it again, or if it is another kind of file, name that with format=."
+        raise FileError(f"{file.name} cannot be read as {kind} ({cause}). {remedy}") from error
 
 
 def _existing_file(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"path is a {type(path).__name__}. Give the name of a file.")
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-    if os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+    if os.path.isfile(file) or os.path.isdir(file):  # noqa: PTH112, PTH113 (Path raises for too long a name)
         return file
     if "://" in str(path):
         raise FileError(f'"{path}" is a web address. Download the file first.')
     if os.path.exists(file):  # noqa: PTH110
-        raise FileError(f'"{path}" is a folder or a stream. Give the name of a saved file.')
+        raise FileError(f'"{path}" is a stream. Give the name of a saved file.')
     neighbours = (
-        [item.name for item in file.parent.glob(f"*{file.suffix}")] if file.suffix[1:].isalnum() else []
+        [one.name for one in file.parent.glob(f"*{file.suffix}")] if file.suffix[1:].isalnum() else []
     )
     advice = suggestion(file.name, neighbours) if neighbours else "Check the name and the working folder."
     raise FileError(f'There is no file "{str(path)[:300]}". {advice}')
 
 
 def _format_of(file: Path) -> Format:
+    if file.is_dir():
+        return "parquet"
     if not file.stat().st_size:
         raise FileError("The file is empty. Save or export it again.")
     suffix = (Path(file.stem) if file.suffix.lower() in COMPRESSORS else file).suffix.lower()
     if suffix == ".zip":
         raise FileError("This is an archive. Unpack it first.")
-    if suffix in _SUFFIXES:
-        return _SUFFIXES[suffix]
-    sample = first_bytes(file)
-    by_content = (kind for signature, kind in _SIGNATURES.items() if sample.startswith(signature))
-    return next(by_content, "libsvm" if looks_like_libsvm(sample[:4096]) else "delimited")
+    sample = first_bytes(file).removeprefix(b"\xef\xbb\xbf")
+    for kind, (_, suffixes, start) in _FORMATS.items():
+        if suffix in suffixes.split() or (start and re.match(start, sample)):
+            return kind
+    return "libsvm" if looks_like_libsvm(sample[:4096]) else "delimited"

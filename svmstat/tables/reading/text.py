@@ -1,57 +1,57 @@
-"""Tidy columns of text, with shortcuts for the many that need nothing."""
+"""Columns of text in Arrow. Scanning their bytes is far cheaper than visiting each cell, so that comes first."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-try:
-    TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
-except TypeError:
-    TEXT = pd.StringDtype("pyarrow_numpy")
+from svmstat.tables.levels import label_text
+
+TEXT = pa.large_string()
 
 
-def trimmed(text: pd.Series) -> pd.Series:
-    """Text without surrounding spaces, and with each accent joined to its letter.
-
-    The same object comes back if nothing changes.
-    """
-    lowest, highest = _byte_range(text)
-    stripped = text if lowest > ord(" ") and highest < 128 else text.str.strip()
-    if highest >= 128:
-        accented = pc.invert(pc.string_is_ascii(pa.array(stripped.array))).fill_null(False)
-        distinct = stripped[accented.to_numpy(zero_copy_only=False)].drop_duplicates()
-        joined = distinct.str.normalize("NFC")
-        if (changed := joined != distinct).any():
-            respelled = stripped.map(dict(zip(distinct[changed], joined[changed], strict=True)))
-            return respelled.astype(TEXT).fillna(stripped)
-    return text if stripped is text or _size(stripped) == _size(text) else stripped
+def text_column(cells: Iterable[str | None]) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(cells, TEXT)])
 
 
-def has_line_break(column: pd.Series) -> bool:
-    text = column.astype(TEXT)
-    return _byte_range(text)[0] <= ord("\n") and bool(text.str.contains("\n", regex=False).any())
+def as_text(column: pa.ChunkedArray | pd.Series) -> pa.ChunkedArray:
+    if not isinstance(column, pd.Series):
+        return column
+    cells = column.astype(
+        str if column.dtype.kind == "M" else object
+    )  # pandas leaves out a needless midnight
+    return text_column(
+        None if gap else label_text(one) for one, gap in zip(cells, column.isna(), strict=True)
+    )
 
 
-def has_leading_space(column: pd.Series) -> bool:
-    text = column.astype(TEXT)
-    return _byte_range(text)[0] <= ord(" ") and bool(text.str.startswith(" ").any())
+def tidied(text: pa.ChunkedArray, missing: Iterable[str] = ()) -> pa.ChunkedArray:
+    """Text without surrounding spaces, with each accent joined to its letter, and with null for `missing`."""
+    pieces = [np.frombuffer(buffer, np.uint8) for buffer in _buffers(text)]
+    lowest, highest = min(map(np.min, pieces), default=127), max(map(np.max, pieces), default=0)
+    if highest >= 128 and not all(is_normalized("NFC", str(buffer, "utf-8")) for buffer in _buffers(text)):
+        text = text_column(cell and normalize("NFC", cell) for cell in text.to_pylist())
+    possible = [one for one in missing if one and lowest <= one.encode()[0] <= highest]
+    if lowest <= ord(" ") or highest >= 128:
+        text, possible = pc.utf8_trim_whitespace(text), ["", *possible]
+    if possible and pc.any(found := pc.is_in(text, pa.array(possible, TEXT))).as_py():
+        return pc.if_else(found, None, text)
+    return text
 
 
-def some_cells(text: pd.Series) -> list[str]:
-    """A few hundred of the filled cells, from the whole length of the column."""
-    cells = text.iloc[:: len(text) // 300 + 1].dropna()
-    return (cells if len(cells) >= 30 else text.dropna().head(300)).tolist()
+def may_hold(text: pa.ChunkedArray, part: str) -> bool:
+    """False if no cell holds this. A slice is judged by the column that it was cut from."""
+    return any(part.encode() in buffer.to_pybytes() for buffer in _buffers(text))
 
 
-def _byte_range(text: pd.Series) -> tuple[int, int]:
-    """Bounds on the bytes of the text. Scanning Arrow's buffers is far cheaper than visiting each cell."""
-    buffers = (piece.buffers()[2] for piece in pa.table({"text": text.array})[0].chunks)
-    pieces = [np.frombuffer(buffer, np.uint8) for buffer in buffers if buffer]
-    return int(min(map(np.min, pieces), default=127)), int(max(map(np.max, pieces), default=0))
+def has(text: pa.ChunkedArray, part: str) -> bool:
+    return may_hold(text, part) and bool(pc.any(pc.match_substring(text, part)).as_py())
 
 
-def _size(text: pd.Series) -> int:
-    return int(pc.sum(pc.binary_length(pa.array(text.array)), min_count=0).as_py())
+def _buffers(text: pa.ChunkedArray) -> list[pa.Buffer]:
+    return [buffer for piece in text.chunks if (buffer := piece.buffers()[2])]

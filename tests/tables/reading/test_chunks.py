@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import svmstat as sv
-from svmstat.tables.reading import source
+from svmstat.tables.reading import options
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -63,7 +63,7 @@ def test_codes_keep_their_zeros_in_a_file_too_long_to_parse_in_one_piece(read):
 
 @pytest.mark.parametrize("title", ["", "Title\n"])
 def test_a_whole_file_is_the_same_however_it_is_parsed_inside(read, monkeypatch, title):
-    monkeypatch.setattr(source, "_CELLS_AT_ONCE", 1500)
+    monkeypatch.setattr(options, "_CELLS_AT_ONCE", 1500)
     table = read(title + "a,b\n" + "1,x\n" * 2000 + '"1,234.5",y\n,\nNA,NA\n')
     assert (len(table), table["a"].sum(), table["b"].count()) == (2002, 3234.5, 2001)
 

@@ -62,6 +62,9 @@ def test_one_unit_is_dropped_with_a_warning(read, cells, values):
         (["5 kg", "300 g"], "different units"),
         (["02134", "90210"], "would lose digits"),
         (["12345678901234567891", "5"], "would lose digits"),
+        (["47E590", "123456"], "would lose digits"),
+        (["1E2", "10E1", "100"], "would lose digits"),
+        (["-12345678901234567", "5"], "would lose digits"),
         (["None", "1", "2"], "words in 1 cell and numbers in 2"),
     ],
 )
@@ -71,7 +74,7 @@ def test_numbers_that_stay_text_say_why(read, cells, reason):
 
 
 @pytest.mark.parametrize(
-    "cells", [["None", "Mild", "null", "-"], ["1A", "2A"], ["2024-01-05", "2024-02-01"], ["1.2.3", "1.2.4"]]
+    "cells", [["None", "Mild", "null", "-"], ["1A", "2A"], ["2011-12", "2012-13"], ["1.2.3", "1.2.4"]]
 )
 def test_labels_stay_as_written(read, cells):
     assert read(file_of(cells))["x"].tolist() == cells
@@ -113,3 +116,14 @@ def test_only_the_chosen_columns_are_checked_and_any_spelling_of_a_name_finds_th
     assert list(read(content, columns=["ph", "body_mass_g"])) == ["pH", "Body Mass (g)"]
     with pytest.raises(sv.ColumnError, match='Did you mean "sex"'):
         read(content, columns=["sexx"])
+
+
+@pytest.mark.parametrize("code", ["02134", "47E590", "9007199254740993"])
+def test_a_code_far_into_a_column_of_whole_numbers_keeps_its_digits(read, code):
+    with pytest.warns(sv.DataWarning, match="would lose digits"):
+        assert read(file_of(["90210"] * 50_000 + [code], ","))["x"].iloc[-1] == code
+
+
+def test_a_number_too_large_for_a_float_is_not_infinity(read):
+    with pytest.raises(sv.FileError, match='row 10 has "1.5e999"'):
+        read(file_of(["1.5"] * 9 + ["1.5e999"]))

@@ -134,7 +134,7 @@ def test_an_absurd_libsvm_index_is_refused(saved):
 
 
 @pytest.mark.parametrize(
-    "suffix", ["xlsx", "parquet", "rds", "rda", "geojson", "libsvm", "csv.gz", "zip", "csv"]
+    "suffix", "xlsx parquet rds rda geojson jsonl libsvm arff sav dta sas7bdat xpt csv.gz zip csv".split()
 )
 def test_a_damaged_file_gets_an_error_that_names_it(saved, suffix):
     with pytest.raises(sv.FileError, match=f"broken.{suffix}"):
@@ -150,3 +150,36 @@ def test_a_wrong_path_is_explained(saved, tmp_path):
     ]:
         with pytest.raises(sv.FileError, match=message):
             sv.read_table(path)
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.10", "1E2", "10E1"], ["1", "2", "3", "4"]])
+def test_text_cells_are_text_whatever_they_look_like(workbook, codes):
+    path = workbook(data=[["code", "x"], *([code, 1.5] for code in codes)])
+    with pytest.warns(sv.DataWarning, match='"code" was read as text'):
+        assert sv.read_table(path)["code"].tolist() == codes
+    assert sv.read_table(path, col_types={"code": "number"})["code"].tolist() == list(map(float, codes))
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_on_request(workbook, state):
+    book = openpyxl.load_workbook(path := workbook(old=[["a", "b"], [1, 2]], new=[["a", "b"], [3, 4]]))
+    book["old"].sheet_state, book.active = state, 1
+    book.save(path)
+    assert (sv.read_table(path)["a"][0], sv.read_table(path, sheet="old")["a"][0]) == (3, 1)
+
+
+def test_a_cell_merged_downwards_is_on_each_row_and_a_merged_title_is_a_title(workbook):
+    rows = [
+        ["Study"],
+        ["site", "dose", "x"],
+        ["a", 5, 1.5],
+        [None, None, 2.5],
+        ["b", 6, 3.5],
+        [None, None, 4.5],
+    ]
+    book = openpyxl.load_workbook(path := workbook(data=rows))
+    for cells in ("A1:C1", "A3:A4", "B3:B4", "A5:A7"):
+        book["data"].merge_cells(cells)
+    book.save(path)
+    expected = {"site": list("aabb"), "dose": [5, 5, 6, np.nan], "x": [1.5, 2.5, 3.5, 4.5]}
+    assert_frame_equal(sv.read_table(path), pd.DataFrame(expected))

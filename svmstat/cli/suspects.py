@@ -1,0 +1,52 @@
+"""Refuse predictors that would be fitted without complaint and predict nothing: ids, dates and stray text."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+import pandas as pd
+
+from svmstat.cli.options import type_option
+from svmstat.errors import DataError, counted, quoted
+from svmstat.tables.dates import as_date
+from svmstat.tables.formula import backtick
+from svmstat.tables.names import clean_name
+from svmstat.tables.reading.numbers import any_number
+
+_ID_NAME = re.compile(r"^id_|(^|_)(id|uid|key|no|nr)$|_number$|^(index|row|row_?names?|unnamed_0)$")
+_FEWEST_IDS, _FEW_CATEGORIES = 4, 20
+
+
+def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> None:
+    """`is_named` says that the formula spells the column out, and `is_typed` that --col-type does."""
+    name, kind = str(column.name), column.dtype.kind
+    leave_out = f'Leave it out, as in "... - {backtick(name)}"'
+    as_number, as_text = type_option(name, "number"), type_option(name, "text")
+    if kind in "iuf" and not (is_named or is_typed) and _is_id(column):
+        raise DataError(f'"{name}" looks like an id. {leave_out}, or pass {as_number} if it is a predictor.')
+    is_unasked_text = kind == "O" and not (is_typed or isinstance(column.dtype, pd.CategoricalDtype))
+    labels = list(map(str, column.head(1000).dropna().unique())) if is_unasked_text else []
+    if kind in "Mm" or (labels and all(as_date(one, "dmy") or as_date(one, "mdy") for one in labels)):
+        raise DataError(f'"{name}" holds dates. {leave_out}, or pass {as_text} to make each a category.')
+    if len(labels) > _FEW_CATEGORIES and all(map(any_number, labels)) and re.search("[.,]", "".join(labels)):
+        raise DataError(
+            f'"{name}" holds numbers as text, such as {quoted(labels[:1])}. Pass {as_number}, or {as_text} '
+            "if they are categories."
+        )
+    if kind == "O" and (distinct := column.nunique()) > _FEW_CATEGORIES and 2 * distinct > column.count():
+        raise DataError(
+            f'"{name}" has {distinct:,} different texts in {counted(len(column), "row")}, such as '
+            f'{quoted(column.dropna()[:1])}. Leave an id out, as in "... - {backtick(name)}"; for free text '
+            f"pass --text {shlex.quote(name)}; for numbers pass {as_number}."
+        )
+
+
+def _is_id(column: pd.Series) -> bool:
+    """Whole numbers that are named as an id and mostly differ, or that count the rows."""
+    if len(column) < _FEWEST_IDS:
+        return False
+    if _ID_NAME.search(clean_name(str(column.name))):
+        return bool((column.dropna() % 1 == 0).all()) and 2 * column.nunique() > column.count()
+    start = column.iloc[:2].dropna().tolist()
+    return len(column) > _FEW_CATEGORIES and start in ([0, 1], [1, 2]) and column.diff().iloc[1:].eq(1).all()
