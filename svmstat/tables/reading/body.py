@@ -24,15 +24,12 @@ _NOTE = r"(?i)```|[#*©]|(sources?|notes?)\s*:|\(\d+ rows?( affected)?\)"
 def typed_tables(pieces: Iterable[pa.Table], header: Header, typer: ColumnTyper) -> Iterator[pd.DataFrame]:
     """The pieces as one table, or as several if chunks were asked for. The end is held back to be checked."""
     options, held = typer.options, list[pa.Table]()
+    reach = _TAIL_ROWS + (options.skip_footer or 0)
     for cells in pieces:
         # In a table of one column, an empty row is the only way to write a missing value.
         if options.skip_empty_rows and cells.num_columns > 1 and all(one.null_count for one in cells):
             cells = cells.filter(_is_filled(cells))
-        if (
-            options.chunk_rows
-            and sum(map(len, held))
-            and len(cells) > _TAIL_ROWS + (options.skip_footer or 0)
-        ):
+        if options.chunk_rows and any(map(len, held)) and len(cells) > reach:
             yield _typed(pa.concat_tables(held), header, typer)
             held.clear()
         held.append(cells)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -35,19 +36,15 @@ class ColumnTyper:
         self.copied = list(map(column_called, options.copies))
         self.needed = list(dict.fromkeys([*self.chosen, *self.copied]))
         self.given = {column_called(name): kind for name, kind in (options.col_types or {}).items()}
-        self.conversions = {
-            name: Conversion(name, self.given.get(name), options, marks) for name in self.chosen
-        }
         self.options, self._rows = options, pd.RangeIndex(0)
+        self.conversion = cache(lambda name: Conversion(name, self.given.get(name), options, marks))
 
     def table(self, columns: Mapping[str, Column], length: int) -> pd.DataFrame:
         """The next chunk. Its index counts the data rows from 0."""
         rows = self._rows = pd.RangeIndex(self._rows.stop, self._rows.stop + length)
-        work = [(one, columns[name]) for name, one in self.conversions.items() if name in columns]
+        work = [(self.conversion(name), columns[name]) for name in self.chosen if name in columns]
         plain = spread(lambda pair: pair[0].plain(pair[1]), work, length * len(work))
-        table = {
-            one.name: one.typed(cells, quick, rows) for (one, cells), quick in zip(work, plain, strict=True)
-        }
+        table = {one.name: one.typed(cells, plain[at], rows) for at, (one, cells) in enumerate(work)}
         table |= {COPY + name: as_text(columns[name]).to_pandas().set_axis(rows) for name in self.copied}
         # Many columns are quicker to work with as one block; a few long ones are not worth the copy.
         return pd.DataFrame(table, rows, copy=len(table) > 50)
@@ -55,18 +52,14 @@ class ColumnTyper:
 
 def typer_of_cells(columns: Mapping[str, list[Any]], options: ReadOptions) -> tuple[ColumnTyper, pa.Table]:
     """For cells that each state their type, as in a workbook: a typer that knows this, and the cells as text."""
-    marks = decimal_marks(
-        {one.strip() for cells in columns.values() for one in cells[:100] if type(one) is str}
-    )
+    marks = decimal_marks({one for cells in columns.values() for one in cells[:100] if type(one) is str})
     typer, decimal = ColumnTyper(list(columns), options, marks), options.decimal or max(marks or ".")
 
-    def written(cell: Any) -> str | None:
-        return (
-            repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else label_text(cell)
-        )
+    def written(cell: Any) -> str:
+        return label_text(cell).replace(".", decimal) if type(cell) is float else label_text(cell)
 
-    for name, conversion in typer.conversions.items():
-        conversion.stored_as_text = set(map(type, columns[name])) == {str}
+    for name, cells in columns.items():
+        typer.conversion(name).stored_as_text = set(map(type, cells)) == {str}
     texts = {name: text_column(written(one) or None for one in cells) for name, cells in columns.items()}
     return typer, pa.table({name: tidied(text) for name, text in texts.items()})
 

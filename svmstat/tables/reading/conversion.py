@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -29,9 +29,7 @@ _TYPES: dict[str, tuple[Callable[[str, Any], Any], tuple[str, ...]]] = {
     "date": (as_date, ("ymd", "dmy", "mdy")),
 }
 # Among numbers or dates these can only be gaps. Among labels they stay labels.
-_GAP = re.compile(
-    r"(?i)n\.?/?a\.?|#n/a|na[nt]|null|missing|\\n|<na>|\.|--?|[–—]|#(div/0|value|ref|name|num|null)[!?]"
-)
+_GAP = re.compile(r"(?i)n\.?/?a\.?|na[nt]|null|missing|\\n|<na>|\.|--?|[–—]|#(n/a|div/0!|[a-z]{3,5}[!?])")
 _SURELY = 0.8
 """From this share of numbers or dates, the other cells are taken for slips and not for labels."""
 
@@ -40,7 +38,7 @@ class Conversion:
     """Converts one column, chunk after chunk. What it decides on the first holds for the rest."""
 
     stored_as_text = False
-    _convention: str | None = None
+    _convention: tuple[str, ...] = ()
 
     def __init__(self, name: str, given: str | None, options: ReadOptions, marks: Collection[str]) -> None:
         self.name, self._given, self._kind, self._options, self._marks = name, given, given, options, marks
@@ -52,7 +50,7 @@ class Conversion:
         """The column if it is nothing but numbers. This is the quick route, and safe in a thread."""
         if isinstance(column, pd.Series) or self.stored_as_text or self._kind not in (None, "number"):
             return None
-        return plain_numbers(tidied(column, self._options.missing), self._convention or self._decimal)
+        return plain_numbers(tidied(column, self._options.missing), (*self._convention, self._decimal)[0])
 
     def typed(self, column: Column, plain: np.ndarray | None, rows: pd.RangeIndex) -> Any:
         values: Any = plain
@@ -74,40 +72,30 @@ class Conversion:
             with suppress(pa.ArrowInvalid):  # most dates are in ISO form, which Arrow reads at once
                 text[:50].cast(moment := pa.timestamp("us", zone))
                 return text.cast(moment).to_pandas()
-        codes, distinct = pd.factorize(text.to_pandas())
-        texts, (read, conventions) = distinct.tolist(), _TYPES[kind]
-        counts = dict(zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True))
-        gaps = set(filter(_GAP.fullmatch, texts if self._options.usual_na else ()))
-        conventions = (self._convention,) if self._convention else conventions
-        readings = {way: {one: read(one, way) for one in texts} for way in conventions}
-        unread = {
-            way: sum(counts[one] for one in texts if found[one] is None) for way, found in readings.items()
-        }
-        best = {way: found for way, found in readings.items() if unread[way] == min(unread.values())}
-        values = next(iter(best.values()))
-        slips = [one for one in texts if values[one] is None and one not in gaps]
-        words, filled = (
-            sum(map(counts.__getitem__, slips)),
-            sum(counts[one] for one in texts if one not in gaps),
-        )
-        if not self._kind and self._stays_text(kind, values, words, filled):
-            return text.to_pandas()
-        way = self._settled(kind, best)
-        if slips:
-            raise self._slip_error(kind, slips, rows[np.argmax(codes == texts.index(slips[0]))], words)
+        cells, (read, conventions) = text.to_pandas().set_axis(rows), _TYPES[kind]
+        counts = cells.value_counts(sort=False).to_dict()
+        gaps = list(filter(_GAP.fullmatch, counts)) if self._options.usual_na else []
+        counts = {one: counts[one] for one in counts if one not in gaps}
+        readings = {way: {one: read(one, way) for one in counts} for way in self._convention or conventions}
+        unread = {way: sum(counts[one] for one in counts if readings[way][one] is None) for way in readings}
+        best = {way: readings[way] for way in readings if unread[way] == min(unread.values())}
+        if not self._kind and self._stays_text(kind, best[min(best)], min(unread.values()), counts):
+            return cells
+        values = best[way := self._settled(kind, best)]
+        if slips := [one for one, value in values.items() if value is None]:
+            raise self._slip_error(kind, slips, cells.eq(slips[0]).idxmax(), unread[way])
         if gaps:
-            warn(f'Column "{self.name}" has {quoted(sorted(gaps))}, read as missing.')
-        found = [*best[way].values(), None]  # the code -1, a missing cell, picks the last
+            warn(f'Column "{self.name}" has {quoted(gaps)}, read as missing.')
         if kind == "date":
-            zone = ", UTC" if any(one and one.tzinfo for one in found) else ""
-            return pd.Series(found, dtype=f"datetime64[us{zone}]").take(codes)
+            zone = ", UTC" if any(date.tzinfo for date in values.values()) else ""
+            return cells.map(pd.Series(values, dtype=f"datetime64[us{zone}]"))
         if kind == "boolean":
-            dtype = "float64" if self._kind == "number" else "boolean" if filled < len(rows) else bool
-            return pd.Series(found, dtype="boolean").take(codes).astype(dtype)
-        if units := _units(found):
+            flags = cells.map(values).astype("boolean")
+            return flags.astype(float if self._kind == "number" else "boolean" if flags.hasnans else bool)
+        if units := _units(values):
             warn(f'Column "{self.name}" was read as numbers without their unit, {quoted(units)}.')
-        numbers = np.array([one[0] if one else np.nan for one in found])[codes]
-        return pd.Series(numbers if any(way in one for one in texts) else whole_as_integers(numbers))
+        numbers = cells.map({one: number for one, (number, _) in values.items()}).astype(float)
+        return numbers if way in "".join(values) else pd.Series(whole_as_integers(numbers.to_numpy()))
 
     def _likely_type(self, filled: pa.ChunkedArray) -> str:
         """The type of at least half of a sample. True and false may stand for 1 and 0."""
@@ -119,15 +107,15 @@ class Conversion:
                 return kind
         return self._kind or ("text" if len(filled) else "number")
 
-    def _stays_text(self, kind: str, values: dict[str, Any], words: int, filled: int) -> bool:
-        codes = [one for one in values if re.fullmatch(CODE, one)]
+    def _stays_text(self, kind: str, values: dict[str, Any], words: int, counts: dict[str, int]) -> bool:
+        codes, filled = list(filter(re.compile(CODE).fullmatch, values)), sum(counts.values())
         if kind == "boolean":
             return words > 0
         if codes and not any(re.search("[0-9][.,][0-9]", one) for one in values):
             reason = f"as a number, {quoted(codes[:1])} would lose digits"
         elif filled - words < _SURELY * filled:
             reason = f"it has words in {counted(words, 'cell')} and {kind}s in {filled - words:,}"
-        elif kind == "number" and len(units := _units(values.values())) > 1:
+        elif kind == "number" and len(units := _units(values)) > 1:
             reason = f"its numbers have different units, {quoted(units)}"
         elif kind == "number" and self.stored_as_text:
             reason = "the file stores its cells so"
@@ -140,26 +128,20 @@ class Conversion:
         """Of the conventions that read the most cells, the one to use. Where they disagree, ask."""
         (way, values), *others = readings.items()
         argument, usual = ("decimal", self._decimal) if kind == "number" else ("date_order", None)
-        given, doubt = getattr(self._options, argument), None
-        doubtful = [one for one in values if any(values[one] != found[one] for _, found in others)]
-        if doubtful:
+        given, doubt = getattr(self._options, argument), ""
+        if text := next((one for one in values if any(values[one] != rival[one] for _, rival in others)), ""):
             way = given or usual or ""
-            unproven = kind == "number" and not (given or self._marks) and "," in "".join(doubtful)
+            unproven = kind == "number" and "," in text and not (given or self._marks)
             if way not in readings or (unproven and self._options.sep != ","):
                 doubt = "may be thousands or a decimal" if kind == "number" else "may be more than one date"
             elif unproven:
-                warn(
-                    f'Column "{self.name}" has "{doubtful[0]}", read as thousands. If not, pass decimal=",".'
-                )
+                warn(f'Column "{self.name}" has "{text}", read as thousands. If not, pass decimal=",".')
         elif way == "," and "." in self._marks and not given:
-            doubtful, doubt = (
-                [one for one in values if "," in one],
-                "is odd: other columns use a decimal point",
-            )
+            text, doubt = max(values, key=lambda one: "," in one), "is odd: other columns use a decimal point"
         if doubt:
             remedies = " or ".join([*(f'{argument}="{one}"' for one in readings), self._as("text")])
-            raise FileError(f'In column "{self.name}", {quoted(doubtful[:1])} {doubt}. Pass {remedies}.')
-        self._convention = way if doubtful or not others else None
+            raise FileError(f'In column "{self.name}", {quoted([text])} {doubt}. Pass {remedies}.')
+        self._convention = (way,) if text or not others else ()
         return way
 
     def _slip_error(self, kind: str, slips: list[str], row: int, count: int) -> FileError:
@@ -175,8 +157,8 @@ class Conversion:
         return f"col_types={_literal({self.name: kind})}"
 
 
-def _units(numbers: Iterable[Any]) -> list[str]:
-    return sorted({number[1] for number in numbers if number} - {""})
+def _units(numbers: dict[str, Any]) -> list[str]:
+    return sorted({number[1] for number in numbers.values() if number} - {""})
 
 
 def _literal(value: object) -> str:

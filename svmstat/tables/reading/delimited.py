@@ -19,7 +19,7 @@ from pyarrow import csv
 from svmstat.errors import FileError, quoted
 from svmstat.tables.reading.body import typed_tables
 from svmstat.tables.reading.columns import ColumnTyper
-from svmstat.tables.reading.dialect import BLANKS, choose_dialect, long_cells
+from svmstat.tables.reading.dialect import BLANKS, choose_dialect
 from svmstat.tables.reading.header import find_header
 from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import ReadOptions
@@ -28,10 +28,10 @@ from svmstat.tables.reading.text import TEXT, has, text_column, tidied
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    with open_text(path, options.encoding) as file, long_cells():
+    with open_text(path, options.encoding) as file:
         text = _DelimitedText(file, options)
-        names, options = text.header.names, replace(options, sep=text.dialect.sep)
-        typer = ColumnTyper(list(names.values()), options, text.header.decimal_marks)
+        names = text.header.names
+        typer = ColumnTyper(list(names.values()), text.options, text.header.decimal_marks)
         pieces = (pa.table({names[at]: tidied(columns[at]) for at in names}) for columns in text.columns())
         yield from typed_tables(pieces, text.header, typer)
 
@@ -46,17 +46,17 @@ class _DelimitedText:
             options, sample = replace(options, sep=options.sep or hint[1]), sample[hint.end() :]
         lines, is_whole = io.StringIO(sample).readlines(), len(sample) < SAMPLE_SIZE
         self.dialect, self._width = choose_dialect(lines, options, is_whole=is_whole)
-        self._file, self._options, self._first_cells = file, options, None
+        self._file, self.options, self._first_cells = file, replace(options, sep=self.dialect.sep), None
         if self.dialect.sep == BLANKS and options.comment != "":  # the mark would count as a column
             lines[:100] = (re.sub(r"^#+[ \t]+(?=\S)", "#", line) for line in lines[:100])
         records = self.dialect.records(lines, first_line, self._is_comment, is_whole=is_whole)
-        self.header = find_header(records, options, self.dialect.sep)
+        self.header = find_header(records, self.options, sample.startswith('"'))
         self._start = io.StringIO(sample).readlines()[self.header.first_data_line - first_line :]
         self._first_cells = {line.partition(self.dialect.sep)[0].strip() for line in self._start[:1000]}
 
     def columns(self) -> Iterator[list[pa.ChunkedArray]]:
         """The cells by position, a block at a time, with null for an empty one. There is at least one block."""
-        rows, line = self._options.rows_at_once(self._width), self.header.first_data_line
+        rows, line = self.options.rows_at_once(self._width), self.header.first_data_line
         blocks = self._blocks(rows * sum(map(len, self._start)) // max(len(self._start), 1))
         for block in blocks:
             if (columns := self._regular_columns(content := block.encode())) is None:
@@ -82,26 +82,22 @@ class _DelimitedText:
     def _regular_columns(self, content: bytes) -> list[pa.ChunkedArray] | None:
         """The columns, if each line is one whole row and could mean nothing else."""
         sep, quote, names = self.dialect.sep, self.dialect.quote, self.header.names
-        places = dict.fromkeys(map(str, range(max(self._width, max(names) + 1))), TEXT)
-        reading = csv.ReadOptions(column_names=list(places), block_size=max(2**20, 4000 * len(places)))
-        parsing = csv.ParseOptions(
-            delimiter=sep, quote_char=quote or False, ignore_empty_lines=len(names) > 1
-        )
+        places = dict.fromkeys(map(str, range(width := max(self._width, max(names) + 1))), TEXT)
+        reading = csv.ReadOptions(column_names=list(places), block_size=max(2**20, 4000 * width))
+        parsing = csv.ParseOptions(delimiter=sep, quote_char=quote or False)
+        parsing.ignore_empty_lines = len(names) > 1
         typing = csv.ConvertOptions(column_types=places, null_values=[""], strings_can_be_null=True)
         try:
             columns = csv.read_csv(pa.BufferReader(content), reading, parsing, typing).columns
         except pa.ArrowInvalid:
             return None
-        mark = "#" if self._options.comment is None else self._options.comment
+        mark = "#" if self.options.comment is None else self.options.comment
+        is_quoted = quote and quote.encode() in content
         is_irregular = (
-            (mark and mark.encode() in content and pc.any(pc.starts_with(tidied(columns[0]), mark)).as_py())
+            (mark and has(columns[0], mark) and pc.any(pc.starts_with(columns[0], mark)).as_py())
             or any(one.null_count < len(one) for at, one in enumerate(columns) if at not in names)
             or (sep == BLANKS and (b"\t" in content or any(one.null_count for one in columns)))
-            or (
-                quote
-                and quote.encode() in content
-                and any(has(one, "\n") or has(one, ' "') for one in columns)
-            )
+            or (is_quoted and any(has(one, "\n") or has(one, " " + quote) for one in columns))
         )
         return None if is_irregular else columns
 
@@ -120,16 +116,14 @@ class _DelimitedText:
 
     def _is_comment(self, number: int, line: str) -> bool:
         """By default, a line that starts with # and cannot be a row. Where it may be either, ask."""
-        if (mark := self._options.comment) is not None or not line.startswith("#"):
+        if (mark := self.options.comment) is not None or not line.startswith("#"):
             return bool(mark and line.startswith(mark))
         (cells,) = self.dialect.loose_rows([line])
         fits, spaced, bare = len(cells) == self._width, re.match(r"#+\s", line), cells[0].lstrip("#").strip()
         if self._first_cells is None or (spaced and not fits):  # the header is still being sought
             return not fits
-        was_row = bare and (
-            bare in self._first_cells or (self.header.starts_with_number and any_number(bare))
-        )
-        if spaced or was_row or not fits:
+        was_row = bare in self._first_cells or (self.header.starts_with_number and any_number(bare))
+        if spaced or (bare and was_row) or not fits:
             raise FileError(
                 f'Line {number:,} starts with # and may be a comment or a row. Pass comment="#" to leave out '
                 'such lines, or comment="" if they are data.'

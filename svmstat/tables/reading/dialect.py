@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from statistics import mode
 from typing import Any, NamedTuple
 
@@ -59,18 +58,9 @@ class Dialect(NamedTuple):
         return csv.reader(lines, delimiter=self.sep, skipinitialspace=True, strict=strict, **quoting)
 
 
-@contextmanager
-def long_cells() -> Iterator[None]:
-    """Lift the csv module's limit on the length of a cell, which is global, while a file is read."""
-    before = csv.field_size_limit(2**31 - 1)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
-
-
 def choose_dialect(lines: list[str], options: ReadOptions, *, is_whole: bool) -> tuple[Dialect, int]:
     """The dialect under which the first lines make a table, and the usual number of cells in a row."""
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
     lines = [line for line in lines if not line.startswith(options.comment or "#")] or lines
     quote = '"' if options.quote is None else options.quote
     dialect = Dialect(options.sep or _separator(lines[:200], quote), quote)
@@ -100,9 +90,7 @@ def _separator(lines: list[str], quote: str) -> str:
     if regularity > 0.6 and len(usual) > 1 and (any(numeric) or '" "' in lines[-1]):
         return BLANKS
     if regularity == 1 and len(words) > 3:
-        raise FileError(
-            f'Every line has as many words as {quoted([line])}. Pass sep=" " or, for one column, sep=",".'
-        )
+        raise FileError(f'All lines are like {quoted([line])}. Pass sep=" ", or sep="," for one column.')
     return ","
 
 

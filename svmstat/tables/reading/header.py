@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise, zip_longest
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from statistics import median, mode
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from unicodedata import normalize
 
 from svmstat.errors import FileError, counted, quoted, warn
@@ -16,6 +16,7 @@ from svmstat.tables.reading.options import ReadOptions
 
 _SAMPLE_CELLS, _MOST_DETAIL_ROWS = 5000, 30
 _UNITS = rf"\(.*\)|\[.*\]|{KNOWN_UNIT}|-|years?|days?"
+Record: TypeAlias = tuple[int, list[str]]
 
 
 class Header(NamedTuple):
@@ -45,16 +46,12 @@ class _Sample:
 
     def verdict(self, row: int) -> str:
         """One of "names", "data" and "unsure"."""
-        cells = {
-            at: self._columns[at][row] for at in self.used if self._columns[at][row] not in self._missing
-        }
+        cells = {at: cell for at in self.used if (cell := self._columns[at][row]) not in self._missing}
         numbers = {at: number[0] for at in self.numeric if (number := any_number(cells.get(at, "")))}
         recurring = {at for at in self._texts if at in cells and self._columns[at].count(cells[at]) > 1}
-        prose = [at for at in self._texts if median(map(len, self.values[at])) > 30]
+        prose = [at for at in self._texts if not self.numeric and median(map(len, self.values[at])) > 30]
         word_over_prose = any(re.fullmatch(r"\S{1,20}", cells.get(at, "")) for at in prose)
-        if any(at in cells and at not in numbers for at in self.numeric) or (
-            word_over_prose and not self.numeric
-        ):
+        if word_over_prose or any(at in cells and at not in numbers for at in self.numeric):
             return "unsure" if numbers or recurring else "names"
         if numbers:
             return "data" if recurring or not self._are_numbered_names(numbers) else "unsure"
@@ -62,29 +59,24 @@ class _Sample:
 
     def _are_numbered_names(self, numbers: dict[int, float]) -> bool:
         """As in 0, 1, 2, or rising numbers in a row unlike those below."""
-        row = list(numbers.values())
+        if len(row := list(numbers.values())) < 2 or row != sorted(set(row)):
+            return False
         below = ((numbers[at], any_number(cell)) for at in numbers for cell in self.values[at])
-        is_unlike = self._labels or all(name > 2 * cell[0] for name, cell in below if cell)
-        return (
-            len(row) > 1
-            and all(a < b for a, b in pairwise(row))
-            and bool(is_unlike or row == [*range(len(row))])
-        )
+        is_unlike = self._labels or all(name > 2 * number[0] for name, number in below if number)
+        return bool(is_unlike) or row == [*range(len(row))]
 
 
-def find_header(records: Iterable[tuple[int, list[str]]], options: ReadOptions, sep: str = "") -> Header:
-    """Read the layout from the first rows, each of which comes with its line number."""
+def find_header(records: Iterable[Record], options: ReadOptions, quoting: bool = False) -> Header:
+    """Read the layout from the first rows and their line numbers. `quoting` says that names are in quotes."""
     lines, rows = list[int](), list[list[str]]()
     for line, cells in records:
-        if any(cells := [cell.strip() for cell in cells]):
+        if any(cells := [normalize("NFC", cell).strip() for cell in cells]):
             lines.append(line)
             rows.append(cells)
         if len(rows) > 2 * _MOST_DETAIL_ROWS and len(rows) * (len(cells) + 5) > _SAMPLE_CELLS:
             break
     if not rows:
-        raise FileError(
-            f"The file is empty{' below the skipped lines' if options.skip else ''}. Save it again."
-        )
+        raise FileError(f"The file is empty{' past skip=' if options.skip else ''}. Save or export it again.")
     sample = _Sample(rows, set(options.missing))
     top = 0 if options.skip is not None else _table_top(rows, lines, sample)
     has_names = options.header is True or (options.header is None and sample.verdict(top) != "data")
@@ -101,27 +93,27 @@ def find_header(records: Iterable[tuple[int, list[str]]], options: ReadOptions, 
     first = top + has_names
     if has_names and first < len(rows) and options.units_row is not False:
         first += options.units_row or _is_units_row(rows, first, lines[first], sample)
-    columns = list(zip_longest(*rows[first:], fillvalue=""))
-    distinct = bool(columns) and all(columns[0]) and len(set(columns[0])) == len(columns[0])
     cells = _written_names(rows[top], sample, options) if has_names else _given_names(rows[first:], options)
-    if distinct and len(cells) > 1 and all(len(row) == len(cells) + 1 and row[-1] for row in rows[first:]):
-        # R's write.table() has no cell above the row names. With commas, a decimal comma looks the same.
-        counting = columns[0] == tuple(str(row + 1) for row in range(len(columns[0])))
-        cells = ["", *cells] if sep != "," or counting or not _mostly_numbers(list(columns[0])) else cells
-    names = {
-        at: cell or f"x{at + 1}"
-        for at, cell in enumerate(cells)
-        if cell or any(sum(columns[at : at + 1], ()))
-    }
-    row_names = distinct and not cells[0]
-    if unnamed := [name for at, name in names.items() if not cells[at] and not (row_names and at == 0)]:
-        warn(f"The header gives no name to {counted(len(unnamed), 'column')}, now called {quoted(unnamed)}.")
-    names = dict(zip(names, distinct_names([normalize("NFC", name) for name in names.values()]), strict=True))
-    marks = decimal_marks(
-        {cell for at in sample.numeric[:500] for cell in sum(columns[at : at + 1], ())[:100]}
-    )
+    names, row_names = _named(cells, rows[first:], doubt=options.sep == "," and not quoting)
+    marks = decimal_marks({cell for at in sample.numeric[:500] for cell in sample.values[at][:100]})
     start = lines[first - 1] + 1 + "".join(rows[first - 1]).count("\n") if has_names else lines[top]
     return Header(names, start, row_names, min(names) in sample.numeric, marks)
+
+
+def _named(cells: list[str], rows: list[list[str]], *, doubt: bool) -> tuple[dict[int, str], bool]:
+    """The names by position, and whether the first column holds the names of the rows.
+
+    R's write.table() has no cell above them. There is `doubt` where a decimal comma would look the same.
+    """
+    starts, filled = [row[0] for row in rows], {at for row in rows for at, cell in enumerate(row) if cell}
+    distinct = bool(rows) and all(starts) and len(set(starts)) == len(starts)
+    doubt = doubt and _mostly_numbers(starts) and starts != [str(at + 1) for at in range(len(rows))]
+    if distinct and not doubt and all(2 < len(row) == len(cells) + 1 and row[-1] for row in rows):
+        cells = ["", *cells]
+    names = {at: cell or f"x{at + 1}" for at, cell in enumerate(cells) if cell or at in filled}
+    if unnamed := [name for at, name in names.items() if not cells[at] and not (distinct and at == 0)]:
+        warn(f"The header gives no name to {counted(len(unnamed), 'column')}, now called {quoted(unnamed)}.")
+    return dict(zip(names, distinct_names(list(names.values())), strict=True)), distinct and not cells[0]
 
 
 def _table_top(rows: list[list[str]], lines: list[int], sample: _Sample) -> int:
@@ -154,8 +146,8 @@ def _written_names(cells: list[str], sample: _Sample, options: ReadOptions) -> l
     """numpy.savetxt() puts the names of a table of numbers in a comment. Elsewhere # is part of a name."""
     if options.comment is None and not sample.numeric and cells[0].startswith("# "):
         raise FileError('The header may be a comment. Pass comment="#" if it is, or comment="" if it is not.')
-    is_comment = options.comment is None and sample.numeric == sample.used and cells[0].strip("#")
-    return [cells[0].lstrip("# "), *cells[1:]] if is_comment else cells
+    is_numpys = options.comment is None and (sample.numeric == sample.used or options.sep == " ")
+    return [cells[0].lstrip("# ") or cells[0], *cells[1:]] if is_numpys else cells
 
 
 def _given_names(rows: list[list[str]], options: ReadOptions) -> list[str]:
@@ -168,6 +160,6 @@ def _given_names(rows: list[list[str]], options: ReadOptions) -> list[str]:
     return names
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
+def _mostly_numbers(cells: Sequence[str]) -> bool:
     few = cells[:: len(cells) // 10 + 1]
     return 2 * sum(map(bool, map(any_number, few))) > len(few)

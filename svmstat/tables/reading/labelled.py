@@ -39,9 +39,7 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
 def decoded(codes: pd.Series, labels: dict[Any, str], gaps: list[Any], typer: ColumnTyper) -> pd.Series:
     """The column with the ranges in `gaps` missing, and as categories if every value has a label."""
     is_numeric, asked = codes.dtype.kind in "iuf", typer.given.get(str(codes.name))
-    labels = {
-        code: text for code, text in labels.items() if isinstance(code, str) != is_numeric and code == code
-    }
+    labels = {code: labels[code] for code in labels if (type(code) is str) != is_numeric and pd.notna(code)}
     for low, high in gaps + [(fill, fill) for fill in typer.options.fill_values if is_numeric]:
         codes = codes.mask(codes.isin([code for code in codes.dropna().unique() if low <= code <= high]))
         labels = {code: text for code, text in labels.items() if not low <= code <= high}

@@ -26,29 +26,23 @@ def settle_labels(column: pd.Series, rule: LabelRule, settled: dict[str, str]) -
     is_text = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.infer_dtype(column) == "string"
     if rule == "keep" or not is_text or column.head(20 * MOST_LABELS).nunique() > MOST_LABELS:
         return column
-    labels = pd.Series(column.unique()).dropna().tolist()
-    if max(len(labels), len(settled)) > MOST_LABELS:
+    counts = column.value_counts().loc[lambda counts: counts > 0].to_dict()
+    if max(len(counts), len(settled)) > MOST_LABELS:
         return column
-    if len({label_key(str(label)) for label in labels}) < len(labels):
-        counts = column.value_counts()
-        labels.sort(key=lambda label: (-counts[label], str(label)))
-    spellings: dict[str, list[str]] = {}
-    for label in labels:
-        spellings.setdefault(label_key(str(label)), []).append(label)
-    if not settled and len(spellings) > max(column.count() / 2, 2):  # too few repeats for labels
+    commonest_first = sorted(counts, key=lambda label: (-counts[label], str(label)))
+    keys = {label: label_key(str(label)) for label in commonest_first}
+    if not settled and len(set(keys.values())) > max(column.count() / 2, 2):  # too few repeats for labels
         return column
-    groups = (dict.fromkeys([settled.setdefault(key, found[0]), *found]) for key, found in spellings.items())
-    rivals = [list(group) for group in groups if len(group) > 1]
-    if not rivals:
+    merged = {label: settled[key] for label, key in keys.items() if settled.setdefault(key, label) != label}
+    if not merged:
         return column
     if rule == "check":
-        row = column.index[column == rivals[0][1]][0] + 1
+        rival, usual = next(iter(merged.items()))
         raise FileError(
             f'Column "{column.name}" has labels that differ only in letter case or typing: '
-            f'{quoted(rivals[0])} (see data row {row:,}). Pass labels="merge" to use the commonest '
-            'spelling, or labels="keep" if they are different things.'
+            f"{quoted([usual, rival])} (see data row {column.eq(rival).idxmax() + 1:,}). Pass "
+            'labels="merge" to use the commonest spelling, or labels="keep" if they are different things.'
         )
-    merged = {other: commonest for commonest, *others in rivals for other in others}
     text = column.astype(object).replace(merged)
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = dict.fromkeys(merged.get(level, level) for level in column.cat.categories)

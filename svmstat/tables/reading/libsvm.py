@@ -19,7 +19,6 @@ from svmstat.tables.reading.options import ReadOptions
 from svmstat.tables.reading.source import open_bytes
 
 MOST_FEATURES = 2_000_000
-
 _LINE = re.compile(rb"[-+]?[0-9][0-9.eE+-]*(?:[ \t]+qid:[0-9]+)?(?:[ \t]+[0-9]+:[-+0-9.eE]+)+\s*")
 
 
@@ -46,12 +45,9 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     for index in (int(name[1:]) for name in asked if re.fullmatch("x[0-9]{1,9}", name)):
         first, width = min(first, index), max(width, index + 1)
     if width > MOST_FEATURES + 1:
-        raise LimitError(
-            f"The file has feature {width - 1:,}; the limit is {MOST_FEATURES:,}. Renumber them."
-        )
+        raise LimitError(f"Feature {width - 1:,} is past the limit of {MOST_FEATURES:,}. Renumber them.")
     names = [f"x{index}" for index in range(first, width)]
-    typer = ColumnTyper(["label", *names], options)
-    count = 0
+    typer, count = ColumnTyper(["label", *names], options), 0
     for matrix, labels in blocks or _blocks(path, chunk_rows):
         matrix.resize(len(labels), width)
         rows = pd.RangeIndex(count, count := count + len(labels))
@@ -60,10 +56,8 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
             features = features.fillna(0).astype(pd.SparseDtype(float, 0))
         features.insert(0, "label", whole_as_integers(labels))
         # There may be a million features, so the typer sees only the columns that it could change.
-        typed = typer.table(
-            {name: features[name] for name in {"label", *typer.given, *typer.copied}}, len(rows)
-        )
-        yield features[typer.chosen].assign(**typed)
+        changeable = {name: features[name] for name in {"label", *typer.given, *typer.copied}}
+        yield features[typer.chosen].assign(**typer.table(changeable, len(rows)))
 
 
 def _blocks(path: Path, chunk_rows: int | None) -> Iterator[tuple[Any, np.ndarray]]:

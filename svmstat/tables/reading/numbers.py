@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from svmstat.tables.reading.text import has, may_hold
+from svmstat.tables.reading.text import has
 
 CODE = "0[0-9]+|-?[0-9]{16,}|[0-9]{2,}[eE][0-9]+|[0-9][eE][0-9]{3,}"
 """What would not survive as a number: a leading zero, more digits than a float holds, or 47E590."""
@@ -35,9 +35,8 @@ _BARE = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
 def as_number(text: str, decimal: str) -> tuple[float, str] | None:
     """The value and the unit, if the text is a number under this decimal mark."""
-    if not (
-        match := _SPELLINGS[decimal].fullmatch(text if text.isascii() else text.translate(_PLAIN_CHARACTERS))
-    ):
+    plain = text if text.isascii() else text.translate(_PLAIN_CHARACTERS)
+    if not (match := _SPELLINGS[decimal].fullmatch(plain)):
         return None
     sign, currency, digits, unit = match.groups("")
     value = float(digits.translate(_BARE[decimal])) * (-1 if sign else 1)
@@ -50,13 +49,13 @@ def any_number(text: str) -> tuple[float, str] | None:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that some cell proves: 12,5 and 1.234.567 prove a decimal comma, but 1,234 proves nothing."""
-    readings = {(bool(as_number(cell, ".")), bool(as_number(cell, ","))) for cell in cells}
+    readings = {(bool(as_number(one, ".")), bool(as_number(one, ","))) for one in map(str.strip, cells)}
     return {"." if by_point else "," for by_point, by_comma in readings if by_point != by_comma}
 
 
 def plain_numbers(text: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
     """The column as numbers if Arrow's parser leaves no doubt of any cell. With no mark, they must be whole."""
-    if decimal != "." and may_hold(text, "."):
+    if decimal != "." and has(text, "."):
         return None
     text = pc.replace_substring(text, ",", ".") if decimal == "," else text
     try:
@@ -66,13 +65,12 @@ def plain_numbers(text: pa.ChunkedArray, decimal: str | None) -> np.ndarray | No
         return None
     if np.count_nonzero(np.isfinite(values)) + text.null_count < len(values):
         return None
-    if has(text[:50], ".") or has(text, "."):
+    if has(text, "."):
         return values
-    if not (may_hold(text, "e") or may_hold(text, "E") or (abs(values) >= 1e15).any()):
+    if not (has(text, "e") or has(text, "E") or (abs(values) >= 1e15).any()):
         text = text.filter(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1)))
-    return (
-        None if pc.any(pc.match_substring_regex(text, f"^({CODE})$")).as_py() else whole_as_integers(values)
-    )
+    has_code = pc.any(pc.match_substring_regex(text, f"^({CODE})$")).as_py()
+    return None if has_code else whole_as_integers(values)
 
 
 def whole_as_integers(values: np.ndarray) -> np.ndarray:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from rdata.conversion import convert_char
-from rdata.parser import RObject, parse_file
+from rdata.parser import DEFAULT_ALTREP_MAP, RObject, parse_file
 
 from svmstat.errors import FileError
 from svmstat.tables.reading.columns import ColumnTyper, distinct_names
 from svmstat.tables.reading.labelled import decoded
 from svmstat.tables.reading.options import ReadOptions
 
+_DEFERRED = b"deferred_string"
 _CONVERTED = {"factor", "Date", "POSIXct", "hms", "integer64", "haven_labelled"}
 # The values of these classes are the numbers or texts that are stored.
 _PLAIN = {"AsIs", "ts", "labelled", "units", "difftime", "glue", "numeric", "integer", "character"}
@@ -24,7 +26,7 @@ _PLAIN = {"AsIs", "ts", "labelled", "units", "difftime", "glue", "numeric", "int
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     with warnings.catch_warnings(action="ignore"):  # the parser's are about the file's name
-        parsed = parse_file(path)
+        parsed = parse_file(path, altrep_constructor_dict=DEFAULT_ALTREP_MAP | {_DEFERRED: _as_character})
     encoding = options.encoding or parsed.extra.encoding or "utf-8"
     objects = _entries(parsed.object) or {"": parsed.object}
     frames = [name for name in objects if "data.frame" in _attribute(objects[name], "class", encoding)]
@@ -68,6 +70,14 @@ def _column(name: str, stored: RObject, encoding: str, typer: ColumnTyper) -> pd
     return values
 
 
+def _as_character(state: Any) -> Any:
+    """R saves as.character(numbers) as the numbers. rdata would show 17 digits of each, and NA as "nan"."""
+    numbers = np.ma.filled(state.value[0].value.astype(float), np.nan)
+    state.value[0].value = np.array([f"{number:.15g}" for number in numbers.tolist()], float)
+    kind, texts = DEFAULT_ALTREP_MAP[_DEFERRED](state)
+    return kind, [replace(text, value=None) if text.value == b"nan" else text for text in texts]
+
+
 def _entries(pairs: Any) -> dict[str, RObject]:
     """The members of a pairlist, in which R keeps attributes and the objects of a workspace."""
     entries = {}
@@ -91,9 +101,7 @@ def _values(vector: RObject, encoding: str) -> pd.Series:
     values = np.ma.getdata(vector.value)
     if values.dtype.kind == "f":  # R's NA is a signalling NaN, on which numpy's arithmetic warns
         return pd.Series(np.where(np.isnan(values), np.nan, values))
-    return _with_gaps(
-        values.astype(bool if values.dtype == bool else np.int64), np.ma.getmaskarray(vector.value)
-    )
+    return _with_gaps(values.astype(bool if values.dtype == bool else int), np.ma.getmaskarray(vector.value))
 
 
 def _with_gaps(values: np.ndarray, missing: np.ndarray) -> pd.Series:

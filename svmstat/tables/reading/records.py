@@ -17,19 +17,14 @@ from svmstat.tables.reading.source import open_text
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     with open_text(path, options.encoding) as file:
-        content = (
-            [json.loads(line) for line in file if line.strip()]
-            if options.format == "jsonl"
-            else json.load(file)
-        )
+        is_lines = options.format == "jsonl"
+        content = list(map(json.loads, filter(str.strip, file))) if is_lines else json.load(file)
     if isinstance(content, dict):
         content = [content] if "geometry" in content else content.get("features")
     if not (isinstance(content, list) and all(isinstance(record, dict) for record in content)):
         raise FileError('The file is neither GeoJSON with "features" nor a list or lines of records.')
-    rows = [
-        dict(_fields(one["properties"] or {} if {"properties", "geometry"} <= one.keys() else one))
-        for one in content
-    ]
+    records = (one["properties"] or {} if {"properties", "geometry"} <= set(one) else one for one in content)
+    rows = [dict(_fields(record)) for record in records]
     names = dict.fromkeys(name for row in rows for name in row)
     typer, text = typer_of_cells({name: [row.get(name, "") for row in rows] for name in names}, options)
     yield typer.table(dict(zip(names, text, strict=True)), len(rows))

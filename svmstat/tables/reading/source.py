@@ -36,10 +36,10 @@ def _encoding_of(path: Path) -> str:
         return "utf-8"
     import chardet
 
-    # chardet's models are of prose and it scores only the start, so it gets the words, accented lines first.
-    words = re.sub(rb"[\t-?]+", b" ", b" ".join(sorted(sample.splitlines(), key=bytes.isascii)))
-    encoding = chardet.detect(words, include_encodings=_SAVED_ENCODINGS, no_match_encoding=None)["encoding"]
-    if encoding is None:
+    # chardet's models are of prose, so it is shown each word once, and no digits or punctuation.
+    words = b" ".join(dict.fromkeys(re.split(rb"[\t-?]+", sample)))
+    guess = chardet.detect(words, max_bytes=SAMPLE_SIZE, include_encodings=_SAVED_ENCODINGS)
+    if (encoding := guess["encoding"]) is None or guess["confidence"] < 0.005:
         raise FileError("The text encoding cannot be told. Name it with encoding=, or the kind with format=.")
     if not encoding.lower().startswith("utf"):
         warn(f"The file is not in UTF-8, and was read as {encoding}. If letters look wrong, pass encoding=.")

@@ -167,14 +167,10 @@ def _existing_file(path: str | os.PathLike[str]) -> Path:
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     if os.path.isfile(file) or os.path.isdir(file):  # noqa: PTH112, PTH113 (Path raises for too long a name)
         return file
-    if "://" in str(path):
-        raise FileError(f'"{path}" is a web address. Download the file first.')
-    if os.path.exists(file):  # noqa: PTH110
-        raise FileError(f'"{path}" is a stream. Give the name of a saved file.')
-    neighbours = (
-        [one.name for one in file.parent.glob(f"*{file.suffix}")] if file.suffix[1:].isalnum() else []
-    )
-    advice = suggestion(file.name, neighbours) if neighbours else "Check the name and the working folder."
+    if "://" in str(path) or os.path.exists(file):  # noqa: PTH110
+        raise FileError(f'"{path}" is a web address or a stream. Download or save it as a file first.')
+    others = [one.name for one in file.parent.glob(f"*{file.suffix}")] if file.suffix[1:].isalnum() else []
+    advice = suggestion(file.name, others) if others else "Check the name and the working folder."
     raise FileError(f'There is no file "{str(path)[:300]}". {advice}')
 
 

@@ -22,12 +22,9 @@ def text_column(cells: Iterable[str | None]) -> pa.ChunkedArray:
 def as_text(column: pa.ChunkedArray | pd.Series) -> pa.ChunkedArray:
     if not isinstance(column, pd.Series):
         return column
-    cells = column.astype(
-        str if column.dtype.kind == "M" else object
-    )  # pandas leaves out a needless midnight
-    return text_column(
-        None if gap else label_text(one) for one, gap in zip(cells, column.isna(), strict=True)
-    )
+    # Dates go through pandas, which leaves out a needless midnight.
+    cells = zip(column.astype(str if column.dtype.kind == "M" else object), column.isna(), strict=True)
+    return text_column(None if is_missing else label_text(cell) for cell, is_missing in cells)
 
 
 def tidied(text: pa.ChunkedArray, missing: Iterable[str] = ()) -> pa.ChunkedArray:
@@ -44,13 +41,9 @@ def tidied(text: pa.ChunkedArray, missing: Iterable[str] = ()) -> pa.ChunkedArra
     return text
 
 
-def may_hold(text: pa.ChunkedArray, part: str) -> bool:
-    """False if no cell holds this. A slice is judged by the column that it was cut from."""
-    return any(part.encode() in buffer.to_pybytes() for buffer in _buffers(text))
-
-
 def has(text: pa.ChunkedArray, part: str) -> bool:
-    return may_hold(text, part) and bool(pc.any(pc.match_substring(text, part)).as_py())
+    may_have = any(part.encode() in buffer.to_pybytes() for buffer in _buffers(text))
+    return may_have and any(pc.any(pc.match_substring(cells, part)).as_py() for cells in (text[:50], text))
 
 
 def _buffers(text: pa.ChunkedArray) -> list[pa.Buffer]:

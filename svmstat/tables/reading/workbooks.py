@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from svmstat.errors import warn
 from svmstat.tables.levels import label_text
@@ -35,16 +34,15 @@ def _rows_of_sheet(path: Path, options: ReadOptions) -> list[list[Any]]:
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
-    tables = [name for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1]
-    filled = [name for name, sheet in sheets.items() if sheet.height]
-    name = options.choose_sheet(book.sheet_names, tables or filled or shown, "sheet")
-    rows: list[list[Any]] = book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-    with suppress(MergedCellsNotSupported):
-        for (top, left), (bottom, _) in book.get_sheet_by_name(
-            name, load_merged_cells=True
-        ).merged_cell_ranges:
-            for row in rows[top + 1 : bottom + 1]:
-                if row.count("") < len(row) > left:
-                    row[left] = rows[top][left]
+    merging = path.suffix.lower() != ".ods"  # the library cannot see merged cells there
+    wanted = {*shown, options.sheet}.intersection(book.sheet_names)
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merging) for name in wanted}
+    tables = [name for name in shown if sheets[name].width > 1 and sheets[name].height > 1]
+    filled = [name for name in shown if sheets[name].height]
+    sheet = sheets[options.choose_sheet(book.sheet_names, tables or filled or shown, "sheet")]
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merging else ():
+        for row in rows[top + 1 : bottom + 1]:
+            if row.count("") < len(row) > left:
+                row[left] = rows[top][left]
     return rows

@@ -144,7 +144,7 @@ def test_what_r_writes_with_row_names(r_session, tmp_path, sep, quote, rows):
         ("cp1250", "Plzeň Přerov Děčín"),
         ("cp1254", "İstanbul Muğla Şanlıurfa"),
         ("cp1251", "мужской женский детский"),
-        ("cp932", "東京 おおさか きょうと"),
+        ("cp932", "男性 女性 こども"),
     ],
 )
 def test_windows_code_pages(read, encoding, labels, rows):
@@ -156,7 +156,14 @@ def test_windows_code_pages(read, encoding, labels, rows):
         assert read(content.encode(encoding))["group"].tolist() == cells
 
 
-def test_accents_that_start_late_are_judged_by_their_own_lines(read):
+def test_an_encoding_that_cannot_be_told_is_a_question(read):
+    content = "x,town\n1,東京\n2,おおさか\n3,きょうと\n".encode("cp932")
+    with pytest.raises(sv.FileError, match="cannot be told.*encoding="):
+        read(content)
+    assert read(content, encoding="cp932")["town"][0] == "東京"
+
+
+def test_accents_that_start_late_still_decide(read):
     content = "town,x\n" + "Warsaw and around,1\n" * 9000 + "Łódź,2\nKraków,3\nWrocław,4\n"
     with pytest.warns(sv.DataWarning, match="1250"):
         assert read(content.encode("cp1250"))["town"].iloc[-3] == "Łódź"

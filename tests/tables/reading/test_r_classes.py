@@ -40,7 +40,8 @@ SPSS = "class = c('haven_labelled_spss', 'haven_labelled', 'vctrs_vctr', 'double
         ("scale(c(1, 2, 3))", [-1, 0, 1]),
         ("addNA(factor(c('a', NA, 'NA')))", ["a", "<NA>", "NA"]),
         ("I(c(a = 1.5, b = NA, c = 3))", [1.5, None, 3]),
-        ("as.character(c(1, 20, NA))", ["1", "20", None]),
+        ("as.character(c(0.1 + 0.2, 1e5, NA))", ["0.3", "1e+05", None]),
+        ("as.character(c(1L, 20L, NA))", ["1", "20", None]),
         ("as.difftime(c(1, 2.5, NA), units = 'days')", [1, 2.5, None]),
         (
             "as.Date(c('1500-03-01', NA, '2024-02-29'))",
