@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import combinations
 from typing import get_args
 
 import numpy as np
-from sqlglot import exp
 
 from svmstat.errors import ArgumentError, LimitError, UnsupportedError, check_choice, quoted
-from svmstat.export import sql_syntax as sql
-from svmstat.export.sql_steps import SOURCE, Writer, inverse
-from svmstat.export.sql_syntax import Dialect, Sql
+from svmstat.export.sql_arithmetic import Arithmetic
+from svmstat.export.sql_query import MAX_WIDTH, Query
+from svmstat.export.sql_steps import Writer, inverse
+from svmstat.export.sql_syntax import Dialect, Sql, too_large
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.models.fitted import FittedModel
 from svmstat.workflows import predictions
@@ -22,8 +23,8 @@ from svmstat.workflows.predictions import PredictionType
 
 MAX_COLUMNS = 1600
 """Scores and kept columns in one SELECT. PostgreSQL allows 1,664."""
-_LEAST_EXPONENT = -700  # PostgreSQL treats underflow as an error
-_INNER = "scores"
+# A stage holds only the terms that are about to be added, so smaller batches give more but narrower stages.
+_BATCHES = (sys.maxsize, 400, 40)
 
 
 def to_sql(
@@ -85,51 +86,29 @@ def to_sql(
             f"The query would hold {len(form.weights):,} scores and {len(kept):,} kept columns; the limit is "
             f"{MAX_COLUMNS:,} together. Use fewer classes, or keep only a key."
         )
-    writer = Writer(fit.prepared, dialect)
-    query = _Query(_table(table), [sql.column(name, SOURCE) for name in kept], dialect)
-    sums = writer.linear(form, len(fit.prepared.steps))
-    scores = query.stage([sql.cast(score, "DOUBLE") for score in sums])
-    scores = query.stage([sql.finite(score) for score in scores])
-    outputs = _outputs(fit, type, scores, query)
-    _check_names([*kept, *outputs], dialect)
-    _check_names(dict.fromkeys([*kept, *writer.used]), dialect)
-    return query.select([*kept, *outputs], list(outputs.values())).sql(dialect=dialect, pretty=True)
+    table = _table(table)
+    for batch in _BATCHES:
+        sql = Arithmetic(dialect, batch)
+        columns = {name: sql.column(name) for name in kept}
+        scores = sql.finite(Writer(fit.prepared, sql).linear(form, len(fit.prepared.steps)))
+        outputs = _outputs(sql, fit, type, scores)
+        _check_names([*kept, *outputs], dialect)
+        _check_names(sql.columns, dialect)
+        query = Query(sql, columns | outputs)
+        if not query.too_wide:
+            return query.text(table)
+    raise too_large(
+        f"need more than {MAX_WIDTH[dialect]:,} columns at once in {dialect}", "fewer predictors or classes"
+    )
 
 
-class _Query:
-    """Nested SELECTs, each of which computes some values once and passes the kept columns on."""
-
-    def __init__(self, source: Sql, kept: list[Sql], dialect: Dialect) -> None:
-        self.source, self.kept, self.dialect = source, kept, dialect
-
-    def select(self, names: Sequence[str], values: Sequence[Sql]) -> Sql:
-        pairs = zip(names, [*self.kept, *values], strict=True)
-        aliases = [exp.Alias(this=value, alias=sql.identifier(name)) for name, value in pairs]
-        return exp.Select(expressions=aliases).from_(self.source, copy=False)
-
-    def stage(self, values: Sequence[Sql]) -> list[Sql]:
-        """Compute the values in a subquery, and return references to them."""
-        count = len(self.kept)
-        names = [f"kept_{at}" for at in range(count)] + [f"score_{at}" for at in range(len(values))]
-        select = self.select(names, values)
-        if self.dialect != "duckdb":  # or the planner would repeat a whole sum wherever it is used
-            select = select.offset(0, copy=False)
-        if self.dialect == "sqlite":  # which has no OFFSET without a LIMIT
-            select = select.limit(-1, copy=False)
-        self.source = exp.Subquery(this=select, alias=exp.TableAlias(this=sql.identifier(_INNER)))
-        references = [sql.column(name, _INNER) for name in names]
-        self.kept = references[:count]
-        return references[count:]
-
-
-def _table(table: str | tuple[str, ...]) -> Sql:
+def _table(table: str | tuple[str, ...]) -> tuple[str, ...]:
     parts = tuple(table) if isinstance(table, tuple | list) else (table,)
     if not 1 <= len(parts) <= 3 or not all(isinstance(part, str) and part for part in parts):
         raise ArgumentError(
             "table= needs the name of a table in the database, or a tuple of schema and name."
         )
-    named = dict(zip(("this", "db", "catalog"), map(sql.identifier, reversed(parts)), strict=False))
-    return exp.Table(**named, alias=exp.TableAlias(this=sql.identifier(SOURCE)))
+    return parts
 
 
 def _check_names(names: Iterable[str], dialect: Dialect) -> None:
@@ -143,42 +122,41 @@ def _check_names(names: Iterable[str], dialect: Dialect) -> None:
 
 
 def _outputs(
-    fit: FittedWorkflow, type: PredictionType | None, scores: list[Sql], query: _Query
+    sql: Arithmetic, fit: FittedWorkflow, type: PredictionType | None, scores: list[Sql]
 ) -> dict[str, Sql]:
     model = fit.model
     if not model.classes:
+        (value,) = scores
         for step in reversed(fit.prepared.steps):
-            if (value := inverse(step.transform, fit.outcome, scores[0])) is not scores[0]:
-                scores = query.stage([value])
-        return {"pred": scores[0]}
+            value = inverse(sql, step.transform, fit.outcome, value)
+        return {"pred": value if value is scores[0] else sql.finite([value])[0]}
     no_rows = model.scores_from(np.empty((0, len(model.contrasts))))
     if type == "decision":
         names = predictions.decision_columns(model, no_rows, by_class=False)
         return dict(zip(names, scores, strict=True))
     if type == "prob":
-        return dict(
-            zip(predictions.probability_columns(model, no_rows), _softmax(scores, query), strict=True)
-        )
-    return {"pred_class": _predicted_class(model, scores, query)}
+        return dict(zip(predictions.probability_columns(model, no_rows), _softmax(sql, scores), strict=True))
+    return {"pred_class": _predicted_class(sql, model, scores)}
 
 
-def _softmax(logits: list[Sql], query: _Query) -> list[Sql]:
-    *logits, top = query.stage([*logits, sql.greatest(logits, query.dialect)])
-    gaps = (exp.Sub(this=logit, expression=top) for logit in logits)
-    odds = query.stage([sql.call("EXP", sql.at_least(gap, _LEAST_EXPONENT)) for gap in gaps])
-    *odds, total = query.stage([*odds, sql.total(*odds)])
-    return [exp.Div(this=own, expression=total, typed=True) for own in odds]
+def _softmax(sql: Arithmetic, logits: list[Sql]) -> list[Sql]:
+    top = sql.greatest(logits)
+    odds = [sql.exp(sql.weighted_sum([1, -1], [logit, top])) for logit in logits]
+    total = sql.total(odds)
+    return [sql.make("({0} / {1})", own, total) for own in odds]
 
 
-def _predicted_class(model: FittedModel, scores: list[Sql], query: _Query) -> Sql:
+def _predicted_class(sql: Arithmetic, model: FittedModel, scores: list[Sql]) -> Sql:
     labels = [sql.literal(label) for label in model.classes]
     if len(scores) == 1:
-        sides = (sql.compare(scores[0], ">", 0), sql.compare(scores[0], "<=", 0))
-        return sql.case(*zip(sides, (labels[model.event], labels[1 - model.event]), strict=True))
+        template = "CASE WHEN {0} > 0 THEN {1} WHEN {0} <= 0 THEN {2} END"
+        return sql.make(template, scores[0], labels[model.event], labels[1 - model.event])
     if model.calibration is None and model.spec.one_vs_one:
         votes: list[list[Sql]] = [[] for _ in labels]
         for (first, second), score in zip(combinations(range(len(labels)), 2), scores, strict=True):
-            votes[first].append(sql.cast(sql.compare(score, ">", 0), "INT"))
-            votes[second].append(sql.cast(sql.compare(score, "<=", 0), "INT"))
-        scores = query.stage([sql.total(*own) for own in votes])
-    return sql.case(*zip(scores, labels, strict=True), subject=sql.greatest(scores, query.dialect))
+            won = sql.make("CAST({0} > 0 AS INT)", score)
+            votes[first].append(won)
+            votes[second].append(sql.make("(1 - {0})", won))
+        scores = [sql.total(own) for own in votes]
+    highest = sql.make("{0}", sql.greatest(scores), staged=True)  # DuckDB repeats the subject of a CASE
+    return sql.case(highest, list(zip(scores, labels, strict=True)))

@@ -6,20 +6,20 @@ weights, so it costs the query nothing. Any other turns the weights on its colum
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial, reduce, singledispatch
-from operator import add, mul
+from functools import reduce, singledispatch
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from sqlglot import exp
 
 from svmstat.arrays import Floats, Matrix
-from svmstat.errors import LimitError, UnsupportedError, collect_warnings
-from svmstat.export import sql_syntax as sql
-from svmstat.export.sql_syntax import Dialect, Sql
+from svmstat.errors import UnsupportedError, collect_warnings
+from svmstat.export.sql_arithmetic import Arithmetic
+from svmstat.export.sql_columns import read_level, read_number
+from svmstat.export.sql_syntax import DOUBLE, Sql, too_large
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.transforms.base import Transform
@@ -31,54 +31,50 @@ from svmstat.preprocessing.transforms.select import Fill
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.table import Table
 
-SOURCE = "source"
-MAX_NODES = 1_000_000
-"""Names, numbers and operators in one query."""
+MAX_CHAIN = 60
+"""Steps that are not affine, one after another on a column. Each is a level of recursion here."""
 
 
 class Lookup(NamedTuple):
-    """The baked `values` of a raw category: a row for each of its `texts`, then for any other, then for NULL."""
+    """The baked `values` of a raw category, with a row for each `position` that `read_level` gives."""
 
-    texts: tuple[str, ...]
+    position: Sql
     values: Matrix
 
 
 class Writer:
-    """Writes linear functions of a recipe's baked columns as expressions in the columns of `SOURCE`."""
+    """Writes linear functions of a recipe's baked columns as expressions in a table's columns."""
 
-    def __init__(self, prepared: PreparedRecipe, dialect: Dialect) -> None:
-        self.prepared, self.dialect = prepared, dialect
-        self.used: dict[str, None] = {}
+    def __init__(self, prepared: PreparedRecipe, sql: Arithmetic) -> None:
+        self.prepared, self.sql = prepared, sql
         self._columns: dict[tuple[int, str], Sql] = {}
         self._lookups: dict[Coding, Lookup] = {}
+        self._chain = 0
 
     def linear(self, form: LinearForm, steps: int) -> list[Sql]:
         """An expression for each row of a form in the columns as they stand after the first few steps."""
         sums = Sums(self, steps, form, [[] for _ in form.weights])
-        while sums.steps:
+        while sums.steps and sums.form.names:
             sums.steps -= 1
             _undo(self.prepared.steps[sums.steps].transform, sums)
-        kinds = self.prepared.schema.kinds
-        sums.take(
-            sums.form.names,
-            lambda name: sql.as_number(self.raw(name), self.dialect, kinds[name] == "logical"),
-        )
-        rows = zip(sums.terms, sums.form.intercepts.tolist(), strict=True)
+        sums.take(sums.form.names, self._raw)
         return [
-            sql.total(*terms, sql.number(constant)) if constant else sql.total(*terms)
-            for terms, constant in rows
+            self.sql.weighted_sum([weight for weight, _ in terms], [x for _, x in terms], constant)
+            for terms, constant in zip(sums.terms, sums.form.intercepts.tolist(), strict=True)
         ]
 
     def column(self, name: str, steps: int) -> Sql:
         if (steps, name) not in self._columns:
-            (self._columns[steps, name],) = self.linear(
-                LinearForm((name,), np.ones((1, 1)), np.zeros(1)), steps
-            )
+            self._chain += 1
+            if self._chain > MAX_CHAIN:
+                raise too_large(f'put "{name}" through more than {MAX_CHAIN} steps', "fewer steps")
+            form = LinearForm((name,), np.ones((1, 1)), np.zeros(1))
+            (self._columns[steps, name],) = self.linear(form, steps)
+            self._chain -= 1
         return self._columns[steps, name]
 
-    def raw(self, name: str) -> Sql:
-        self.used[name] = None
-        return sql.column(name, SOURCE)
+    def _raw(self, name: str) -> Sql:
+        return read_number(self.sql, self.sql.column(name), self.prepared.schema.kinds[name] == "logical")
 
     def lookup(self, coding: Coding, steps: int) -> Lookup:
         """Bake one row of each kind, so that the steps on levels need no SQL of their own."""
@@ -99,48 +95,36 @@ class Writer:
             with collect_warnings():
                 for rule in rules:
                     probe = rule.apply(probe)
-                self._lookups[coding] = Lookup(texts, coding.values(Table.of([probe], len(texts) + 2, {})))
+                values = coding.values(Table.of([probe], len(texts) + 2, {}))
+            position = read_level(self.sql, self.sql.column(coding.column), texts)
+            self._lookups[coding] = Lookup(position, values)
         return self._lookups[coding]
 
 
 @dataclass
 class Sums:
-    """Sums on their way back through a recipe: the `terms` written so far, and the `form` that is left."""
+    """Sums on their way back through a recipe: the weighted `terms` so far, and the `form` that is left."""
 
     writer: Writer
     steps: int
     form: LinearForm
-    terms: list[list[Sql]]
-    nodes: int = 0
+    terms: list[list[tuple[float, Sql]]]
+
+    @property
+    def sql(self) -> Arithmetic:
+        return self.writer.sql
 
     def input(self, name: str) -> Sql:
         """A column as it enters the step that is being undone."""
         return self.writer.column(name, self.steps)
 
-    def add(self, terms: list[Sql]) -> None:
-        """Add a term to each sum."""
-        self.nodes += sum(1 for _ in terms[0].walk()) * len(terms)
-        if self.nodes > MAX_NODES:
-            raise LimitError(
-                f"The query would have more than {MAX_NODES:,} parts, which is the limit. Fit fewer terms or "
-                "classes, or score with `svmstat predict`."
-            )
-        for own, term in zip(self.terms, terms, strict=True):
-            own.append(term)
-
     def take(self, names: Iterable[str], value: Callable[[str], Sql]) -> None:
-        """Make a term of each column that the form uses. A zero weight stays, so that NULL comes through."""
+        """Make a term of each of these columns that the form uses."""
         used = [name for name in names if name in self.form.position]
-        for name, weights in zip(used, self.form.weights_of(used).T, strict=True):
-            term = value(name)
-            self.add([sql.times(weight, term) for weight in weights])
+        values = [value(name) for name in used]
+        for terms, weights in zip(self.terms, self.form.weights_of(used).tolist(), strict=True):
+            terms += zip(weights, values, strict=True)
         self.form = self.form.without(used)
-
-    def take_block(self, names: tuple[str, ...], term: Callable[[Floats], Sql]) -> None:
-        """Make one term from the weights of a whole block."""
-        if any(name in self.form.position for name in names):
-            self.add([term(weights) for weights in self.form.weights_of(names)])
-            self.form = self.form.without(names)
 
 
 @singledispatch
@@ -163,9 +147,8 @@ def _rescale(transform: Rescale, sums: Sums) -> None:
 
     def clipped(name: str) -> Sql:
         at = transform.position[name]
-        x = sql.times(1 / transform.scale[at], sql.plus(sums.input(name), -transform.center[at]))
-        ends = (sql.compare(x, "<", low), sql.number(low)), (sql.compare(x, ">", high), sql.number(high))
-        return sql.case(*ends, default=x)
+        centered = sums.sql.affine(sums.input(name), plus=-transform.center[at])
+        return sums.sql.clip(sums.sql.affine(centered, 1 / transform.scale[at]), low, high)
 
     sums.take(transform.columns, clipped)
 
@@ -173,113 +156,109 @@ def _rescale(transform: Rescale, sums: Sums) -> None:
 @_undo.register
 def _fill(transform: Fill, sums: Sums) -> None:
     values = transform.filled()
-    sums.take(values, lambda name: sql.call("COALESCE", sums.input(name), sql.number(values[name])))
+    sums.take(values, lambda name: sums.sql.fill(sums.input(name), values[name]))
 
 
 @_undo.register
 def _product(transform: Product, sums: Sums) -> None:
-    sums.take(transform.names, lambda name: sql.product(*map(sums.input, transform.factors_of[name])))
+    factors = transform.factors_of
+    sums.take(transform.names, lambda name: reduce(sums.sql.product, map(sums.input, factors[name])))
 
 
 @_undo.register
 def _elementwise(transform: Elementwise, sums: Sums) -> None:
+    sql = sums.sql
+
     def value(name: str) -> Sql:
-        x, parameter = (
-            sql.plus(sums.input(name), transform.offset),
-            transform.parameters[transform.position[name]],
-        )
+        x = sql.affine(sums.input(name), plus=transform.offset)
+        parameter = transform.parameters[transform.position[name]]
         if transform.function == "sqrt":
-            return sql.call("SQRT", sql.case((sql.compare(x, ">=", 0), x)))
+            return sql.sqrt(x)
         if transform.function == "yeo_johnson":
-            size = sql.plus(sql.call("ABS", x), 1)
-            below = sql.times(-1, _box_cox(size, 2 - parameter))
-            return sql.case((sql.compare(x, "<", 0), below), default=_box_cox(size, parameter))
+            log = sql.log_of_size(x)
+            return sql.with_sign(x, _box_cox(sql, log, 2 - parameter), _box_cox(sql, log, parameter))
         if transform.function == "signed_log":
-            log = sql.product(sql.call("SIGN", x), sql.call("LN", sql.at_least(sql.call("ABS", x), 1)))
-            return sql.times(1 / np.log(parameter), log)
-        positive = sql.case((sql.compare(x, ">", 0), x))
+            log = sql.affine(sql.log(sql.at_least(sql.abs(x), 1)), 1 / np.log(parameter))
+            return sql.with_sign(x, log, log)
         if transform.function == "box_cox":
-            return _box_cox(positive, parameter)
-        return sql.times(1 / np.log(parameter), sql.call("LN", positive))
+            return _box_cox(sql, sql.log(x), parameter)
+        return sql.affine(sql.log(x), 1 / np.log(parameter))
 
     sums.take(transform.columns, value)
 
 
-def _box_cox(x: Sql, power: float) -> Sql:
+def _box_cox(sql: Arithmetic, log: Sql, power: float) -> Sql:
     if abs(power) < NEAR_ZERO:
-        return sql.call("LN", x)
-    return sql.times(1 / power, sql.plus(sql.call("POWER", x, sql.number(power)), -1))
+        return log
+    return sql.affine(sql.affine(sql.exp(sql.affine(log, power)), plus=-1), 1 / power)
 
 
 @_undo.register
 def _polynomial(transform: Polynomial, sums: Sums) -> None:
+    columns: dict[str, Sql] = {}
     for part in transform.parts:
-        sums.take_block(part.names, partial(_horner, part, sums))
+        if any(name in sums.form.position for name in part.names):
+            columns |= zip(part.names, _polynomials(sums.sql, part, sums.input(part.column)), strict=True)
+    sums.take(columns, columns.__getitem__)
 
 
-def _horner(part: Powers, sums: Sums, weights: Floats) -> Sql:
-    """The weighted sum of a column's polynomials as one polynomial, in the standardized column."""
-    x, coefficients = sums.input(part.column), np.append(0, weights)
-    if part.shifts is not None and part.norms is not None:
-        center, scale = part.shifts[0], part.norms[1]
-        basis = part.polynomials(np.polynomial.Polynomial([center, scale]))
-        coefficients = reduce(add, map(mul, weights.tolist(), basis)).coef
-        x = sql.times(1 / scale, sql.plus(x, -center))
-    result = sql.times(coefficients[-1] if len(coefficients) > 1 else 0, x)
-    for coefficient in coefficients[-2:0:-1]:
-        result = sql.product(sql.plus(result, coefficient), x)
-    return sql.plus(result, coefficients[0])
+def _polynomials(sql: Arithmetic, part: Powers, x: Sql) -> list[Sql]:
+    """The recurrence of `Powers.polynomials`. Sums of plain powers would lose digits at a high degree."""
+    if part.shifts is None or part.norms is None:
+        return list(accumulate([x] * part.degree, sql.product))
+    shifts, norms = part.shifts.tolist(), part.norms.tolist()
+    columns = [sql.affine(sql.affine(x, plus=-shifts[0]), 1 / norms[0] / norms[1])]
+    for power in range(1, part.degree):
+        raised = sql.product(sql.affine(x, plus=-shifts[power]), columns[-1])
+        weight, earlier = 1 / norms[power + 1], -norms[power] / norms[power + 1]
+        if power == 1:
+            columns.append(sql.affine(raised, weight, earlier / norms[0]))
+        else:
+            columns.append(sql.weighted_sum([weight, earlier], [raised, columns[-2]]))
+    return columns
 
 
 @_undo.register
 def _encode(transform: Encode, sums: Sums) -> None:
+    """The weighted sum of a category's columns is one term, however many levels it has."""
     for part in transform.parts:
-        sums.take_block(part.names, partial(_by_level, part, sums))
+        if any(name in sums.form.position for name in part.names):
+            lookup = sums.writer.lookup(part, sums.steps)
+            for terms, weights in zip(sums.terms, sums.form.weights_of(part.names), strict=True):
+                terms.append((1.0, _by_position(sums.sql, lookup.position, lookup.values @ weights)))
+            sums.form = sums.form.without(part.names)
     sums.form = transform.pull_back(sums.form)
 
 
-def _by_level(part: Coding, sums: Sums, weights: Floats) -> Sql:
-    """The weighted sum of a category's columns as one CASE, however many levels it has."""
-    lookup, raw = sums.writer.lookup(part, sums.steps), sums.writer.raw(part.column)
-    *known, unseen, missing = map(sql.number, lookup.values @ weights)
-    values = dict(zip(lookup.texts, known, strict=True))
-    stored = {spelling: values[text] for text in values for spelling in _other_spellings(text)} | values
-    branches = ((sql.literal(text), value) for text, value in stored.items())
-    by_text = sql.case(*branches, default=unseen, subject=sql.cast(raw, "TEXT"))
-    return sql.case((exp.Is(this=raw, expression=exp.Null()), missing), default=by_text)
+def _by_position(sql: Arithmetic, position: Sql, values: Floats) -> Sql:
+    """Zeros are not listed, so that one indicator does not grow with the number of levels."""
+    listed = {str(at): float(values[at]) for at in np.flatnonzero(values)}
+    return sql.look_up(position, DOUBLE, listed, 0.0)
 
 
-def _other_spellings(level: str) -> tuple[str, ...]:
-    """What a database prints for a level that it stores as a float or a boolean."""
-    if re.fullmatch(r"-?[0-9]+", level):
-        return (level + ".0",)
-    return {"True": ("true", "1"), "False": ("false", "0")}.get(level, ())
-
-
-def inverse(transform: Transform, name: str, value: Sql) -> Sql:
+def inverse(sql: Arithmetic, transform: Transform, name: str, value: Sql) -> Sql:
     """The SQL of `Transform.invert`."""
     if isinstance(transform, Rescale) and name in transform.position:
         at = transform.position[name]
-        return sql.plus(sql.times(transform.scale[at], value), transform.center[at])
+        return sql.affine(value, transform.scale[at], transform.center[at])
     if not (isinstance(transform, Elementwise) and name in transform.position):
         return value
-    parameter, size = transform.parameters[transform.position[name]], sql.call("ABS", value)
+    parameter = transform.parameters[transform.position[name]]
     if transform.function == "sqrt":
-        return sql.call("POWER", sql.at_least(value, 0), sql.number(2))
+        root = sql.at_least(value, 0)
+        return sql.product(root, root)
     if transform.function == "box_cox":
-        return _inverse_box_cox(value, parameter)
+        return _inverse_box_cox(sql, value, parameter)
     if transform.function == "yeo_johnson":
-        above, below = (sql.plus(_inverse_box_cox(size, power), -1) for power in (parameter, 2 - parameter))
-        return sql.case((sql.compare(value, "<", 0), sql.times(-1, below)), default=above)
+        below, above = (_inverse_box_cox(sql, sql.abs(value), power) for power in (2 - parameter, parameter))
+        return sql.with_sign(value, sql.affine(below, plus=-1), sql.affine(above, plus=-1))
     if transform.function == "signed_log":
-        return sql.product(sql.call("SIGN", value), sql.call("POWER", sql.number(parameter), size))
-    return sql.plus(sql.call("POWER", sql.number(parameter), value), -transform.offset)
+        size = sql.exp(sql.affine(sql.abs(value), np.log(parameter)))
+        return sql.make("(SIGN({0}) * {1})", value, size)
+    return sql.affine(sql.exp(sql.affine(value, np.log(parameter))), plus=-transform.offset)
 
 
-def _inverse_box_cox(value: Sql, power: float) -> Sql:
-    if abs(power) < NEAR_ZERO:
-        return sql.call("EXP", value)
-    base = sql.plus(sql.times(power, value), 1)
-    # Past the end of a negative power's range the answer is infinite, which SQL gives as NULL.
-    base = sql.at_least(base, 0) if power > 0 else sql.case((sql.compare(base, ">", 0), base))
-    return sql.call("POWER", base, sql.number(1 / power))
+def _inverse_box_cox(sql: Arithmetic, value: Sql, power: float) -> Sql:
+    if abs(power) >= NEAR_ZERO:
+        value = sql.affine(sql.log(sql.affine(value, power, 1), otherwise=-math.inf), 1 / power)
+    return sql.exp(value)

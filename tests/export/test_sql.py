@@ -1,74 +1,17 @@
-"""Run `to_sql` queries in real databases, and compare them with `predict`.
+"""Run `to_sql` queries in real databases, and compare them with `predict`."""
 
-PostgreSQL joins in when SVMSTAT_TEST_POSTGRES holds a connection string for psql. Only temporary tables are made.
-"""
-
-import io
-import os
 import sqlite3
-import subprocess
-from contextlib import closing
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 import svmstat as sv
-from svmstat.errors import ArgumentError, LimitError, UnsupportedError
+from svmstat.errors import ArgumentError, DataError, LimitError, UnsupportedError
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmstat.errors.DataWarning")
 
-POSTGRES = os.environ.get("SVMSTAT_TEST_POSTGRES")
 NUMBERS, CATEGORIES = sv.all_numeric_predictors(), sv.all_nominal_predictors()
-
-
-@pytest.fixture(params=["duckdb", "sqlite", *["postgres"] * bool(POSTGRES)])
-def dialect(request):
-    return request.param
-
-
-def quote(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-def run(query, frame, dialect, table="rows"):
-    if dialect == "duckdb":
-        with duckdb.connect(config={"threads": 1}) as database:
-            database.register(table, frame)
-            return database.execute(query).df()
-    if dialect == "sqlite":
-        with closing(sqlite3.connect(":memory:")) as database:
-            frame.to_sql(table, database, index=False)
-            return pd.read_sql(query, database)
-    types = {"f": "float8", "i": "integer", "b": "boolean"}
-    columns = ", ".join(
-        f"{quote(name)} {types.get(dtype.kind, 'text')}" for name, dtype in frame.dtypes.items()
-    )
-    script = (
-        f"CREATE TEMP TABLE {quote(table)} ({columns});\nCOPY {quote(table)} FROM STDIN (FORMAT csv, NULL 'null');\n"
-        f"{frame.to_csv(index=False, header=False, na_rep='null')}\\.\n{query};"
-    )
-    command = ["psql", "-Xq", "--csv", "-v", "ON_ERROR_STOP=1", POSTGRES]
-    done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return pd.read_csv(io.StringIO(done.stdout), true_values=["t"], false_values=["f"])
-
-
-def check(fit, frame, dialect, types=None, table="rows"):
-    """Every type of prediction agrees, row by row. The tolerance covers a different order of summing."""
-    frame = frame.reset_index(drop=True).assign(key=np.arange(len(frame)))
-    for type in types or (["class", "decision"] if fit.classes else [None]):
-        query = sv.to_sql(fit, table, dialect=dialect, type=type, keep="key")
-        theirs = run(query, frame, dialect, table).sort_values("key").drop(columns="key")
-        ours = fit.predict(frame, type)
-        assert list(theirs.columns) == list(ours.columns)
-        assert ours.notna().any(axis=None)
-        if type == "class":
-            got, wanted = (own["pred_class"].astype(object) for own in (theirs, ours))
-            assert got.where(got.notna(), None).tolist() == wanted.where(wanted.notna(), None).tolist()
-        else:
-            np.testing.assert_allclose(theirs.to_numpy(float, na_value=np.nan), ours, rtol=1e-9, atol=1e-9)
 
 
 def make_rows(seed, count=120):
@@ -138,12 +81,13 @@ def fit_kind(change=RECIPES["normalize"], spec=None, train=TRAIN):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_each_step(name, dialect):
-    check(fit_kind(RECIPES[name]), NEW, dialect)
+def test_each_step(name, database):
+    database.check(fit_kind(RECIPES[name]), NEW)
 
 
-def test_missing_and_unseen_values_give_null(dialect):
-    result = run(sv.to_sql(fit_kind(), "rows", dialect=dialect, keep="year"), NEW, dialect)
+def test_missing_and_unseen_values_give_null(database):
+    database.load(NEW.assign(key=NEW.index))
+    result = database.score(fit_kind())
     assert result["pred_class"].isna().tolist() == [True] * 5 + [False] * 35
 
 
@@ -151,6 +95,8 @@ def test_missing_and_unseen_values_give_null(dialect):
     "change",
     [
         lambda r: r,
+        lambda r: r.step_log("amount"),
+        lambda r: r.step_BoxCox("amount", limits=(-2, -0.5)),
         lambda r: r.step_log("amount", base=2, offset=1).step_normalize("amount"),
         lambda r: r.step_center("amount").step_scale("amount", factor=0.1).step_log("amount", signed=True),
         lambda r: r.step_sqrt("amount").step_range("amount"),
@@ -158,95 +104,163 @@ def test_missing_and_unseen_values_give_null(dialect):
         lambda r: r.step_normalize("amount").step_YeoJohnson("amount"),
     ],
 )
-def test_regression_comes_back_in_the_outcomes_units(change, dialect):
+def test_regression_comes_back_in_the_outcomes_units(change, database):
     recipe = change(sv.recipe("amount ~ size + change", TRAIN))
-    check(sv.workflow(recipe, sv.svm_linear()).fit(TRAIN), NEW.drop(index=7), dialect)
+    fit = sv.workflow(recipe, sv.svm_linear()).fit(TRAIN)
+    database.check(fit, NEW)
+    check_extremes(database, fit, None)
 
 
 @pytest.mark.parametrize("spec", [sv.svm_linear(), sv.svm_linear().set_engine("kernlab")], ids=["ovr", "ovo"])
 @pytest.mark.parametrize("classes", [2, 3])
-def test_votes_and_probabilities(spec, classes, dialect):
+def test_votes_and_probabilities(spec, classes, database):
     train = TRAIN if classes == 3 else TRAIN[TRAIN["kind"] != "top"]
     fit = fit_kind(spec=spec, train=train)
     far = pd.concat([NEW, NEW.assign(change=NEW["change"] * 1e4)])
-    check(fit, far, dialect)
-    check(sv.calibrate(fit, train), far, dialect, ["class", "prob", "decision"])
+    database.check(fit, far)
+    database.check(sv.calibrate(fit, train), far, ["class", "prob", "decision"])
 
 
-def test_logistic_regression(dialect):
-    check(
-        fit_kind(spec=sv.logistic_reg(), train=TRAIN[TRAIN["kind"] != "top"]), NEW, dialect, ["class", "prob"]
+def test_logistic_regression(database):
+    database.check(
+        fit_kind(spec=sv.logistic_reg(), train=TRAIN[TRAIN["kind"] != "top"]), NEW, ["class", "prob"]
     )
 
 
 @pytest.mark.parametrize("labels", [(0, 1), (False, True), (0.2, 0.7), (-1, 1)])
-def test_labels_keep_their_type(labels, dialect):
+def test_labels_keep_their_type(labels, database):
     train = TRAIN.assign(kind=np.where(TRAIN["kind"] == "low", *labels))
-    check(fit_kind(train=train), NEW.iloc[8:], dialect)
+    database.check(fit_kind(train=train), NEW.iloc[8:])
 
 
-def test_awkward_names_and_labels_stay_text(dialect):
+def test_awkward_names_and_labels_stay_text(database):
     names = {
         "size": 'a "b"; --',
-        "change": "select",
+        "change": "select {1}\n",
         "year": "größe $1 ?:x",
         "place": "it's\\",
-        "flag": "score_0",
+        "flag": "v1",
     }
     texts = {
         "north": "x'); DROP TABLE rows; --",
         "south": "back\\",
         "east": "東京\n/* two */",
-        "west": '%s "q"',
+        "west": '%s "q" {0} __SQLGLOT__LB__\r',
     }
     classes = {"low": "o'clock", "mid": '<b>"\\', "top": "=1+1\n  é"}
     train, new = (
         own.replace({"place": texts, "kind": classes}).rename(columns=names) for own in (TRAIN, NEW)
     )
-    check(fit_kind(train=train), new, dialect, table='my.table"; --')
+    database.check(fit_kind(train=train), new, table='my.table"; --')
 
 
-def test_levels_stored_as_numbers_and_booleans(dialect):
+def test_levels_stored_as_numbers_and_booleans(database):
     train = TRAIN.assign(year=(TRAIN["year"] % 3).astype("category"), flag=TRAIN["flag"].astype("category"))
     fit = fit_kind(lambda r: r.step_novel("year", "flag"), train=train)
-    check(fit, NEW.assign(year=(NEW["year"] % 4).astype(float)), dialect)
+    database.check(fit, NEW.assign(year=(NEW["year"] % 4).astype(float)))
 
 
-def test_wide_models_stay_within_depth_limits(dialect):
+def test_wide_models_stay_within_depth_limits(database):
     rng = np.random.default_rng(3)
     wide = pd.DataFrame(rng.integers(0, 9, (30, 1200))).add_prefix("x").assign(y=list("ab") * 15)
     fit = sv.workflow(sv.recipe("y ~ .", wide).step_normalize(NUMBERS), sv.svm_linear()).fit(wide)
-    check(fit, wide.head(3), dialect, ["decision"])
+    database.check(fit, wide.head(3), ["decision"], stored_as=dict.fromkeys(wide.columns[:-1], "INTEGER"))
 
 
-def test_thousands_of_levels(dialect):
+def test_thousands_of_levels(database):
     many = pd.DataFrame({"code": [f"c{at}" for at in range(2500)], "y": list("abbab") * 500})
     new = pd.DataFrame({"code": ["c0", "c1", "c2499", "other", None]})
     recipe = sv.recipe("y ~ code", many).step_dummy("code")
-    check(sv.workflow(recipe, sv.svm_linear()).fit(many), new, dialect, ["decision"])
+    database.check(sv.workflow(recipe, sv.svm_linear()).fit(many), new, ["decision"])
 
 
-def test_more_classes_than_a_call_has_arguments(dialect):
+def test_more_classes_than_a_call_has_arguments(database):
     rows = pd.DataFrame(
         {"x": np.cos(np.arange(130)), "z": np.sin(np.arange(130)), "y": [f"k{at}" for at in range(130)]}
     )
-    check(sv.workflow("y ~ .", sv.svm_linear()).fit(rows), rows, dialect, ["class"])
+    database.check(sv.workflow("y ~ .", sv.svm_linear()).fit(rows), rows, ["class"])
 
 
-def test_nan_infinity_and_text_are_not_numbers():
+def test_nan_infinity_and_text_are_not_numbers(database):
     fit = sv.workflow("kind ~ size", sv.svm_linear()).fit(TRAIN)
-    wanted = [fit.predict(pd.DataFrame({"size": [9.5]}))["pred_class"][0], None, None]
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript("CREATE TABLE t (size TEXT); INSERT INTO t VALUES ('9.5'), (''), ('NA');")
-        assert [row[0] for row in database.execute(sv.to_sql(fit, ("main", "t"), dialect="sqlite"))] == wanted
-    with duckdb.connect() as database:
-        database.execute("CREATE TABLE t (size DOUBLE); INSERT INTO t VALUES (9.5), ('NaN'), ('inf');")
-        assert [row[0] for row in database.execute(sv.to_sql(fit, "t")).fetchall()] == wanted
+    for type, stored in [("TEXT", ["9.5", "", "NA"]), ("FLOAT8", [9.5, "NaN", np.inf])]:
+        new = pd.DataFrame({"size": [9.5, np.nan, np.nan]})
+        database.check(fit, new, stored=pd.DataFrame({"size": stored}), stored_as={"size": type})
 
 
-def test_an_absent_column_is_an_error_in_sqlite():
-    with pytest.raises(pd.errors.DatabaseError, match="no such column"):
-        run(sv.to_sql(fit_kind(), "rows", dialect="sqlite"), NEW.drop(columns="place"), "sqlite")
+def test_an_absent_column_is_an_error_in_sqlite(sqlite):
+    sqlite.load(NEW.drop(columns="place").assign(key=0))
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        sqlite.score(fit_kind())
+
+
+def test_the_query_can_be_part_of_another(database):
+    fit, schema = fit_kind(), "public" if database.dialect == "postgres" else "main"
+    database.load(NEW.assign(key=NEW.index), table="Stage_1")
+    query = sv.to_sql(fit, (schema, "Stage_1"), dialect=database.dialect, keep="key")
+    database.connection.execute(f"CREATE VIEW scored AS {query}")
+    on_rows = sv.to_sql(fit, "stage_2", dialect=database.dialect, keep="key")
+    for whole in [
+        "SELECT * FROM scored",
+        f"SELECT * FROM ({query}) AS own",
+        f"{query} UNION {query}",
+        f'WITH stage_2 AS (SELECT * FROM "Stage_1") {on_rows}',
+    ]:
+        database.compare(database.run(f'{whole} ORDER BY "key"').drop(columns="key"), fit.predict(NEW))
+
+
+def test_backslashes_stay_text_under_postgresqls_old_setting(postgres):
+    postgres.connection.execute("SET standard_conforming_strings = off")
+    texts = {"place": {"north": "a\\", "south": "\\'); --", "east": "\\n"}, "kind": {"low": "\\"}}
+    postgres.check(fit_kind(train=TRAIN.replace(texts)), NEW.replace(texts))
+
+
+EXTREMES = [9999, 1e20, 1e100, 1e150, 1e200, 1e300, np.inf, 1e-20, 1e-160, 1e-200, 1e-300, 5e-324, 0]
+
+
+def check_extremes(database, fit, type, sizes=EXTREMES):
+    """Each value in either column and in both. `predict` refuses a row that reaches infinity; SQL gives NULL."""
+    values, row = [sign * size for size in sizes for sign in (1, -1)], NEW.iloc[[8] * 2 * len(sizes)]
+    changes = [{"size": values}, {"change": values}, {"size": values, "change": values[::-1]}]
+    new = pd.concat([row.assign(**own) for own in [*changes, changes[0] | changes[1]]], ignore_index=True)
+
+    def predict(rows):
+        try:
+            return [fit.predict(rows, type)]
+        except DataError:
+            half = len(rows) // 2
+            return predict(rows[:half]) + predict(rows[half:]) if half else []
+
+    with np.errstate(all="ignore"):
+        wanted = pd.concat(predict(new)).reindex(new.index)
+    database.load(new.assign(key=new.index))
+    database.compare(database.score(fit, type), wanted)
+
+
+EXTREME_RECIPES = {
+    **{name: RECIPES[name] for name in ("none", "range", "impute", "logs", "sqrt", "powers", "pca")},
+    "poly": lambda r: r.step_poly("change", degree=3).step_poly("size", degree=2, raw=True),
+    "interact": lambda r: r.step_interact("~ size:change"),
+    "steep powers": lambda r: r.step_BoxCox("size", limits=(-3, -2)).step_YeoJohnson("change", limits=(3, 4)),
+    "clipped overflow": lambda r: r.step_interact("~ size:change").step_range(NUMBERS),
+    "filled overflow": lambda r: r.step_interact("~ size:change").step_impute_mean(NUMBERS),
+}
+
+
+@pytest.mark.parametrize("name", EXTREME_RECIPES)
+def test_extreme_rows(name, database):
+    check_extremes(database, fit_kind(EXTREME_RECIPES[name]), "decision")
+
+
+@pytest.mark.parametrize("type", ["class", "prob"])
+def test_extreme_rows_have_classes_and_probabilities(type, database):
+    check_extremes(database, sv.calibrate(fit_kind(), TRAIN), type, [*EXTREMES, *range(100, 2000, 50)])
+
+
+def test_the_largest_double_is_scored_unless_the_sum_overflows(database):
+    train = TRAIN.assign(amount=TRAIN["size"] / 2 + 3 * TRAIN["change"])
+    fit = sv.workflow("amount ~ size + change", sv.linear_reg()).fit(train)
+    check_extremes(database, fit, None, [1.7976931348623157e308, 1e308, 1e307])
 
 
 def test_what_cannot_be_written_is_refused_by_name():
@@ -268,19 +282,9 @@ def test_what_cannot_be_written_is_refused_by_name():
         sv.to_sql(fit_kind(), "rows", keep=map(str, range(1600)))
 
 
-def test_a_query_that_would_explode_is_refused():
-    def clip_often(recipe):
-        for _ in range(30):
-            recipe = recipe.step_range("size")
-        return recipe
-
-    with pytest.raises(LimitError, match="parts"):
-        sv.to_sql(fit_kind(clip_often), "rows")
-
-
 @pytest.mark.parametrize("outcome", ["kind", "amount"])
 @pytest.mark.parametrize("factors", ["flag + place + grade", "place + flag", "grade + place", "flag"])
-def test_factors_that_the_model_codes_as_kernlab_does(outcome, factors, dialect, tmp_path):
+def test_factors_that_the_model_codes_as_kernlab_does(outcome, factors, database, tmp_path):
     formula = f"{outcome} ~ change + {factors}"
     for steps, doubled in [
         (formula, "flag" in factors),
@@ -289,4 +293,4 @@ def test_factors_that_the_model_codes_as_kernlab_does(outcome, factors, dialect,
         fit = sv.workflow(steps, sv.svm_linear().set_engine("kernlab")).fit(TRAIN)
         assert ("flag_FALSE" in fit.model.terms) == doubled
         sv.save(fit, tmp_path / "model.json")
-        check(sv.load(tmp_path / "model.json"), NEW, dialect)
+        database.check(sv.load(tmp_path / "model.json"), NEW)
