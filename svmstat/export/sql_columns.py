@@ -19,14 +19,15 @@ from svmstat.export.sql_syntax import DOUBLE, LARGEST, Sql, Syntax
 from svmstat.tables.levels import Label, label_text
 
 _NUMBER = "[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?|inf|infinity)"
-# The constant takes the column's type, and so is spelled -0 by floats, 0 by integers and decimals, and -00
-# by text. Unlike PG_TYPEOF, this is worked out by the planner, so the JIT never sees the other branches.
-_ZERO_AS_STORED = "CAST(CASE WHEN FALSE THEN {0} ELSE '-00' END AS TEXT)"
+# Decimals and text can hold what a cast to double fails on, and the checks are costly to compile. PG_TYPEOF
+# would leave them in for every column. The hash of a zero of the column's type also tells the types apart,
+# and the planner works it out and drops the other branches.
+_TYPE_HASH = "HASH_ARRAY(ARRAY[CASE WHEN FALSE THEN {0} ELSE '0' END])"
 _POSTGRES_NUMBER = (
-    f"CASE WHEN {_ZERO_AS_STORED} = '-0' THEN CAST({{0}} AS FLOAT8)"
-    f" WHEN {_ZERO_AS_STORED} <> '0' AND (LENGTH(CAST({{0}} AS TEXT)) > 9999 OR CAST({{0}} AS TEXT) !~* {{1}})"
-    " THEN NULL WHEN ABS(CAST({0} AS NUMERIC)) < 1e-323 THEN 0"
-    " WHEN ABS(CAST({0} AS NUMERIC)) > {2} THEN SIGN(CAST({0} AS NUMERIC)) * {3} ELSE CAST({0} AS FLOAT8) END"
+    f"CASE WHEN {_TYPE_HASH} IN (HASH_ARRAY(ARRAY[0]), HASH_ARRAY(ARRAY[0::REAL])) THEN {{0}}::FLOAT8"
+    f" WHEN {_TYPE_HASH} <> HASH_ARRAY(ARRAY[0.0]) AND (LENGTH({{0}}::TEXT) > 9999 OR {{0}}::TEXT !~* {{1}})"
+    " THEN NULL WHEN ABS({0}::NUMERIC) < 1e-323 THEN 0"
+    " WHEN ABS({0}::NUMERIC) > {2} THEN SIGN({0}::NUMERIC) * {3} ELSE {0}::FLOAT8 END"
 )
 
 
