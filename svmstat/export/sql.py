@@ -10,7 +10,7 @@ from typing import get_args
 
 import numpy as np
 
-from svmstat.errors import ArgumentError, LimitError, UnsupportedError, check_choice, quoted
+from svmstat.errors import ArgumentError, LimitError, UnsupportedError, check_choice, quoted, warn
 from svmstat.export.sql_arithmetic import Arithmetic
 from svmstat.export.sql_query import MAX_WIDTH, Query
 from svmstat.export.sql_steps import Writer, inverse
@@ -24,7 +24,8 @@ from svmstat.workflows.predictions import PredictionType
 MAX_COLUMNS = 1600
 """Scores and kept columns in one SELECT. PostgreSQL allows 1,664."""
 # A stage holds only the terms that are about to be added, so smaller batches give more but narrower stages.
-_BATCHES = (sys.maxsize, 400, 40)
+_BATCHES = (sys.maxsize, 400, 50, 10)
+_SLOW_TO_COMPILE = 5000  # expressions; PostgreSQL's JIT takes over ten seconds on so many
 
 
 def to_sql(
@@ -53,7 +54,7 @@ def to_sql(
     Returns
     -------
     str
-        One statement. A row with a missing predictor or an unseen level gets NULL.
+        One statement. A row with a missing predictor, an unseen level or an overflow gets NULL.
 
     Examples
     --------
@@ -96,7 +97,10 @@ def to_sql(
         _check_names(sql.columns, dialect)
         query = Query(sql, columns | outputs)
         if not query.too_wide:
-            return query.text(table)
+            text = query.text(table)
+            if dialect == "postgres":
+                _warn_about_postgres(outputs, len(sql.made))
+            return text
     raise too_large(
         f"need more than {MAX_WIDTH[dialect]:,} columns at once in {dialect}", "fewer predictors or classes"
     )
@@ -111,13 +115,27 @@ def _table(table: str | tuple[str, ...]) -> tuple[str, ...]:
     return parts
 
 
+def _as_read(name: str, dialect: Dialect) -> str:
+    """PostgreSQL reads the whole characters in 63 bytes of a name; the others ignore the case of ASCII letters."""
+    return (name.encode()[:63] if dialect == "postgres" else name.encode().lower()).decode(errors="ignore")
+
+
 def _check_names(names: Iterable[str], dialect: Dialect) -> None:
-    """PostgreSQL reads 63 bytes of a name; the others ignore the case of ASCII letters."""
-    keys = [(name, name.encode()[:63] if dialect == "postgres" else name.encode().lower()) for name in names]
+    keys = [(name, _as_read(name, dialect)) for name in names]
     uses = Counter(key for _, key in keys)
     if same := [name for name, key in keys if uses[key] > 1]:
         raise UnsupportedError(
             f"{dialect} cannot tell the columns {quoted(same)} apart. Rename the columns or classes."
+        )
+
+
+def _warn_about_postgres(names: Iterable[str], expressions: int) -> None:
+    if cut := [name for name in names if _as_read(name, "postgres") != name]:
+        warn(f"PostgreSQL will cut the names {quoted(cut)} to 63 bytes. Give the classes shorter names.")
+    if expressions > _SLOW_TO_COMPILE:
+        warn(
+            f"The query has {expressions:,} expressions, which PostgreSQL's JIT may need minutes and "
+            "gigabytes to compile. Run `SET jit = off` before it."
         )
 
 
