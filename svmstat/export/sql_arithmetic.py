@@ -36,11 +36,11 @@ class Arithmetic(Syntax):
         least = abs(constant) or min((term.least for term in terms), default=0.0)
         if constant or not terms:
             terms.append(self.make(self.literal(constant / scale)))
-        total, bounds = self.total(terms), {"least": least * _ROUNDING, "most": most}
+        total, least = self.total(terms), least * _ROUNDING
         if scale == 1:
-            return self.make("{0}", total, **bounds)
+            return self.make("{0}", total, least=least, most=most)
         template = "{0} * CASE WHEN ABS({0}) > {1} THEN {2} ELSE {3} END"
-        return self.make(template, total, LARGEST / scale, math.inf, scale, **bounds)
+        return self.make(template, total, LARGEST / scale, math.inf, scale, least=least, most=most)
 
     def _term(self, weight: float, x: Sql) -> Sql:
         size = abs(weight)
@@ -68,7 +68,7 @@ class Arithmetic(Syntax):
             return self.make("({0} * {1})", a, b, least=least, most=most)
         # The product of the roots is always in range, and tells whether the product itself is.
         template = (
-            "(CASE WIDTH_BUCKET(SQRT(ABS({0})) * SQRT(ABS({1})), CAST(ARRAY[1e-161, 1.3407e154] AS FLOAT8[]))"
+            "(CASE WIDTH_BUCKET(SQRT(ABS({0})) * SQRT(ABS({1})), ARRAY[1e-161, 1.34078079299425e154]::FLOAT8[])"
             " WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE {2} END * {0} * {1})"
         )
         return self.make(template, a, b, math.inf, least=least, most=most)

@@ -48,7 +48,7 @@ def read_number(sql: Syntax, stored: Sql, logical: bool = False) -> Sql:
 def _numbers(level: str) -> Iterator[Label]:
     """A level's value, and what a four-byte float prints for it."""
     is_long_id = level.lstrip("-").isdecimal() and abs(float(level)) >= 2**53  # only its text is exact
-    if re.fullmatch(_NUMBER, level, re.IGNORECASE) and not is_long_id:
+    if re.fullmatch(_NUMBER, level, re.IGNORECASE | re.ASCII) and not is_long_id:
         yield (value := float(level))
         with np.errstate(over="ignore"):
             if float(short := np.float32(value)) == value:

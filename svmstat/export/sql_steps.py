@@ -175,8 +175,7 @@ def _elementwise(transform: Elementwise, sums: Sums) -> None:
         if transform.function == "sqrt":
             return sql.sqrt(x)
         if transform.function == "yeo_johnson":
-            log = sql.log_of_size(x)
-            return sql.with_sign(x, _box_cox(sql, log, 2 - parameter), _box_cox(sql, log, parameter))
+            return _yeo_johnson(sql, x, parameter)
         if transform.function == "signed_log":
             log = sql.affine(sql.log(sql.at_least(sql.abs(x), 1)), 1 / np.log(parameter))
             return sql.with_sign(x, log, log)
@@ -185,6 +184,14 @@ def _elementwise(transform: Elementwise, sums: Sums) -> None:
         return sql.affine(sql.log(x), 1 / np.log(parameter))
 
     sums.take(transform.columns, value)
+
+
+def _yeo_johnson(sql: Arithmetic, x: Sql, power: float) -> Sql:
+    """SQL has no log1p or expm1, so a series is used near zero. Its ``+ 1 - 1`` prevents an underflow."""
+    log = sql.log_of_size(x)
+    far = sql.with_sign(x, _box_cox(sql, log, 2 - power), _box_cox(sql, log, power))
+    template = "CASE WHEN ABS({0}) < 5e-6 THEN {0} * (1 + {1} * ({0} + 1 - 1)) ELSE {2} END"
+    return sql.make(template, x, (power - 1) / 2, far, most=far.most)
 
 
 def _box_cox(sql: Arithmetic, log: Sql, power: float) -> Sql:

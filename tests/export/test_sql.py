@@ -257,6 +257,11 @@ def test_extreme_rows_have_classes_and_probabilities(type, database):
     check_extremes(database, sv.calibrate(fit_kind(), TRAIN), type, [*EXTREMES, *range(100, 2000, 50)])
 
 
+def test_a_power_of_a_tiny_value_keeps_its_digits(database):
+    fit = fit_kind(lambda r: r.step_YeoJohnson("size").step_log("size"))
+    check_extremes(database, fit, "decision", [1e-3, 1e-5, 4e-6, 1e-9, 1e-20, 1e-300, 0])
+
+
 def test_the_largest_double_is_scored_unless_the_sum_overflows(database):
     train = TRAIN.assign(amount=TRAIN["size"] / 2 + 3 * TRAIN["change"])
     fit = sv.workflow("amount ~ size + change", sv.linear_reg()).fit(train)

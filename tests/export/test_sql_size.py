@@ -142,4 +142,9 @@ def test_postgresql_reads_63_bytes_of_a_name(postgres):
     with pytest.raises(UnsupportedError, match="apart"):
         sv.to_sql(alike, "rows", dialect="postgres")
     with pytest.warns(DataWarning, match="63 bytes"):
-        sv.to_sql(fit_steps(rows.replace({"y": {"a": "a" * 60}}), lambda r: r), "t", dialect="postgres", type="decision")
+        sv.to_sql(
+            fit_steps(rows.replace({"y": {"a": "a" * 60}}), lambda r: r),
+            "t",
+            dialect="postgres",
+            type="decision",
+        )
