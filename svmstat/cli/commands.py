@@ -2,10 +2,13 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -14,6 +17,7 @@ import svmstat as sv
 from svmstat.cli.console import Status, check_outputs, check_suffix, say, tell
 from svmstat.cli.options import FileOptions, ModelOptions, RecipeOptions, SplitOptions, with_option_groups
 from svmstat.errors import SvmstatError, SvmstatWarning
+from svmstat.files import check_writable
 
 app = typer.Typer(
     name="svmstat",
@@ -92,6 +96,7 @@ def fit(
     check_outputs([save, report], [file])
     check_suffix("--save", save, (".json",))
     check_suffix("--report", report, (".html", ".htm"))
+    check_writable(save, report)
     analysis = train(read_formula(file, formula, steps.text or [], reading), model, steps, split)
     raise typer.Exit(show_analysis(analysis, save=save, report=report, check_r=check_r, as_json=as_json))
 
@@ -165,13 +170,15 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # What goes to a file or a pipe must not depend on the locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _exit_when_told_to_stop():
         warnings.simplefilter("default", SvmstatWarning)
         warnings.showwarning = lambda message, *_: tell("Warning", message)
         try:
-            app(arguments, prog_name="svmstat")
+            with _flushed():
+                app(arguments, prog_name="svmstat")
         except (SvmstatError, OSError) as error:
-            tell("Error", error)
+            if not isinstance(error.__cause__ or error, BrokenPipeError):  # the reader has all that it wants
+                tell("Error", error)
         except MemoryError:
             tell("Error", "There is not enough memory. Use fewer rows or predictors.")
         except Exception as error:
@@ -179,3 +186,39 @@ def main(arguments: list[str] | None = None) -> None:
                 raise
             tell("Error", f"A fault in svmstat: {error!r}. Set SVMSTAT_TRACEBACK=1 to see where.")
     sys.exit(Status.ERROR)
+
+
+@contextmanager
+def _exit_when_told_to_stop() -> Iterator[None]:
+    """Unwind on SIGTERM and SIGHUP as on Ctrl-C, which removes part files and stops R."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # not under nohup
+
+    def handle_with(handler: Any) -> None:
+        for number in fatal:
+            signal.signal(number, handler)
+
+    def stop(number: int, frame: object) -> None:
+        handle_with(
+            lambda *_: None
+        )  # a closing terminal sends two, and the second would cut the clean-up short
+        sys.exit(128 + number)
+
+    handle_with(stop)
+    try:
+        yield
+    finally:
+        handle_with(signal.SIG_DFL)
+
+
+@contextmanager
+def _flushed() -> Iterator[None]:
+    """Meet a full disk or a closed pipe here, and not as a traceback while Python shuts down."""
+    try:
+        yield
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the text still buffered
+            raise

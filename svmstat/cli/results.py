@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from svmstat.cli.console import Status, say, say_json
 from svmstat.cli.training import Analysis
 from svmstat.display import Shown
 from svmstat.errors import counted
+from svmstat.files import all_or_none
 from svmstat.scoring.confusion import ConfusionMatrix
 
 
@@ -71,19 +73,20 @@ class _Candidates(Shown):
 def show_analysis(
     analysis: Analysis, *, save: Path | None, report: Path | None, check_r: bool, as_json: bool
 ) -> Status:
-    """The model is saved first, so that a failure in a later part does not lose it."""
-    if save:
-        sv.save(analysis.fit, save)
-    performance = Performance.of(analysis)
-    if not as_json:
-        if analysis.tuning is not None:
-            say(_Candidates(analysis.tuning.show_best()))
-        say(analysis.fit, performance)
-    verdict = check_against_r(analysis.fit, analysis.train) if check_r else None
-    if verdict and not as_json:
-        say(verdict)
-    if report:
-        write_report(analysis, verdict, report)
+    """The model and its report appear together, so that a failure cannot pair a new one with an old one."""
+    with all_or_none():
+        if save:
+            sv.save(analysis.fit, save)
+        performance = Performance.of(analysis)
+        if not as_json:
+            if analysis.tuning is not None:
+                say_meanwhile(_Candidates(analysis.tuning.show_best()))
+            say_meanwhile(analysis.fit, performance)
+        verdict = check_against_r(analysis.fit, analysis.train) if check_r else None
+        if verdict and not as_json:
+            say_meanwhile(verdict)
+        if report:
+            write_report(analysis, verdict, report)
     if as_json:
         say_json(
             _record(analysis) | {"performance": performance.record(), "parity": verdict and verdict.record()}
@@ -91,6 +94,12 @@ def show_analysis(
     else:
         say(*(f"Wrote {path}" for path in (save, report) if path))
     return verdict.status if verdict else Status.OK
+
+
+def say_meanwhile(*parts: object) -> None:
+    """Print while files are still to be written, which a reader that leaves early, as head does, must not stop."""
+    with suppress(BrokenPipeError):
+        say(*parts)
 
 
 def write_report(

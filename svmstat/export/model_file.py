@@ -12,7 +12,7 @@ from svmstat.errors import ArgumentError, FileError, LimitError, UnsupportedErro
 from svmstat.export.consistency import check_fit
 from svmstat.export.decoding import Damage, decode
 from svmstat.export.encoding import MAX_DEPTH, checksum, encode, json_text
-from svmstat.files import atomic_path
+from svmstat.files import open_output
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.sharing import without_data
 
@@ -48,7 +48,7 @@ def save(fit: FittedWorkflow, path: str | os.PathLike[str]) -> None:
         check_fit(decode(content, FittedWorkflow, "fit"))
     except Damage as damage:
         raise UnsupportedError(f"This fit would not load again, so it is not saved: {damage}.") from None
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
+    with open_output(path) as file:
         size = 0
         for piece in json_text(document):
             size += file.write(piece.encode(errors="backslashreplace"))

@@ -11,7 +11,7 @@ import matplotlib as mpl
 import plotnine as p9
 
 from svmstat.errors import ArgumentError, LimitError, check_number
-from svmstat.files import atomic_path
+from svmstat.files import open_output
 
 # With no date and fixed ids, the same plot gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -52,8 +52,8 @@ def save_plot(
     if width * height * dpi**2 > _MOST_PIXELS:
         raise LimitError(f"dpi={dpi} makes over {_MOST_PIXELS:,} pixels. Lower it, or save as SVG or PDF.")
     content = picture(plot + p9.theme(figure_size=(width, height)), kind, dpi)
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
+    with open_output(path) as file:
+        file.write(content)
     return Path(path)
 
 

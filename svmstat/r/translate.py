@@ -12,7 +12,7 @@ import numpy as np
 
 from svmstat._resources import bundled
 from svmstat.errors import ArgumentError, UnsupportedError
-from svmstat.files import atomic_path
+from svmstat.files import open_output
 from svmstat.geometry.boundary import BIAS
 from svmstat.models.design import Design
 from svmstat.preprocessing.steps.scaling import Normalize
@@ -101,8 +101,8 @@ def to_r(
             )
     text = fit_script(fit, source, design).text
     if path is not None:
-        with atomic_path(path) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+        with open_output(path, "w") as file:
+            file.write(text)
     return text
 
 

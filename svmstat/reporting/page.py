@@ -11,7 +11,7 @@ from typing import Any, Literal
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmstat.errors import ArgumentError, collect_warnings, counted
-from svmstat.files import atomic_path
+from svmstat.files import all_or_none, open_output
 from svmstat.inference.intervals import infer
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs
@@ -141,14 +141,15 @@ def report(
         f"Predicting {short(fit.outcome)} from {listed(fit.predictors, 3)}" if title is None else str(title)
     )
     page = _render(heading, [_summary(fit), *([str(description)] if description else [])], sections)
-    with atomic_path(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
-    if figures is not None:
-        for figure in (
-            block for section in sections for block in section.blocks if isinstance(block, Figure)
-        ):
-            for suffix in ("png", "svg", "pdf"):
-                save_plot(figure.plot, Path(figures) / f"{figure.name}.{suffix}")
+    with all_or_none():
+        with open_output(path) as file:
+            file.write(page.encode(errors="replace"))
+        if figures is not None:
+            for figure in (
+                block for section in sections for block in section.blocks if isinstance(block, Figure)
+            ):
+                for suffix in ("png", "svg", "pdf"):
+                    save_plot(figure.plot, Path(figures) / f"{figure.name}.{suffix}")
     return Path(path)
 
 
