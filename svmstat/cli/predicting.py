@@ -13,7 +13,7 @@ import pandas as pd
 from svmstat.cli.inputs import ModelColumns
 from svmstat.cli.options import FileOptions
 from svmstat.errors import ArgumentError, collect_warnings, counted, quoted, warn
-from svmstat.files import atomic_path
+from svmstat.files import open_output
 from svmstat.progress import progress
 from svmstat.tables.reading.numbers import SPELLINGS
 from svmstat.tables.reading.text import TEXT
@@ -76,7 +76,7 @@ def write_chunks(
     if output is None:
         write(sys.stdout)
         return
-    with atomic_path(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with open_output(output, "w") as file:
         write(file)
 
 
