@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.errors import UnsupportedError
 from svmstat.forking import ForkSafeLock
 from svmstat.progress import progress
 from svmstat.threads import interruptible, slices, spread
@@ -25,6 +26,7 @@ from svmstat.threads import interruptible, slices, spread
 _NODE = np.dtype([("index", np.intc), ("value", np.float64)], align=True)
 _DETERMINISTIC_SOLVERS = (2, 11)
 _INSTANT_CELLS = 20_000
+_REINSTALL = 'pip install --force-reinstall --no-deps "liblinear-official==2.50.*"'
 _listeners: dict[int, Callable[[bytes], None]] = {}
 _printer_lock, _random_state_lock = ForkSafeLock(), ForkSafeLock()
 
@@ -67,8 +69,17 @@ class _Model(ctypes.Structure):
 
 @cache
 def _library() -> Any:
-    package: Any = find_spec("liblinear")
-    library = ctypes.CDLL(str(next(Path(package.origin).parent.glob("clib.cp*"))))
+    package = find_spec("liblinear")
+    path = next(Path(package.origin).parent.glob("clib.cp*"), None) if package and package.origin else None
+    if path is None:
+        raise UnsupportedError(f"LIBLINEAR's files are missing. Run: {_REINSTALL}")
+    # Its extra field would shift the class weights. pip lists both packages, so only the files tell which won.
+    if b"nr_thread" in path.with_name("liblinear.py").read_bytes():
+        raise UnsupportedError(
+            "liblinear-multicore has replaced the files of liblinear-official, and takes its arguments in "
+            f"another order. Run: pip uninstall liblinear-multicore, and then: {_REINSTALL}"
+        )
+    library = ctypes.CDLL(str(path))
     library.train.restype = ctypes.POINTER(_Model)
     return library
 

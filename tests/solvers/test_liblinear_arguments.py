@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.svm import LinearSVC, LinearSVR
 
-from svmstat.solvers import liblinear
+from svmstat.errors import UnsupportedError
+from svmstat.solvers import liblinear, liblinear_api
 from svmstat.solvers.problem import Options, Problem
 
 RANDOM = np.random.default_rng(0)
@@ -62,3 +63,23 @@ def test_epsilon_reaches_it(own_answer, squared, dual):
     loss = "squared_epsilon_insensitive" if squared else "epsilon_insensitive"
     peers = (LinearSVR(C=0.5, loss=loss, dual=dual, epsilon=own, **EXACT).fit(X, AMOUNTS) for own in (1.2, 0))
     assert_near(own_answer(Problem(X, AMOUNTS, epsilon=1.2, squared=squared), dual), *peers)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            {"clib.cpython.so": "", "liblinear.py": '_names = ["C", "nr_thread"]'},
+            "liblinear-multicore has replaced",
+        ),
+        ({}, "files are missing"),  # as after liblinear-multicore is removed again
+    ],
+)
+def test_another_package_in_its_place_is_refused_by_name(monkeypatch, tmp_path, files, message):
+    (tmp_path / "liblinear").mkdir()
+    for name, text in {"__init__.py": "", **files}.items():
+        (tmp_path / "liblinear" / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(liblinear_api, "_library", liblinear_api._library.__wrapped__)
+    with pytest.raises(UnsupportedError, match=f"{message}.*--force-reinstall.*liblinear-official"):
+        list(liblinear.solve(Problem(X, SIDES), [0.5], Options()))
