@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from svmstat.cores import core_count
 from svmstat.errors import SvmstatWarning, check_number, collect_warnings, warn
 from svmstat.progress import progress
 from svmstat.threads import one_blas_thread, serial
@@ -45,7 +46,7 @@ def parallel_map(
     shared : object
         What all tasks read and none changes. A Dask cluster is sent it once.
     workers : int, optional
-        By default, what ``joblib.parallel_config`` says, or else every core if the tasks are big enough.
+        By default, what ``joblib.parallel_config`` says, or else `core_count` if the tasks are big enough.
     size : int
         About how many numbers one task works on. Large tasks go parallel at once; others are first tried.
     """
@@ -71,6 +72,11 @@ def _outcomes(
     backend, _ = joblib.parallel.get_active_backend(prefer="threads")
     threaded = getattr(backend, "uses_threads", False)
     workers = workers or joblib.parallel.get_active_backend()[1]
+    # This machine's limit says nothing of a cluster, where -1 means every worker.
+    is_local = threaded or isinstance(
+        backend, joblib.parallel.LokyBackend | joblib.parallel.MultiprocessingBackend
+    )
+    allowed = core_count() if is_local else -1
     done = 0
     if threaded and (workers == 1 or (workers is None and size < _LARGE_TASK_VALUES)):
         long_tasks = 0
@@ -82,7 +88,7 @@ def _outcomes(
             done += 1
     if done < len(tasks):
         with _sent_once(shared, getattr(backend, "client", None)) as reference:
-            pool = joblib.Parallel(n_jobs=int(workers or -1), prefer="threads", return_as="generator")
+            pool = joblib.Parallel(n_jobs=int(workers or allowed), prefer="threads", return_as="generator")
             yield from pool(joblib.delayed(_run)(function, reference, task) for task in tasks[done:])
 
 

@@ -10,11 +10,12 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+from svmstat.cores import core_count
 from svmstat.forking import ForkSafeLock
 
 Piece = TypeVar("Piece")
@@ -36,15 +37,11 @@ def serial() -> Iterator[None]:
         _serial.reset(token)
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @cache
-def _pool(process: int) -> Any:  # one for each process, since threads do not survive a fork
+def _pool(process: int, cores: int) -> Any:  # one for each process, since threads do not survive a fork
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(core_count(), thread_name_prefix="svmstat")
+    return ThreadPoolExecutor(cores, thread_name_prefix="svmstat")
 
 
 @cache
@@ -54,33 +51,50 @@ def _blas(with_scipy: bool) -> Any:  # SciPy brings a BLAS of its own, which mus
     return ThreadpoolController().select(user_api="blas")
 
 
-class _OneBlasThread:
-    """BLAS has one thread count for the whole process, so the last user to leave restores it."""
+class _BlasLimits:
+    """BLAS has one thread count for the whole process, so the lowest limit holds until its user leaves."""
 
     def __init__(self) -> None:
         self._lock = ForkSafeLock()
-        self._users = 0
-        self._limits: dict[bool, Any] = {}
+        self._limits: list[int] = []
+        self._original: dict[str, int] = {}
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def at_most(self, threads: int) -> Iterator[None]:
         with self._lock:
-            if (with_scipy := "scipy.linalg" in sys.modules) not in self._limits:
-                self._limits[with_scipy] = _blas(with_scipy).limit(limits=1)
-            self._users += 1
+            self._limits.append(threads)
+            self._apply()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._limits.remove(threads)
+                self._apply()
 
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            while self._users == 0 and self._limits:
-                self._limits.popitem()[1].restore_original_limits()
+    def _apply(self) -> None:
+        for library in _blas("scipy.linalg" in sys.modules).lib_controllers:
+            now = library.num_threads
+            wanted = min([self._original.setdefault(library.filepath, now), *self._limits])
+            if wanted != now:
+                library.set_num_threads(wanted)
+        if not self._limits:
+            self._original.clear()
 
 
-_one_blas_thread = _OneBlasThread()
+_blas_limits = _BlasLimits()
 
 
 def one_blas_thread() -> AbstractContextManager[None]:
     """Stop BLAS from starting threads of its own, which would fight ours for the cores."""
-    return _one_blas_thread
+    return _blas_limits.at_most(1)
+
+
+@contextmanager
+def blas_within_limit() -> Iterator[None]:
+    """Hold BLAS to `core_count`. By itself it sees neither a CPU quota nor joblib's threads."""
+    cores = core_count()
+    with _blas_limits.at_most(cores) if cores < (os.cpu_count() or 1) else nullcontext():
+        yield
 
 
 def spread(work: Callable[[Piece], Result], pieces: Sequence[Piece], elements: int) -> list[Result]:
@@ -103,7 +117,8 @@ def spread(work: Callable[[Piece], Result], pieces: Sequence[Piece], elements: i
                 waiting.clear()  # after an error or Ctrl-C the other threads stop too
 
     with one_blas_thread():
-        helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(core_count(), len(pieces)) - 1)]
+        cores = core_count()
+        helpers = [_pool(os.getpid(), cores).submit(drain) for _ in range(min(cores, len(pieces)) - 1)]
         drain()
         for helper in helpers:
             if not helper.cancel():

@@ -16,6 +16,7 @@ from typer import Argument, Option
 import svmstat as sv
 from svmstat.cli.console import Status, check_outputs, check_suffix, say, tell
 from svmstat.cli.options import FileOptions, ModelOptions, RecipeOptions, SplitOptions, with_option_groups
+from svmstat.cores import thread_variables
 from svmstat.errors import SvmstatError, SvmstatWarning
 from svmstat.files import check_writable
 
@@ -167,6 +168,7 @@ def status() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its status. No error ends in a traceback."""
+    os.environ.update(thread_variables())  # before numpy and Arrow start their pools
     if isinstance(sys.stdout, io.TextIOWrapper):
         # What goes to a file or a pipe must not depend on the locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
