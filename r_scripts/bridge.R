@@ -2,6 +2,12 @@
 
 scripts <- new.env()
 
+start <- function(libraries) {
+  # Embedded R on Windows ignores --no-restore, and what it finds in .RData could hide R's own functions.
+  rm(list = ls(globalenv(), all.names = TRUE), envir = globalenv())
+  .libPaths(c(libraries, .libPaths()))
+}
+
 # Each script is read once, into an environment of its own.
 script_environment <- function(path) {
   if (is.null(scripts[[path]])) {

@@ -1,4 +1,4 @@
-# Report R's version and those of the named packages, without loading them.
+# Report R's folders, its version and those of the named packages, without loading them.
 
 versions <- function(packages) {
   installed <- function(package) {
@@ -6,6 +6,7 @@ versions <- function(packages) {
   }
   list(
     home = R.home(),
+    libraries = I(.libPaths()),
     versions = c(list(R = as.character(getRversion())), sapply(packages, installed, simplify = FALSE))
   )
 }

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -18,14 +16,11 @@ import pandas as pd
 from svmstat.display import Shown
 from svmstat.errors import RError, RNotFoundError, quoted
 from svmstat.forking import ForkSafeLock
-from svmstat.progress import progress
 from svmstat.r.client import Interpreter, RSession
+from svmstat.r.own import own_interpreter
+from svmstat.r.private import FOLDER_VARIABLE, NEEDED, build, is_built, private_interpreter, private_prefix
 
-FOLDER_VARIABLE = "SVMSTAT_R_DIR"
-_NEEDED = ("tidymodels", "LiblineaR", "kernlab", "jsonlite")
-_EXTRA = ("e1071", "janitor", "mlbench")
-_REPORTED = (*_NEEDED, "recipes", "parsnip", "workflows", "rsample", "yardstick", "tune")
-_SPECS = ("python 3.13.*", "rpy2 >=3.6", "r-base 4.5.*", *(f"r-{name.lower()}" for name in _NEEDED + _EXTRA))
+_REPORTED = (*NEEDED, "recipes", "parsnip", "workflows", "rsample", "yardstick", "tune")
 _START_SECONDS = 120.0
 
 Source = Literal["own", "private"]
@@ -44,13 +39,16 @@ class RStatus(Shown):
     versions : mapping
         The versions of R and its packages.
     notes : tuple of str
-        Why any other R was passed over.
+        Why any other R was passed over, and any fault in your R profile.
+    libraries : tuple of str
+        The folders in which R looks for packages, in order.
     """
 
     source: Source | None
     home: str | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
 
     @property
     def available(self) -> bool:
@@ -63,7 +61,8 @@ class RStatus(Shown):
             return ["No usable R was found.", *self.notes, remedy]
         owner = "your own R" if self.source == "own" else "svmstat's private R"
         table = pd.DataFrame(self.versions.items(), columns=["package", "version"])
-        return [f"R is ready: {owner}, in {self.home}", table, *self.notes]
+        libraries = f"Libraries: {', '.join(self.libraries)}"
+        return [f"R is ready: {owner}, in {self.home}", libraries, table, *self.notes]
 
 
 _found: tuple[RStatus, RSession] | None = None
@@ -74,7 +73,7 @@ def r_status() -> RStatus:
     """Start R, if there is one, and report where it is and the versions of its packages.
 
     Your own R comes first if rpy2 is installed and R has tidymodels, LiblineaR, kernlab and jsonlite.
-    Nothing is downloaded.
+    It has the libraries that your ``.Rprofile`` sets. Nothing is downloaded.
     """
     return _search()[0]
 
@@ -104,10 +103,6 @@ def install_r(*, force: bool = False) -> RStatus:
     if not force and (status := r_status()).available:
         return status
     prefix = private_prefix()
-    if " " in str(prefix):
-        raise RError(
-            f'R cannot run from "{prefix}", which has a space. Set {FOLDER_VARIABLE} to a folder without one.'
-        )
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
@@ -115,7 +110,7 @@ def install_r(*, force: bool = False) -> RStatus:
                 if _found is not None:
                     _found[1].close()
                     _found = None
-                _build(prefix)
+                build(prefix)
     except OSError as error:
         raise RError(
             f'Cannot install R in "{prefix}": {error.strerror}. Set {FOLDER_VARIABLE} to another folder.'
@@ -124,75 +119,19 @@ def install_r(*, force: bool = False) -> RStatus:
     return r_status()
 
 
-def private_prefix() -> Path:
-    """Where the private R lives."""
-    from platformdirs import user_cache_dir
-
-    folder = os.environ.get(FOLDER_VARIABLE) or user_cache_dir("svmstat", appauthor=False)
-    return Path(folder).expanduser().resolve() / "svmstat-r"
-
-
-def _receipt(prefix: Path) -> tuple[Path, bytes]:
-    """The file that marks a finished install. It holds the path, since conda's R cannot be moved."""
-    return prefix / "svmstat-receipt", os.fsencode("\n".join((str(prefix), *_SPECS)))
-
-
-def _build(prefix: Path) -> None:
-    receipt, content = _receipt(prefix)
-    receipt.unlink(missing_ok=True)
-    if prefix.exists():
-        shutil.rmtree(prefix)
-    command = [sys.executable, "-P", str(Path(__file__).with_name("installer.py")), str(prefix), *_SPECS]
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as child,
-    ):
-        try:
-            assert child.stdout is not None
-            with progress("Installing R", int(child.stdout.readline() or 0), "packages") as bar:
-                for _ in child.stdout:
-                    bar.advance()
-            child.wait()
-        finally:
-            child.kill()
-        if child.returncode != 0:
-            log.seek(0)
-            raise RError(
-                f"R could not be installed: {log.read().decode(errors='replace').strip()}\n"
-                "Check the connection and the free disk space, then run it again; downloads are kept."
-            )
-    receipt.write_bytes(content)
-
-
-def _private_interpreter(prefix: Path) -> Interpreter:
-    if sys.platform == "win32":
-        python, folders = prefix / "python.exe", ("", "Library/bin", "Scripts", "lib/R/bin/x64")
-    else:
-        python, folders = prefix / "bin" / "python", ("bin",)
-    # Settings meant for the user's own R or Python would bring in packages built for other versions.
-    variables = {key: value for key, value in os.environ.items() if not key.startswith(("R_", "PYTHON"))}
-    home = prefix / "lib" / "R"
-    variables |= {
-        "PATH": os.pathsep.join([*(str(prefix / folder) for folder in folders), *os.get_exec_path()]),
-        "PYTHONNOUSERSITE": "1",
-        "R_HOME": str(home),
-        "R_LIBS_USER": str(home / "library"),
-        "R_ENVIRON_USER": os.devnull,
-        "R_PROFILE_USER": os.devnull,
-    }
-    return Interpreter(python, variables)
-
-
 def _candidates(notes: list[str]) -> Iterator[tuple[Source, Interpreter]]:
-    if os.environ.get("R_HOME") or shutil.which("R"):
-        if find_spec("rpy2"):
-            yield "own", Interpreter(Path(sys.executable), dict(os.environ))
-        else:
-            notes.append('To use your own R, install rpy2: pip install ".[r]" in a clone of svmstat.')
+    is_named = os.environ.get("R_HOME") or shutil.which("R")
+    # R's installer for Windows leaves the PATH alone, and writes to the registry.
+    if find_spec("rpy2") and (is_named or sys.platform == "win32"):
+        try:
+            yield "own", own_interpreter(Path(sys.executable), notes, _START_SECONDS)
+        except RError as error:
+            notes.append(f"Your own R does not start. {error}")
+    elif is_named:
+        notes.append('To use your own R, install rpy2: pip install ".[r]" in a clone of svmstat.')
     prefix = private_prefix()
-    receipt, content = _receipt(prefix)
-    if receipt.is_file() and receipt.read_bytes() == content:
-        yield "private", _private_interpreter(prefix)
+    if is_built(prefix):
+        yield "private", private_interpreter(prefix)
     elif prefix.exists():
         notes.append(f'The private R in "{prefix}" is unfinished, moved or out of date.')
 
@@ -213,7 +152,9 @@ def _search() -> tuple[RStatus, RSession | None]:
             else:
                 missing = [name for name, version in report["versions"].items() if version is None]
                 if not missing:
-                    _found = RStatus(source, report["home"], report["versions"], tuple(notes)), session
+                    libraries = tuple(report["libraries"])
+                    status = RStatus(source, report["home"], report["versions"], tuple(notes), libraries)
+                    _found = status, session
                     return _found
                 notes.append(f"{owner} lacks the packages {quoted(missing, len(missing))}.")
             session.close()

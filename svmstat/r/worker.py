@@ -10,8 +10,10 @@ from __future__ import annotations
 import os
 import pickle
 import queue
+import shutil
 import sys
 import threading
+from pathlib import Path
 from typing import Any, BinaryIO
 
 PICKLE_PROTOCOL = 5
@@ -57,28 +59,44 @@ class Converter:
         return kind, content, {name: self.from_r(value.do_slot(name)) for name in value.list_attrs()}
 
 
-def _listen(channel: BinaryIO, requests: queue.SimpleQueue[Any]) -> None:
+def _listen(channel: BinaryIO, requests: queue.SimpleQueue[Any], scratch: str) -> None:
     try:
         while True:
             requests.put(pickle.load(channel))
     finally:
-        os._exit(0)  # the client is gone, so stop even if R is busy
+        # The client is gone, perhaps killed before it could tidy up. Stop even if R is busy.
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
 
 
-def main(bridge_script: str) -> None:
+def _expose_dlls() -> None:
+    """On Windows, Python does not look for DLLs on the PATH, and R's packages look nowhere else for R's."""
+    if sys.platform == "win32":
+        from rpy2.situation import get_r_exec
+
+        programs = Path(get_r_exec(os.environ["R_HOME"])).parent
+        os.environ["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
+        for folder in filter(os.path.isdir, os.get_exec_path()):
+            os.add_dll_directory(str(Path(folder).absolute()))
+
+
+def main(bridge_script: str, scratch: str, *libraries: str) -> None:
     # Keep the pipes to ourselves: whatever R or its compiled code prints goes to the log.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    threading.Thread(target=_listen, args=(incoming, requests, scratch), daemon=True).start()
 
+    _expose_dlls()
     import rpy2.rinterface as r
 
     r.embedded.set_initoptions(("svmstat", "--quiet", "--no-save", "--no-restore", "--no-init-file"))
-    r.initr(interactive=False, _want_setcallbacks=False)
+    # On Windows R has no console without the callbacks, and would crash on printing.
+    r.initr(interactive=False, _want_setcallbacks=sys.platform == "win32")
     bridge = r.baseenv["new.env"](parent=r.baseenv)
     r.baseenv["sys.source"](bridge_script, envir=bridge)
+    bridge["start"](r.StrSexpVector(libraries))
     converter = Converter(r)
     while True:
         reply = bridge["serve"](converter.to_r(requests.get()))
@@ -87,4 +105,4 @@ def main(bridge_script: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -4,15 +4,20 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from svmstat import cores
 from svmstat.errors import ArgumentError, RError
+from svmstat.r import client
 from svmstat.r.client import Interpreter, RSession
 
 
@@ -137,3 +142,38 @@ def test_python_never_loads_rpy2_and_leaves_no_worker_behind():
     assert done.stderr == ""
     with pytest.raises(ProcessLookupError):
         os.kill(int(done.stdout), 0)
+
+
+@pytest.mark.live_r
+def test_a_killed_python_leaves_no_scratch_folder():
+    code = (
+        "import os; from svmstat.r.environment import shared_session; session = shared_session();"
+        "print(session.evaluate('tempdir()'), flush=True); os.kill(os.getpid(), 9)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, "svmstat-r-" in done.stdout) == (-9, True)
+    scratch = Path(done.stdout.strip()).parent
+    for _ in range(600):  # the worker is nobody's child now, so it cannot be waited for
+        if scratch.exists():
+            time.sleep(0.1)
+    assert not scratch.exists()
+
+
+def test_r_starts_among_spaces_and_accents_and_keeps_the_cpu_limit(r_session, monkeypatch, tmp_path):
+    folder = tmp_path / "José Núñez"
+    folder.mkdir()
+    (folder / "größe.txt").write_text("ñ\n", encoding="utf-8")
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    monkeypatch.setattr(cores, "_quotas", lambda: [1])
+    with RSession(r_session.interpreter) as session:
+        assert session.evaluate("toupper(readLines('größe.txt'))") == "Ñ"
+        assert session.evaluate("Sys.getenv('OMP_NUM_THREADS')") == "1"
+
+
+@pytest.mark.parametrize(("platform", "locale"), [("linux", "C"), ("darwin", "en_US"), ("win32", "en_US")])
+def test_each_system_gets_a_utf8_locale_that_it_has(monkeypatch, tmp_path, platform, locale):
+    monkeypatch.setattr(client, "sys", SimpleNamespace(platform=platform))
+    variables = client.start_variables({"LC_CTYPE": "C", "LC_ALL": "C"}, tmp_path)
+    assert {name: variables[name] for name in variables if "LC_" in name} == {"LC_ALL": f"{locale}.UTF-8"}
