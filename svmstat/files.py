@@ -145,4 +145,6 @@ def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
 
 def _cannot_write(path: str | os.PathLike[str], error: OSError) -> FileError:
     remedy = "Make room, or choose another place" if error.errno in _FULL else "Choose another place"
+    if sys.platform == "win32" and isinstance(error, PermissionError):
+        remedy = "Close it if another program has it open, or choose another place"
     return FileError(f'Cannot write "{path}": {error.strerror}. {remedy}.')
