@@ -12,12 +12,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from svmstat.cores import core_count
 from svmstat.forking import ForkSafeLock
 
+Arguments = ParamSpec("Arguments")
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
@@ -89,12 +90,17 @@ def one_blas_thread() -> AbstractContextManager[None]:
     return _blas_limits.at_most(1)
 
 
-@contextmanager
-def blas_within_limit() -> Iterator[None]:
-    """Hold BLAS to `core_count`. By itself it sees neither a CPU quota nor joblib's threads."""
-    cores = core_count()
-    with _blas_limits.at_most(cores) if cores < (os.cpu_count() or 1) else nullcontext():
-        yield
+def blas_within_limit(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Hold BLAS to `core_count` in a function. By itself it sees neither a CPU quota nor joblib's threads."""
+
+    # Not contextlib's decorator, whose frame `warn` would take for the user's line.
+    @wraps(function)
+    def limited(*given: Arguments.args, **options: Arguments.kwargs) -> Result:
+        cores = core_count()
+        with _blas_limits.at_most(cores) if cores < (os.cpu_count() or 1) else nullcontext():
+            return function(*given, **options)
+
+    return limited
 
 
 def spread(work: Callable[[Piece], Result], pieces: Sequence[Piece], elements: int) -> list[Result]:

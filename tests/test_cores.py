@@ -95,14 +95,19 @@ def test_workers_that_are_asked_for_are_given(monkeypatch):
 
 def test_blas_has_the_lowest_limit_in_force_and_then_its_own(monkeypatch):
     monkeypatch.setattr(cores, "_quotas", lambda: [2])
+    limited = threads.blas_within_limit(blas_threads)
+
+    @threads.blas_within_limit
+    def nested():
+        with threads.one_blas_thread():
+            inner = limited()
+        return inner, blas_threads()
+
     with threadpool_limits(3):
-        with threads.blas_within_limit():
-            with threads.one_blas_thread(), threads.blas_within_limit():
-                assert blas_threads() == {1}
-            assert blas_threads() == {2}
+        assert nested() == ({1}, {2})
         assert blas_threads() == {3}
-    with threadpool_limits(1), threads.blas_within_limit():
-        assert blas_threads() == {1}
+    with threadpool_limits(1):
+        assert limited() == {1}
 
 
 def test_the_command_line_passes_a_quota_to_the_libraries(monkeypatch):

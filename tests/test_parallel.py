@@ -8,6 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import svmstat as sv
+from svmstat.cores import core_count
 from svmstat.errors import warn
 from svmstat.parallel import parallel_map
 
@@ -40,7 +41,7 @@ def test_large_tasks_or_a_joblib_setting_use_other_threads():
 
     here = {threading.get_ident()}
     assert threads() == threads(workers=1, size=10**9) == here
-    assert threads(size=10**9) != here or joblib.cpu_count() == 1
+    assert threads(size=10**9) != here or core_count() == 1
     with joblib.parallel_config(n_jobs=2):
         assert threads() != here
 
