@@ -12,6 +12,7 @@ from svmstat.errors import RError
 from svmstat.progress import progress
 from svmstat.r import installer
 from svmstat.r.client import Interpreter, plain_path
+from svmstat.threads import interruptible
 
 FOLDER_VARIABLE = "SVMSTAT_R_DIR"
 NEEDED = ("tidymodels", "LiblineaR", "kernlab", "jsonlite")
@@ -50,9 +51,8 @@ def build(prefix: Path) -> None:
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as child,
     ):
         try:
-            assert child.stdout is not None
-            with progress("Installing R", int(child.stdout.readline() or 0), "packages") as bar:
-                for _ in child.stdout:
+            with progress("Installing R", int(_next_line(child) or 0), "packages") as bar:
+                while _next_line(child):
                     bar.advance()
             child.wait()
         finally:
@@ -73,6 +73,12 @@ def build(prefix: Path) -> None:
         )
     receipt, content = _receipt(prefix)
     receipt.write_bytes(content)
+
+
+def _next_line(child: subprocess.Popen[bytes]) -> bytes:
+    """A plain read would be deaf to Ctrl-C once Polars is imported, whose handler restarts it."""
+    assert child.stdout is not None
+    return interruptible(child.stdout.readline, on_wait=lambda: None, on_stop=child.kill)
 
 
 def private_interpreter(prefix: Path) -> Interpreter:

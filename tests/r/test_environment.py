@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import tarfile
@@ -93,7 +94,9 @@ def test_a_failed_install_is_reported_and_cleared_by_the_next(channel, monkeypat
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
-def test_an_interrupted_install_stops_the_download(no_r, monkeypatch, tmp_path):
+def test_an_interrupted_install_stops_the_download(no_r, monkeypatch, tmp_path, request):
+    signal.siginterrupt(signal.SIGINT, False)  # as importing Polars does
+    request.addfinalizer(lambda: signal.siginterrupt(signal.SIGINT, True))
     code = "import os, sys, time; os.mkdir(sys.argv[1]); print(3, flush=True); time.sleep(.2)"
     replace_installer(monkeypatch, tmp_path, f"{code}; os.kill(os.getppid(), 2); time.sleep(600)")
     with pytest.raises(KeyboardInterrupt):
