@@ -14,7 +14,7 @@ import pandas as pd
 from svmstat.cli.inputs import ModelColumns
 from svmstat.cli.options import FileOptions
 from svmstat.errors import ArgumentError, collect_warnings, counted, quoted, warn
-from svmstat.files import atomic_path
+from svmstat.files import open_output
 from svmstat.progress import progress
 from svmstat.tables.levels import plain
 from svmstat.workflows.fitted import FittedWorkflow
@@ -85,7 +85,7 @@ def write_chunks(
     if output is None:
         write(sys.stdout)
         return
-    with atomic_path(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with open_output(output, "w") as file:
         write(file)
 
 
