@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,11 @@ from svmstat.tables.reading.source import open_text
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     with open_text(path, options.encoding) as file:
-        is_lines = options.format == "jsonl"
-        content = list(map(json.loads, filter(str.strip, file))) if is_lines else json.load(file)
+        # Commas between the lines make a list of them, and keep the line numbers of any error.
+        text, joins = re.subn(r"\}(?=[ \t]*\n\s*\{)", "},", file.read())
+    content = json.loads(f"[{text}]" if joins else text)
     if isinstance(content, dict):
-        content = [content] if "geometry" in content else content.get("features")
+        content = [content] if "geometry" in content or options.format == "jsonl" else content.get("features")
     if not (isinstance(content, list) and all(isinstance(record, dict) for record in content)):
         raise FileError('The file is neither GeoJSON with "features" nor a list or lines of records.')
     records = (one["properties"] or {} if {"properties", "geometry"} <= set(one) else one for one in content)

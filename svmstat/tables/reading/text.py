@@ -35,7 +35,7 @@ def tidied(text: pa.ChunkedArray, missing: Iterable[str] = ()) -> pa.ChunkedArra
         text = text_column(cell and normalize("NFC", cell) for cell in text.to_pylist())
     possible = [one for one in missing if one and lowest <= one.encode()[0] <= highest]
     if lowest <= ord(" ") or highest >= 128:
-        text, possible = pc.utf8_trim_whitespace(text), ["", *possible]
+        text, possible = pc.utf8_trim_whitespace(pc.ascii_rtrim(text, "\0")), ["", *possible]
     if possible and pc.any(found := pc.is_in(text, pa.array(possible, TEXT))).as_py():
         return pc.if_else(found, None, text)
     return text

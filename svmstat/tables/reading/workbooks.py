@@ -35,7 +35,7 @@ def _rows_of_sheet(path: Path, options: ReadOptions) -> list[list[Any]]:
         book = CalamineWorkbook.from_filelike(file)
     shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     merging = path.suffix.lower() != ".ods"  # the library cannot see merged cells there
-    wanted = {*shown, options.sheet}.intersection(book.sheet_names)
+    wanted = [name for name in book.sheet_names if name in (*shown, options.sheet)]
     sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merging) for name in wanted}
     tables = [name for name in shown if sheets[name].width > 1 and sheets[name].height > 1]
     filled = [name for name in shown if sheets[name].height]

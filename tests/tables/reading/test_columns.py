@@ -125,5 +125,5 @@ def test_a_code_far_into_a_column_of_whole_numbers_keeps_its_digits(read, code):
 
 
 def test_a_number_too_large_for_a_float_is_not_infinity(read):
-    with pytest.raises(sv.FileError, match='row 10 has "1.5e999"'):
+    with pytest.raises(sv.FileError, match=r'row 10 has "1\.5e999"'):
         read(file_of(["1.5"] * 9 + ["1.5e999"]))

@@ -97,7 +97,7 @@ def test_a_model_with_dates_as_text_levels_scores_the_same_file(saved, tmp_path,
 def test_levels_that_could_swap_are_not_matched_by_guess(saved):
     path = saved("day,y\n" + "01/02/2024,a\n02/01/2024,b\n" * 4)
     fit = sv.workflow("y ~ .", sv.svm_linear()).fit(pd.read_csv(path))
-    with pytest.raises(sv.DataError, match='col_types={"day": "text"}'):
+    with pytest.raises(sv.DataError, match=r'col_types=\{"day": "text"\}'):
         fit.predict(sv.read_table(path, date_order="mdy"))
     assert (
         fit.predict(sv.read_table(path, col_types={"day": "text"}))["pred_class"].tolist() == list("ab") * 4

@@ -51,6 +51,7 @@ SAME_TABLE = {
     "empty columns": "".join(f",{line.replace(',', ',,', 1)},,\n" for line in CSV.splitlines()),
     "separator after each row": HEAD + BODY.replace("\n", ",\n"),
     "spaces round cells": CSV.replace(",", " , ").replace("\n", " \n"),
+    "a NUL after a text": CSV.replace("Gentoo", "Gentoo\0", 1),
     "padded quotes": CSV.replace("Gentoo,", ' "Gentoo" ,'),
     "everything quoted": CLEAN.to_csv(index=False, quoting=1),
     "separate accents": CSV.replace("é", "e\u0301", 1),

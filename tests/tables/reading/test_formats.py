@@ -134,7 +134,24 @@ def test_an_absurd_libsvm_index_is_refused(saved):
 
 
 @pytest.mark.parametrize(
-    "suffix", ["xlsx", "parquet", "rds", "rda", "geojson", "jsonl", "libsvm", "arff", "sav", "dta", "sas7bdat", "xpt", "csv.gz", "zip", "csv"]
+    "suffix",
+    [
+        "xlsx",
+        "parquet",
+        "rds",
+        "rda",
+        "geojson",
+        "jsonl",
+        "libsvm",
+        "arff",
+        "sav",
+        "dta",
+        "sas7bdat",
+        "xpt",
+        "csv.gz",
+        "zip",
+        "csv",
+    ],
 )
 def test_a_damaged_file_gets_an_error_that_names_it(saved, suffix):
     with pytest.raises(sv.FileError, match=f"broken.{suffix}"):

@@ -158,7 +158,7 @@ def test_windows_code_pages(read, encoding, labels, rows):
 
 def test_an_encoding_that_cannot_be_told_is_a_question(read):
     content = "x,town\n1,東京\n2,おおさか\n3,きょうと\n".encode("cp932")
-    with pytest.raises(sv.FileError, match="cannot be told.*encoding="):
+    with pytest.raises(sv.FileError, match=r"cannot be told.*encoding="):
         read(content)
     assert read(content, encoding="cp932")["town"][0] == "東京"
 
