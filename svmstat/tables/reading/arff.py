@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import arff
 import pandas as pd
@@ -14,15 +16,15 @@ from svmstat.tables.reading.options import ReadOptions
 from svmstat.tables.reading.source import open_text
 from svmstat.tables.reading.text import text_column
 
-_DECLARATION = re.compile(r"""^\s*(@attribute\s+('.*?'|".*?"|\S+))\s+(date|integer|real)\b.*""", re.I)
+_DECLARATION = re.compile(r"""^\s*(@attribute\s+('.*?'|".*?"|\S+))\s+(date|integer|real)\b(.*)""", re.I)
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    dates = []
+    dates = {}
 
     def declared_again(match: re.Match[str]) -> str:  # the library has no dates, and truncates "integer"
         if is_date := match[3].lower() == "date":
-            dates.append(match[2].strip("'\""))
+            dates[match[2].strip("'\"")] = "".join(dict.fromkeys(re.findall("[yMd]", match[4]))).lower()
         return f"{match[1]} {'string' if is_date else 'numeric'}"
 
     with open_text(path, options.encoding) as file:
@@ -36,4 +38,5 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
             columns[name] = text_column(cells) if name in dates else text_column(cells).to_pandas()
         else:
             columns[name] = pd.Series(cells, dtype=float)
-    yield ColumnTyper(list(columns), options).table(columns, len(content["data"]))
+    order: Any = next((one for one in dates.values() if one in ("dmy", "mdy")), options.date_order)
+    yield ColumnTyper(list(columns), replace(options, date_order=order)).table(columns, len(content["data"]))

@@ -21,12 +21,12 @@ ARFF = """% A comment, with a comma
 @RELATION 'field notes'
 @ATTRIBUTE 'body mass' REAL [0, 10]
 @attribute n INTEGER
-@attribute seen date "yyyy-MM-dd HH:mm"
+@attribute seen date "dd/MM/yyyy HH:mm"
 @attribute note string
 @attribute class {zeta, 'niño, pequeño', 1}
 
 @DATA
-1.5,2,'2024-01-05 10:30',1.10,zeta
+1.5,2,'05/01/2024 10:30',1.10,zeta
 % another comment
 ?,3.5,?,'it\\'s, fine','niño, pequeño'
 """
