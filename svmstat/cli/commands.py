@@ -32,7 +32,7 @@ r_app = typer.Typer(no_args_is_help=True, help="Install or inspect the R that pa
 app.add_typer(r_app, name="r")
 
 DataFile = Annotated[
-    Path, Argument(metavar="FILE", help="CSV, TSV, Excel, Parquet, .rds, .rda, GeoJSON or LIBSVM text.")
+    Path, Argument(metavar="FILE", help="CSV, Excel, Parquet, R, JSON, LIBSVM, ARFF, SPSS, Stata or SAS.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from svmstat fit --save or sv.save().")]
 AsJson = Annotated[bool, Option("--json", help="Give the result as JSON.")]

@@ -85,8 +85,9 @@ def _separator(lines: list[str], quote: str) -> str:
     if columns > 1:  # tabs may only line up the columns, doubled or mixed with spaces
         run_together = sum(numeric) > columns and len(words) > 1
         return BLANKS if regularity > share or (regularity == share and run_together) else marked
-    if any_number(line := " ".join(usual[-1])) or any(as_date(line, order) for order in ("dmy", "mdy")):
-        return ","
+    line = " ".join(usual[-1])
+    if len(words[0]) == 1 and (any_number(line) or as_date(line, "dmy") or as_date(line, "mdy")):
+        return ","  # one name, above cells such as 5 kg
     if regularity > 0.6 and len(usual) > 1 and (any(numeric) or '" "' in lines[-1]):
         return BLANKS
     if regularity == 1 and len(words) > 3:

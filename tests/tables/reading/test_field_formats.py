@@ -4,6 +4,7 @@ import gzip
 import json
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,12 @@ def test_a_sas_transport_file(tmp_path):
     table = pd.DataFrame({"x": [1.5, np.nan], "town": ["Bonn", "007"]})
     pyreadstat.write_xport(table, tmp_path / "t.xpt")
     assert_frame_equal(sv.read_table(tmp_path / "t.xpt"), table)
+
+
+def test_sas_takes_its_value_labels_from_the_catalog_beside_it():
+    """Both files come from ReadStat's writers. The codes are 2, 1 and missing; SEXF makes 1 male, 2 female."""
+    table = sv.read_table(Path(__file__).parent / "saved" / "sas" / "t.sas7bdat")
+    assert table["sex"].array.equals(pd.Categorical(["female", "male", None], ["male", "female"]))
 
 
 def test_an_absent_reader_gives_the_install_command(survey, monkeypatch):

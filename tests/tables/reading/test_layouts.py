@@ -109,7 +109,14 @@ def test_times_of_day_are_not_libsvm_features(saved):
     assert table.to_dict("list") == {"x1": [1, 0, 1], "x2": ["10:30", "11:45", "9:05"]}
 
 
-@pytest.mark.parametrize("cells", [["5 Jan 2024", "6 Feb 2024"], ["John Smith", "Mary Ann Lee"]])
+@pytest.mark.parametrize("second", ["200", "kg", "b"])
+def test_two_names_make_two_columns_of_what_could_be_one_number(read, second):
+    assert read(f"x y\n1 {second}\n2 {second}\n").shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    "cells", [["1 200", "2 300"], ["5 Jan 2024", "6 Feb 2024"], ["John Smith", "Mary Ann Lee"]]
+)
 def test_one_column_may_hold_spaces(read, cells):
     assert read("\n".join(["who", *cells, *cells])).shape == (4, 1)
 
