@@ -2,14 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_VENV := .venv-bench
+LOWEST_VENV := .venv-lowest
 
-.PHONY: demo test lint reports bench parity r
+.PHONY: demo test test-lowest lint reports bench parity r
 
 demo: r
 	$(BIN)/svmstat demo
 
 test: r
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-lowest: r $(LOWEST_VENV)/installed
+	$(LOWEST_VENV)/bin/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -35,6 +39,14 @@ r: $(VENV)/installed
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# What users install is held at the lowest versions that pyproject.toml allows; the test tools are not.
+$(LOWEST_VENV)/installed: $(VENV)/installed
+	$(PYTHON) -m venv $(LOWEST_VENV)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST_VENV) --resolution lowest-direct \
+		--extra dask --extra readstat pyproject.toml > $(LOWEST_VENV)/lowest.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST_VENV) --requirement $(LOWEST_VENV)/lowest.txt --editable ".[dev]"
 	touch $@
 
 # liblinear-multicore has the same import name as liblinear-official, so the peers live apart.

@@ -178,7 +178,7 @@ class Inference(Shown):
         for rows in slices(max(len(frame), 1), _TILE_CELLS // (len(spread.root) + len(spread.influence))):
             at_rows = partial(_values_at, values[rows])
             parts.append(pd.DataFrame(_columns(at_rows(weights[None])[0], spread.map(at_rows), level)))
-        return pd.concat(parts).set_axis(frame.index)
+        return pd.concat(parts).set_axis(frame.index.view())
 
     def covariance(self) -> pd.DataFrame:
         """The covariance matrix of the rows of `tidy`."""

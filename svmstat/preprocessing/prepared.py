@@ -57,7 +57,8 @@ class PreparedRecipe(Shown):
     steps: tuple[PreparedStep, ...]
     means: Floats
     n_rows: int
-    retained: tuple[Table, pd.Index] | None = field(default=None, metadata={"saved": False})
+    # The baked rows can be views of the frame, which pandas keeps from changing only while it is held.
+    retained: tuple[Table, pd.DataFrame] | None = field(default=None, metadata={"saved": False})
 
     @cached_property
     def _touched(self) -> tuple[str, ...]:
@@ -87,7 +88,7 @@ class PreparedRecipe(Shown):
             return self.bake_table(frame).to_frame(frame.index)
         if self.retained is None:
             raise DataError("This recipe does not keep its training rows. Give data: bake(new_data).")
-        return self.retained[0].to_frame(self.retained[1])
+        return self.retained[0].to_frame(self.retained[1].index)
 
     def tidy(
         self, number: int | None = None, *, id: str | None = None, type: Literal["coef", "variance"] = "coef"

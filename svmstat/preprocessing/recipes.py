@@ -20,7 +20,7 @@ from svmstat.preprocessing.steps.rows import RowSteps
 from svmstat.preprocessing.steps.scaling import ScalingSteps
 from svmstat.preprocessing.steps.text import TextSteps
 from svmstat.tables.formula import parse_formula
-from svmstat.tables.frames import FrameLike, as_frame, column_of, has_column
+from svmstat.tables.frames import FrameLike, column_of, has_column, snapshot
 from svmstat.tables.schema import Mode, Schema, natural_mode
 from svmstat.tables.selectors import Selection, as_selectors, select
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR
@@ -102,10 +102,10 @@ class Recipe(
         """Learn every step from the training data, which default to those given to `recipe`."""
         if training is None and self.template is None:
             raise DataError("This recipe no longer holds data. Give them: prep(training).")
-        frame = as_frame(self.template if training is None else training, "training")
+        frame = snapshot(self.template if training is None else training, "training")
         schema = self.schema(frame)
         prepared, baked = prepare(self.steps, schema, schema.read(frame))
-        return replace(prepared, retained=(baked, frame.index))
+        return replace(prepared, retained=(baked, frame))
 
     def summary(self) -> pd.DataFrame:
         """``variable`` and ``role`` for each column."""
@@ -142,7 +142,11 @@ def recipe(formula: str, data: FrameLike) -> Recipe:
     >>> sv.recipe("y ~ x", data).step_normalize("x").prep().bake()["x"].tolist()
     [-1.0, 0.0, 1.0]
     """
-    frame = as_frame(data).copy(deep=False)  # later edits to the caller's table must not reach prep()
+    return formula_recipe(formula, snapshot(data))
+
+
+def formula_recipe(formula: str, frame: pd.DataFrame) -> Recipe:
+    """As `recipe`, but holding the frame itself."""
     outcome, predictors = parse_formula(formula, [str(name) for name in frame.columns.tolist()])
     if outcome is None:
         return Recipe(predictors, {}, template=frame)

@@ -11,15 +11,14 @@ from svmstat.errors import DataError, LimitError, check_number, counted
 from svmstat.resampling.partitions import Fold, Partition, Rows
 from svmstat.resampling.splits import Origin, Resamples
 from svmstat.rng import Seed, as_stream
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, snapshot
 
 MOST_RESAMPLES = 100_000
 
 
 class Plan:
     def __init__(self, function: str, data: FrameLike, seed: Seed, **arguments: Any) -> None:
-        # A shallow copy, so that sorting or dropping the caller's rows in place cannot move ours.
-        self.data = as_frame(data).copy(deep=False)
+        self.data = snapshot(data)
         self.n = len(self.data)
         if self.n < 2:
             raise DataError(f"{function} needs at least 2 rows, but the data has {counted(self.n, 'row')}.")

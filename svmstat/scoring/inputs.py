@@ -170,7 +170,7 @@ def _decision_class(frame: pd.DataFrame) -> Label | None:
         return frame.attrs[EVENT_ATTRIBUTE]
     # A merge or a trip through a file loses the attribute, but the predictions still show the direction.
     if {"decision", "pred_class"} <= set(frame.columns) and frame["decision"].dtype.kind == "f":
-        means = frame["decision"].groupby(frame["pred_class"].array, observed=True).mean().dropna()
+        means = frame["decision"].groupby(frame["pred_class"], observed=True).mean().dropna()
         if len(means) == 2 or (len(means) == 1 and means.iloc[0] > 0):
             return plain(means.idxmax())
         others = set(_levels(frame["pred_class"])[1]) - set(means.index)

@@ -31,6 +31,13 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
     return frame
 
 
+def snapshot(data: FrameLike, argument: str = "data") -> pd.DataFrame:
+    """As `as_frame`, for data that are kept: later edits to the caller's table do not reach the result."""
+    frame = as_frame(data, argument)
+    # With copy-on-write this shares the columns, and without it, as in pandas 2, it copies them.
+    return frame.assign() if frame is data else frame
+
+
 def any_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
     """As `as_frame`, but names may be repeated."""
     if isinstance(data, pd.DataFrame):

@@ -185,9 +185,7 @@ def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
     try:
         if _is_free_text(column):
             return _free_text(name, column)
-        codes, found = (
-            (column.array.codes, column.array.categories) if declared else pd.factorize(column.array)
-        )
+        codes, found = (column.array.codes, column.array.categories) if declared else column.array.factorize()
     except TypeError as error:
         raise DataError(
             f'"{name}" has cells that are not single values ({error}). Give one value in each cell; '
@@ -208,7 +206,7 @@ def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
 
 
 def _is_free_text(column: pd.Series) -> bool:
-    arrow_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow"
+    arrow_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage != "python"
     return arrow_text and len(column) >= _TALL_ROWS and column.iloc[:1000].nunique() > 900
 
 

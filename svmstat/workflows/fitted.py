@@ -153,7 +153,7 @@ class FittedWorkflow(Shown):
             return predictions.class_codes(scores)
 
         columns = predictions.with_class_labels(self._in_batches(frame, wanted), self._class_dtype)
-        return self._marked(pd.DataFrame(columns, index=frame.index, copy=False))
+        return self._marked(pd.DataFrame(columns, index=frame.index.view(), copy=False))
 
     def augment(self, new_data: FrameLike, *, prefix: str = "") -> pd.DataFrame:
         """The data with predictions beside them.

@@ -10,10 +10,10 @@ from svmstat.display import Shown
 from svmstat.errors import ArgumentError, DataError, collect_warnings, quoted, warn
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
-from svmstat.preprocessing.recipes import Recipe, recipe
+from svmstat.preprocessing.recipes import Recipe, formula_recipe
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.fingerprint import take_fingerprint
-from svmstat.tables.frames import FrameLike, as_frame, column_of
+from svmstat.tables.frames import FrameLike, as_frame, column_of, snapshot
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
 from svmstat.tables.table import CASE_WEIGHTS
@@ -71,8 +71,8 @@ class Workflow(Shown):
         frame = as_frame(data)
         if len(frame) == 0:
             raise DataError("The training data have no rows. Check the filter or split that made them.")
-        steps = recipe(self.preprocessor, frame) if isinstance(self.preprocessor, str) else self.preprocessor
-        steps = replace(steps, template=None)
+        given = self.preprocessor
+        steps = replace(formula_recipe(given, frame) if isinstance(given, str) else given, template=None)
         if self.case_weights is not None:
             if self.case_weights == steps.outcome:
                 raise ArgumentError(
@@ -83,7 +83,7 @@ class Workflow(Shown):
         spec = self.spec if self.spec.mode else self.spec.set_mode(_mode(steps, frame))
         schema = steps.schema(frame, spec.mode)
         table = schema.read(frame)
-        steps = with_coding(steps, spec, table, is_formula=isinstance(self.preprocessor, str))
+        steps = with_coding(steps, spec, table, is_formula=isinstance(given, str))
         if spec.mode == "classification" and schema.outcome is not None:
             outcome = table.nominal(str(schema.outcome))
             if self.spec.mode is None and len(outcome.labels) > FEW_WHOLE_NUMBERS and stray_text(outcome):
@@ -93,7 +93,7 @@ class Workflow(Shown):
 
     def fit(self, data: FrameLike, *, event: Label | None = None) -> FittedWorkflow:
         """Learn the recipe and fit the model on these rows. `event` overrides the model's event class."""
-        frame = as_frame(data)
+        frame = snapshot(data)
         training = self.bind(frame)
         spec = training.spec if event is None else replace(training.spec, event=event)
         with collect_warnings() as notes:
@@ -107,9 +107,8 @@ class Workflow(Shown):
                 replace(steps, steps=steps.steps[:-1]),
                 replace(prepared, steps=prepared.steps[:-1]),
             )
-        held = frame.copy(deep=False)
-        marks = take_fingerprint(training.schema, held, training.table)
-        return FittedWorkflow(steps, spec, prepared, model, marks, tuple(map(str, notes)), held)
+        marks = take_fingerprint(training.schema, frame, training.table)
+        return FittedWorkflow(steps, spec, prepared, model, marks, tuple(map(str, notes)), frame)
 
     def _sections(self) -> list[str | pd.DataFrame]:
         steps = self.preprocessor

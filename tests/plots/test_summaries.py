@@ -34,13 +34,18 @@ def test_many_classes_get_a_curve_each_whatever_the_columns_are_called(fitted, i
     data = iris.rename(columns={"sepal_length": "pred_class", "species": "truth"})
     fits = [fitted("truth ~ pred_class", data, model) for model in (sv.svm_linear(), sv.svm_rbf())]
     plot = sv.plot_pr(fits, data)
-    assert plot.data.groupby(["panel", "curve"]).ngroups == 6
+    assert plot.data.groupby(["panel", "curve"], observed=True).ngroups == 6
     assert {"setosa", "versicolor", "virginica"} <= set(drawn_text(plot))
 
 
 def test_no_bar_of_decision_values_straddles_the_threshold(main_fit, biopsies, drawn_text):
     plot = sv.plot_decision(main_fit, biopsies.testing())
-    assert plot.data.groupby(["truth", plot.data["high"] > 1e-9])["n"].sum().tolist() == [118, 4, 10, 43]
+    assert plot.data.groupby(["truth", plot.data["high"] > 1e-9], observed=True)["n"].sum().tolist() == [
+        118,
+        4,
+        10,
+        43,
+    ]
     assert "Truly 1" in drawn_text(plot)
 
 

@@ -69,7 +69,8 @@ def test_the_event_is_the_models_and_is_named(flow, folds):
 def test_probability_metrics_of_the_logistic_baseline(flow, folds):
     result = sv.fit_resamples(flow(sv.logistic_reg()), folds, metrics="mn_log_loss")
     by_fold = [
-        sv.mn_log_loss(part, "y")["estimate"][0] for _, part in result.collect_predictions().groupby("id")
+        sv.mn_log_loss(part, "y")["estimate"][0]
+        for _, part in result.collect_predictions().groupby("id", observed=True)
     ]
     assert result.values.ravel() == pytest.approx(by_fold)
 

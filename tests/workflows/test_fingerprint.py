@@ -105,8 +105,11 @@ def test_an_array_that_is_edited_after_the_fit_does_not_pass_for_the_training_da
         False,
         False,
     )
-    with pytest.raises(sv.DataError, match="unchanged"):
-        fit.training_data()
+    if np.shares_memory(fit.data["d"].to_numpy(), values):
+        with pytest.raises(sv.DataError, match="unchanged"):
+            fit.training_data()
+    else:  # without copy-on-write, the fit has a copy of its own
+        pd.testing.assert_frame_equal(fit.training_data(), original)
 
 
 def test_editing_the_frame_leaves_the_fit_its_own_rows():
