@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Protocol, cast
 
 from svmstat.arrays import is_sparse
@@ -29,15 +30,20 @@ class Engine(Protocol):
 
 
 def engine(name: str) -> Engine:
+    if name == "smo" and not find_spec("numba"):
+        raise UnsupportedError(
+            'The engine "smo" needs numba, which is not installed; an Intel Mac has it only up to Python 3.13. '
+            'Use set_engine("auto").'
+        )
     return cast(Engine, import_module(f"svmstat.solvers.{name}"))
 
 
 def choose(problem: Problem, n_costs: int) -> str:
-    """The fastest engine for the problem. The choice depends on sizes alone, so it is the same everywhere."""
+    """The fastest engine for the problem. The choice depends on sizes alone, wherever numba is installed."""
     n = len(problem.y)
     if problem.kernel is not None:
         large = n * n * n_costs > LIBSVM_ROWS**2 and not is_sparse(problem.X)
-        return "smo" if large and problem.kernel.convex else "libsvm"
+        return "smo" if large and problem.kernel.convex and find_spec("numba") else "libsvm"
     cells = problem.X.nnz if is_sparse(problem.X) else problem.X.size
     suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and problem.l1)
     return "liblinear" if suits and engine("liblinear").unsupported(problem) is None else "newton"
