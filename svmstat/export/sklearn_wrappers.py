@@ -21,10 +21,11 @@ from svmstat.models.fitted import Scores
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.blocks import NUMBER_KINDS
+from svmstat.tables.columns import as_column
 from svmstat.tables.fingerprint import settled
 from svmstat.tables.formula import backtick
 from svmstat.tables.frames import as_frame
-from svmstat.tables.levels import label_text
+from svmstat.tables.levels import free_name, label_text
 from svmstat.tables.schema import Mode
 from svmstat.workflows.specification import Workflow
 
@@ -138,7 +139,7 @@ class _WorkflowEstimator(_Wrapper):
             outcome = recipe.outcome
             workflow = workflow.add_recipe(self._recipe_for(recipe, outcome))
         elif recipe is None:
-            outcome = "y" + "_" * max(map(len, self._names)) * ("y" in self._names)
+            outcome = free_name("y", self._names)
             workflow = workflow.add_formula(f"{backtick(outcome)} ~ .")
         else:
             outcome = _left_side(recipe)
@@ -150,7 +151,8 @@ class _WorkflowEstimator(_Wrapper):
                     f"The model is for {workflow.spec.mode}, and {type(self).__name__} is for {self._mode}."
                 )
             workflow = workflow.add_model(workflow.spec.set_mode(self._mode))
-        fit = workflow.fit(frame.assign(**{outcome: y}))
+        frame[outcome] = y
+        fit = workflow.fit(frame)
         self.fit_ = replace(fit, fingerprint=settled(fit.fingerprint), data=None)
 
     def _target(self, y: Any) -> np.ndarray:
@@ -193,6 +195,7 @@ class WorkflowClassifier(ClassifierMixin, _WorkflowEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the recipe and fit the model."""
+        y = as_column(y)
         labels = self._target(y)
         check_classification_targets(labels)
         declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
@@ -259,8 +262,9 @@ class RecipeTransformer(TransformerMixin, _Wrapper):
             raise ArgumentError(f"A {type(self.recipe).__name__} is not a recipe. Give one before prep().")
         frame = self._frame(X, reset=True)
         outcome = None if y is None else self.recipe.outcome
-        training = frame if outcome is None else frame.assign(**{outcome: column_or_1d(y)})
-        prepared: Any = self._recipe_for(self.recipe, outcome).prep(training)
+        if outcome is not None:
+            frame[outcome] = column_or_1d(y)
+        prepared: Any = self._recipe_for(self.recipe, outcome).prep(frame)
         self._outputs = prepared.retained[0].predictors
         self.prepared_ = replace(prepared, retained=None)
         return self

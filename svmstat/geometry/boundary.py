@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +15,7 @@ from svmstat.errors import ArgumentError, DataError, UnsupportedError, check_num
 from svmstat.geometry.line import Line, sum_text
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.tables.frames import FrameLike, as_frame
-from svmstat.tables.levels import Label, label_text
+from svmstat.tables.levels import Label, free_name, label_text
 
 BIAS = "Bias"
 _PRINTED_TERMS = 12
@@ -35,9 +35,14 @@ class Contrast(NamedTuple):
         )
 
 
+def bias_name(terms: Collection[str]) -> str:
+    """What the constant is called: "Bias", unless a term is."""
+    return free_name("(Intercept)", terms) if BIAS in terms else BIAS
+
+
 def weights_frame(form: LinearForm, contrasts: tuple[Contrast, ...]) -> pd.DataFrame:
     """``term`` and ``estimate``, with the bias last, and a ``class`` column if there are several rows."""
-    terms = [*form.names, BIAS]
+    terms = [*form.names, bias_name(form.names)]
     columns = {"term": terms * len(form.weights), "estimate": np.c_[form.weights, form.intercepts].ravel()}
     if len(contrasts) > 1:
         names = [contrast.positive if contrast.negative is None else str(contrast) for contrast in contrasts]

@@ -12,7 +12,7 @@ import pandas as pd
 from svmstat.arrays import Integers
 from svmstat.errors import ArgumentError, LimitError, check_number, quoted
 from svmstat.plots.style import MOST_PANELS
-from svmstat.tables.frames import FrameLike, as_frame, column_of
+from svmstat.tables.frames import FrameLike, column_of, snapshot
 from svmstat.tables.levels import EVENT_ATTRIBUTE, label_text
 from svmstat.tables.schema import Mode
 from svmstat.workflows import predictions
@@ -61,7 +61,7 @@ def one_fit(fit: Fits, mode: Mode | None = None) -> FittedWorkflow:
 
 def rows_for(fit: FittedWorkflow, data: FrameLike | None) -> pd.DataFrame:
     """The given rows, or else the training rows, under the column names that the fit knows."""
-    frame = fit.training_data() if data is None else as_frame(data)
+    frame = fit.training_data() if data is None else snapshot(data)
     return frame if all(isinstance(name, str) for name in frame.columns) else frame.rename(columns=str)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmstat.arrays import Floats
 from svmstat.errors import counted
-from svmstat.geometry.boundary import BIAS
+from svmstat.geometry.boundary import bias_name
 from svmstat.models.fitting import fit_model
 from svmstat.preprocessing.back_transform import outcome_scale
 from svmstat.r.recipe_parity import RECIPE_LIMIT
@@ -95,10 +95,10 @@ def _weight_limits(weights: Floats, columns: Summary, unit: float, tolerance: fl
     return tolerance * np.c_[slopes, bias]
 
 
-def _weight_names(refit: Refit, terms: tuple[str, ...], bias: str = BIAS) -> list[str]:
+def _weight_names(refit: Refit, terms: tuple[str, ...], bias_note: str = "") -> list[str]:
     contrasts = refit.fit.model.contrasts
     prefixes = [f"{contrast}: " for contrast in contrasts] if len(contrasts) > 1 else [""]
-    return [prefix + term for prefix in prefixes for term in (*terms, bias)]
+    return [prefix + term for prefix in prefixes for term in (*terms, bias_name(terms) + bias_note)]
 
 
 def _weight_rows(refit: Refit, excuse: str) -> list[Row]:
@@ -109,7 +109,7 @@ def _weight_rows(refit: Refit, excuse: str) -> list[Row]:
     columns = refit.baked.summary(terms)
     columns = columns._replace(mean=(columns.mean - center) / scale, sd=columns.sd / scale)
     limits = _weight_limits(refit.weights, columns, refit.unit / outcome_spread, refit.tolerance)
-    names = _weight_names(refit, terms, f"{BIAS} (centred)" if center.any() or outcome_center else BIAS)
+    names = _weight_names(refit, terms, " (centred)" if center.any() or outcome_center else "")
     return compare("weights", names, refit.weights, theirs, limits, excuse=excuse)
 
 

@@ -17,7 +17,7 @@ from svmstat.r.refit import Refit
 from svmstat.r.resampling_parity import Drawn, metric_rows, split_rows, tuning_rows
 from svmstat.r.results import Parity, Row
 from svmstat.resampling.splits import Split
-from svmstat.tables.frames import FrameLike, as_frame
+from svmstat.tables.frames import FrameLike, snapshot
 from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.tuning.final_fit import LastFit
 from svmstat.tuning.results import TuneResults
@@ -86,7 +86,7 @@ def _check_fit(
 ) -> Parity:
     split = data if isinstance(data, Split) else None
     rows = split_rows(split, timeout) if split else []
-    train = split.training() if split else fit.training_data() if data is None else as_frame(data)
+    train = split.training() if split else fit.training_data() if data is None else snapshot(data)
     sizes = (fit.prepared.n_rows, len(train), float(abs(fit.prepared.n_rows - len(train))), 0.0)
     if not fit.saw(train):
         note = "These are not the data that the model was fitted to. Give the training rows, unchanged."
@@ -96,7 +96,7 @@ def _check_fit(
     read = fit.prepared.schema.read
     training = predicted = read(train)
     if split or new_data is not None:
-        extra = split.testing() if split and new_data is None else as_frame(new_data, "new_data")
+        extra = split.testing() if split and new_data is None else snapshot(new_data, "new_data")
         read(extra)  # names a missing column, which joining the rows would hide
         predicted = read(pd.concat([train, extra], ignore_index=True))
     return _compare(Refit(fit, training, predicted, timeout), rows, split)

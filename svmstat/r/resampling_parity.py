@@ -21,6 +21,8 @@ from svmstat.resampling.splits import Resamples, Split, ValidationSplit
 from svmstat.scoring.batch import Batch
 from svmstat.scoring.catalogue import METRICS, metric_set
 from svmstat.scoring.metric import MetricSet
+from svmstat.tables.columns import holds_times
+from svmstat.tables.frames import column_of
 from svmstat.tables.levels import label_text
 from svmstat.tuning.open_arguments import finalize_workflow
 from svmstat.tuning.outcome import Outcome
@@ -38,7 +40,10 @@ def drawing(drawn: Drawn) -> dict[str, Any]:
     arguments = {name: value for name, value in origin.arguments.items() if value is not None}
     columns: dict[str, Any] = {"row": np.arange(len(drawn.data))}
     for name in {"strata", "group"} & arguments.keys():
-        columns[name], arguments[name] = drawn.data[arguments[name]].array, name
+        column = column_of(drawn.data, arguments[name])
+        if name == "strata" and holds_times(column):
+            column = column.rank(method="dense")  # R would get text, and make classes where we make bins
+        columns[name], arguments[name] = column.array, name
     call = {"name": origin.function, "arguments": arguments, "seed": origin.seed, "skipped": origin.skipped}
     return {"data": pd.DataFrame(columns), "origin": call}
 

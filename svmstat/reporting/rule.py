@@ -197,7 +197,8 @@ def _weights_table(study: Study) -> list[Block]:
         effect = "a score, which favours " + (
             "the class named first" if fit.event is None else f"{quote(fit.event)} when it is high"
         )
-    notes = [f"A weight is what one more unit of its term adds to {effect}. Bias is the constant."]
+    constant = table["term"].iloc[-1]
+    notes = [f"A weight is what one more unit of its term adds to {effect}. {constant} is the constant."]
     if len(rows) < len(table):
         measure = "weight" if study.prefix else "weight times standard deviation"
         notes.append(

@@ -8,6 +8,7 @@ import pandas as pd
 from svmstat.errors import DataError, check_number, quoted, warn
 from svmstat.resampling.partitions import Rows
 from svmstat.rng import RandomStream
+from svmstat.tables.columns import holds_times
 from svmstat.tables.levels import collation_key, label_text
 
 _MOST_NUMBERS_AS_CLASSES = 5
@@ -29,8 +30,13 @@ def stratum_codes(column: pd.Series, stream: RandomStream, breaks: int | None, p
     codes, labels = pd.factorize(column)
     if not len(labels):
         raise DataError(f'The strata column "{column.name}" has only missing values. Choose another column.')
-    if breaks is not None and column.dtype.kind in "iufmM" and len(labels) > _MOST_NUMBERS_AS_CLASSES:
-        values = np.asarray(labels.asi8 if column.dtype.kind in "mM" else labels, dtype=float)
+    is_time = holds_times(column)
+    if (
+        breaks is not None
+        and (is_time or column.dtype.kind in "iuf")
+        and len(labels) > _MOST_NUMBERS_AS_CLASSES
+    ):
+        values = np.asarray(_ranks(labels, column.name) if is_time else labels, dtype=float)
         stratum_of, count = _bins(values, codes, int(breaks))
     else:
         stratum_of, count = _classes(labels, codes, pool, column.name)
@@ -43,6 +49,14 @@ def stratum_codes(column: pd.Series, stream: RandomStream, breaks: int | None, p
     homeless = np.flatnonzero(strata < 0)
     strata[homeless] = stream.sample(count, len(homeless), replace=True)
     return strata
+
+
+def _ranks(times: pd.Index, name: object) -> Rows:
+    """Quantiles need only the order, which every kind of date and time has."""
+    try:
+        return times.argsort().argsort()
+    except TypeError as error:
+        raise DataError(f'The times in "{name}" have no order ({error}). Give them all one type.') from None
 
 
 def _classes(labels: pd.Index, codes: Rows, pool: float, name: object) -> tuple[Rows, int]:

@@ -133,11 +133,11 @@ def metrics(
         ``metric``, ``estimator``, ``estimate``.
     """
     frame = as_frame(data)
-    estimate = estimate or ("pred_class" if "pred_class" in frame else "pred")
-    columns = [column_of(frame, truth), column_of(frame, estimate)]
+    name = estimate or ("pred_class" if "pred_class" in frame else "pred")
+    columns = [column_of(frame, truth), column_of(frame, name)]
     numbers = all(column.dtype.kind in "iuf" for column in columns)
     two_valued = numbers and pd.concat(columns).nunique() <= 2
-    if estimate == "pred" or (numbers and estimate != "pred_class" and not two_valued):
+    if name == "pred" or (numbers and name != "pred_class" and not two_valued):
         return metric_set(rmse, rsq, mae)(frame, truth, estimate, na_rm=na_rm)
     chosen = metric_set(accuracy, kap, () if scores is None else (mn_log_loss, roc_auc))
     return chosen(frame, truth, estimate, scores=scores, event=event, na_rm=na_rm)

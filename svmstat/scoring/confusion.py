@@ -65,7 +65,7 @@ class ConfusionMatrix(Shown):
 def conf_mat(
     data: FrameLike,
     truth: str,
-    estimate: str = "pred_class",
+    estimate: str | None = None,
     *,
     event: Label | None = None,
     case_weights: str | None = None,
@@ -80,7 +80,8 @@ def conf_mat(
     frame = as_frame(data)
     given = read("class", frame, truth, estimate, event=event, case_weights=case_weights)
     if not len(given.batch.truth):
+        said = estimate or "pred_class"
         raise DataError(
-            f'No row has both "{truth}" and "{estimate}". Give rows with an outcome and a prediction.'
+            f'No row has both "{truth}" and "{said}". Give rows with an outcome and a prediction.'
         )
     return ConfusionMatrix(given, len(frame) - len(given.batch.truth))

@@ -11,8 +11,18 @@ import pandas as pd
 
 from svmstat.errors import ArgumentError, DataError, LimitError, counted, quoted
 from svmstat.scoring.batch import Array, Batch
-from svmstat.tables.frames import FrameLike, as_frame, column_of
-from svmstat.tables.levels import EVENT_ATTRIBUTE, Label, event_index, label_text, plain, sort_levels
+from svmstat.tables.columns import as_column
+from svmstat.tables.frames import FrameLike, any_frame, as_frame, column_of
+from svmstat.tables.levels import (
+    EVENT_ATTRIBUTE,
+    INPUTS_ATTRIBUTE,
+    Label,
+    class_columns,
+    event_index,
+    label_text,
+    plain,
+    sort_levels,
+)
 
 Kind: TypeAlias = Literal["class", "score", "probability", "numeric"]
 Columns: TypeAlias = str | Sequence[str] | None
@@ -35,9 +45,10 @@ class Labelled:
 
 def vectors_as_frame(truth: Any, estimate: Any, case_weights: Any) -> tuple[pd.DataFrame, list[str]]:
     """A table of vectors, paired by position, and the names of the estimate's columns."""
+    truth, estimate, case_weights = map(as_column, (truth, estimate, case_weights))
     if not all(pd.api.types.is_list_like(vector) for vector in (truth, estimate)):
         raise ArgumentError("truth and estimate must hold values, one per row. To name columns, drop _vec.")
-    estimates = estimate if isinstance(estimate, pd.DataFrame) else pd.DataFrame(estimate)
+    estimates = any_frame(estimate) if hasattr(estimate, "columns") else pd.DataFrame(estimate)
     names = [
         name if isinstance(name, str) and name not in ("truth", "case_weights") else f"estimate {place + 1}"
         for place, name in enumerate(estimates.columns)
@@ -75,7 +86,8 @@ def read(
     if kind in ("class", "numeric"):
         if names is not None and len(names) != 1:
             raise ArgumentError(f"estimate has {counted(len(names), 'column')}. Give one, of predictions.")
-        said = column_of(frame, names[0] if names else "pred_class" if kind == "class" else "pred")
+        names = names or _unnamed(frame, truth, ["pred_class" if kind == "class" else "pred"])
+        said = column_of(frame, names[0])
     if kind == "numeric":
         whole = Labelled(Batch(_numbers(observed), _numbers(said)[None], weights=weights), [])
     elif kind == "class":
@@ -85,6 +97,15 @@ def read(
     else:
         whole = _read_scores(kind, frame, observed, names, event, weights)
     return Labelled(whole.batch.complete_rows(na_rm), whole.classes)
+
+
+def _unnamed(frame: pd.DataFrame, truth: str, names: list[str]) -> list[str]:
+    """The columns that are read when none is named, unless they only have the names of predictions."""
+    if alike := [name for name in names if name in (truth, *frame.attrs.get(INPUTS_ATTRIBUTE, ()))]:
+        raise ArgumentError(
+            f"{quoted(alike)} is the outcome or a predictor here. Name the predictions with estimate=."
+        )
+    return names
 
 
 def _numbers(column: pd.Series) -> Array:
@@ -169,11 +190,12 @@ def _decision_class(frame: pd.DataFrame) -> Label | None:
     if EVENT_ATTRIBUTE in frame.attrs:
         return frame.attrs[EVENT_ATTRIBUTE]
     # A merge or a trip through a file loses the attribute, but the predictions still show the direction.
-    if {"decision", "pred_class"} <= set(frame.columns) and frame["decision"].dtype.kind == "f":
-        means = frame["decision"].groupby(frame["pred_class"], observed=True).mean().dropna()
+    if {"decision", "pred_class"} <= set(frame.columns) and column_of(frame, "decision").dtype.kind == "f":
+        said = column_of(frame, "pred_class")
+        means = column_of(frame, "decision").groupby(said, observed=True).mean().dropna()
         if len(means) == 2 or (len(means) == 1 and means.iloc[0] > 0):
             return plain(means.idxmax())
-        others = set(_levels(frame["pred_class"])[1]) - set(means.index)
+        others = set(_levels(said)[1]) - set(means.index)
         if len(means) == len(others) == 1:
             return others.pop()
     return None
@@ -201,15 +223,19 @@ def _read_scores(
     weights: Array | None,
 ) -> Labelled:
     # The predicted classes name the model's classes, of which the truth may lack some.
-    from_model = "pred_class" in frame and all(str(n).startswith(("pred_", "decision")) for n in names or [])
+    from_model = (
+        "pred_class" in frame
+        and "pred_class" not in frame.attrs.get(INPUTS_ATTRIBUTE, ())
+        and all(str(name).startswith(("pred_", "decision")) for name in names or [])
+    )
     if names and len(names) == 1 and isinstance(truth.dtype, pd.CategoricalDtype) and truth.nunique() == 2:
         truth = truth.cat.remove_unused_categories()
-    classes, actual, _ = _encode(truth, frame["pred_class"] if from_model else truth)
+    classes, actual, _ = _encode(truth, column_of(frame, "pred_class") if from_model else truth)
     if len(classes) < 2:
         raise DataError(f'"{truth.name}" has {counted(len(classes), "class", "classes")}. Give two or more.')
     chosen = _event(frame, classes, event)
-    per_class = [[f"{prefix}_{label_text(label)}" for label in classes] for prefix in ("pred", "decision")]
-    names = names or _default_scores(kind, frame, per_class)
+    per_class = [class_columns(prefix, classes) for prefix in ("pred", "decision")]
+    names = names or _unnamed(frame, truth.name, _default_scores(kind, frame, per_class))
     names = next((ordered for ordered in per_class if sorted(ordered) == sorted(map(str, names))), names)
     values = np.column_stack([_numbers(column_of(frame, name)) for name in names])
     if kind == "probability" and (np.abs(values - 0.5) > 0.5 + _PROBABILITY_ROUNDING).any():

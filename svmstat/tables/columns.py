@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from svmstat.errors import DataError
 from svmstat.tables.levels import plain, sort_levels
 
 if TYPE_CHECKING:
@@ -27,15 +28,24 @@ def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
+def is_foreign_column(values: object) -> bool:
+    """Whether this is a Polars Series or an Arrow array."""
+    return (
+        library_of(values) in ("polars", "pyarrow")
+        and hasattr(values, "to_numpy")
+        and not hasattr(values, "columns")
+    )
+
+
 def as_column(values: Any) -> Any:
-    """A Polars or Arrow column as a Series. Anything else comes back as it is."""
+    """A column from Polars, Arrow or pandas as a `typed` Series. Anything else comes back as it is."""
+    if not is_foreign_column(values):
+        return typed(values) if isinstance(values, pd.Series) else values
     if library_of(values) == "polars":
         return _from_polars(values)
-    if library_of(values) == "pyarrow":
-        import pyarrow as pa
+    import pyarrow as pa
 
-        return arrow_column(pa.chunked_array([values]) if isinstance(values, pa.Array) else values)
-    return values
+    return arrow_column(pa.chunked_array([values]) if isinstance(values, pa.Array) else values)
 
 
 def typed(column: pd.Series) -> pd.Series:
@@ -56,6 +66,30 @@ def holds_times(column: pd.Series) -> bool:
     if column.dtype != object:
         return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
     return any(issubclass(kind, _TIME_CELLS) for kind in _cell_types(column))
+
+
+def holds_collections(column: pd.Series) -> bool:
+    """Whether a `typed` column has lists, records or buffers, which cannot serve as labels."""
+    return column.dtype == object and any(
+        kind.__hash__ is None or kind is memoryview for kind in _cell_types(column)
+    )
+
+
+def check_single_values(column: pd.Series) -> None:
+    if holds_collections(column):
+        raise DataError(
+            f'"{column.name}" has cells that are not single values, but lists or records. Give one value in each '
+            'cell; str.join(" ") makes a text of a list of words.'
+        )
+
+
+def can_take_rows(column: pd.Series) -> bool:
+    """Whether rows can be picked from a pandas Arrow column, as they cannot from string views or runs."""
+    try:
+        column.array.__arrow_array__().slice(0, 0).take(np.zeros(0, int))
+    except NotImplementedError:
+        return False
+    return True
 
 
 def arrow_column(column: pa.ChunkedArray, *, levels_declared: bool = False) -> pd.Series:
@@ -88,9 +122,10 @@ def arrow_column(column: pa.ChunkedArray, *, levels_declared: bool = False) -> p
 
 def as_categories(values: pd.Series, *, ordered: bool = False) -> pd.Series:
     """A categorical with the levels that R's ``factor()`` would give, whatever the order of the rows."""
-    values = values.astype("category").cat.remove_unused_categories()
-    levels = {plain(level): level for level in values.cat.categories}
-    return values.cat.reorder_categories([levels[label] for label in sort_levels(levels)], ordered=ordered)
+    values = values.astype("category")
+    counts = values.value_counts(sort=False)
+    levels = {plain(level): level for level in counts.index[counts > 0]}
+    return values.cat.set_categories([levels[label] for label in sort_levels(levels)], ordered=ordered)
 
 
 def _from_polars(column: Any) -> pd.Series:

@@ -5,10 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError, DataError, missing_column, quoted
-from svmstat.tables.columns import arrow_column, as_categories, as_column, library_of, typed
+from svmstat.tables.columns import (
+    arrow_column,
+    as_categories,
+    as_column,
+    can_take_rows,
+    check_single_values,
+    is_foreign_column,
+    library_of,
+    typed,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,10 +42,14 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
 
 
 def snapshot(data: FrameLike, argument: str = "data") -> pd.DataFrame:
-    """As `as_frame`, for data that are kept: later edits to the caller's table do not reach the result."""
+    """As `as_frame`, for data that are kept or cut into rows. Later edits to the caller's table do not reach it."""
     frame = as_frame(data, argument)
-    # With copy-on-write this shares the columns, and without it, as in pandas 2, it copies them.
-    return frame.assign() if frame is data else frame
+    if frame is data:
+        frame = frame.assign()  # shares the columns under copy-on-write, and copies them in pandas 2
+    for place, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, pd.ArrowDtype) and not can_take_rows(column := frame.iloc[:, place]):
+            frame.isetitem(place, typed(column).array)
+    return frame
 
 
 def any_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
@@ -45,7 +59,7 @@ def any_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
     if isinstance(data, Mapping) and not hasattr(data, "to_pandas"):
         return _from_mapping(data, argument)
     if library_of(data) == "polars" and hasattr(data, "lazy"):
-        return _from_mapping(data.lazy().collect().to_dict(), argument)
+        return _from_mapping((data.collect() if hasattr(data, "collect") else data).to_dict(), argument)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns" if _is_duckdb(data) else "schema"):
         return from_arrow(_arrow_table(data))
     if hasattr(data, "to_pandas"):
@@ -71,7 +85,7 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
             levels[name] = pd.Index(values).rename(notes[name]["name"])
         else:
             names.append(name)
-            columns.append(values)
+            columns.append(_values(values))
     frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(table.num_rows))
     frame.columns = pd.Index(names)
     if indexes := [levels[part] for part in index_parts if isinstance(part, str) and part in levels]:
@@ -97,6 +111,11 @@ def _as_saved(column: pa.ChunkedArray, note: Mapping[str, Any]) -> pd.Series:
     return values
 
 
+def _values(column: pd.Series) -> Any:
+    """A column with no index. A DataFrame copies numbers once from an array, and twice from anything else."""
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+
+
 def _is_duckdb(data: object) -> bool:
     return library_of(data).endswith("duckdb")
 
@@ -115,8 +134,13 @@ def _arrow_table(data: Any) -> pa.Table:
 
 def _from_mapping(data: Mapping[Any, Any], argument: str) -> pd.DataFrame:
     one_row = bool(data) and all(pd.api.types.is_scalar(value) for value in data.values())
+    # Polars and Arrow columns have no index, so they are paired by position.
+    columns = {
+        name: _values(as_column(values)) if is_foreign_column(values) else values
+        for name, values in data.items()
+    }
     try:
-        return pd.DataFrame([data] if one_row else {name: as_column(data[name]) for name in data})
+        return pd.DataFrame([data] if one_row else columns)
     except UnicodeEncodeError as error:
         raise broken_text(argument, error) from None
     except ValueError as error:
@@ -133,15 +157,18 @@ def broken_text(where: str, error: UnicodeEncodeError) -> DataError:
 
 
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
-    """One column, `typed`, or an error that suggests the nearest name."""
+    """One `typed` column of single values, or an error that suggests the nearest name."""
     if not pd.api.types.is_scalar(name):
         raise ArgumentError(f"A {type(name).__name__} is not a column name. Give the name of one column.")
-    if name in frame.columns:
-        return typed(frame[name])
-    for label in frame.columns.tolist():
-        if str(label) == str(name):  # a formula can name the column 3 only as "3"
-            return typed(frame[label])
-    raise missing_column(name, frame.columns)
+    # A formula can name the column 3 only as "3".
+    labels = (
+        [name] if name in frame.columns else [label for label in frame.columns if str(label) == str(name)]
+    )
+    if not labels:
+        raise missing_column(name, frame.columns)
+    column = typed(frame[labels[0]])
+    check_single_values(column)
+    return column
 
 
 def has_column(frame: pd.DataFrame, name: str) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,8 @@ Label: TypeAlias = str | bool | int | float
 
 EVENT_ATTRIBUTE = "svmstat_event"
 """The key in ``DataFrame.attrs`` under which predictions carry their event class to the metrics."""
+INPUTS_ATTRIBUTE = "svmstat_inputs"
+"""The key under which they list a model's own columns that are named like predictions, and are not."""
 
 _PUNCTUATION_ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _PUNCTUATION_RANK = {character: rank for rank, character in enumerate(_PUNCTUATION_ORDER)}
@@ -30,6 +33,8 @@ def plain(value: Any) -> Label:
     """A label as a built-in value. Whole floats become integers, since a missing value makes them floats."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, Decimal):  # as database drivers give numbers
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, bytes):  # as ARFF, SAS and HDF5 readers give text
         return value.decode(errors="backslashreplace")
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -40,6 +45,22 @@ def plain(value: Any) -> Label:
 def label_text(value: Any) -> str:
     """The text by which a label is matched and named: 1, 1.0 and "1" are one level."""
     return value if type(value) is str else str(plain(value))
+
+
+def free_name(name: str, taken: Container[object]) -> str:
+    """The name, with as many underscores after it as set it apart from those taken."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def class_columns(prefix: str, labels: Iterable[object], taken: Iterable[object] = ()) -> list[str]:
+    """A column name for each class or pair: ``pred_<class>``, say. They differ even if a class is "class"."""
+    used, names = {"pred_class", *taken}, []
+    for label in labels:
+        names.append(free_name(f"{prefix}_{label_text(label)}", used))
+        used.add(names[-1])
+    return names
 
 
 def collation_key(text: str) -> tuple[Any, ...]:

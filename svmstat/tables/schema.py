@@ -13,6 +13,7 @@ import pandas as pd
 from svmstat.arrays import Floats
 from svmstat.errors import DataError, missing_column, quoted
 from svmstat.tables.blocks import NUMBER_KINDS, Block, Nominal, Numeric, Opaque
+from svmstat.tables.columns import check_single_values, holds_collections, holds_times, typed
 from svmstat.tables.frames import broken_text
 from svmstat.tables.levels import label_text, plain
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
@@ -24,16 +25,7 @@ FEW_WHOLE_NUMBERS = 10
 _TALL_ROWS = 10_000  # from here a view of each column is cheaper than one copy of them all
 _TINY_CELLS = 2_000  # up to here, converting the whole frame is cheaper than asking pandas for columns
 _DTYPE_KINDS = {"f": "double", "i": "integer", "u": "integer", "b": "logical", "O": "nominal", "U": "nominal"}
-_OBJECT_KINDS = {
-    "floating": "double",
-    "mixed-integer-float": "double",
-    "decimal": "double",
-    "integer": "integer",
-    "boolean": "logical",
-    "date": "other",
-    "datetime": "other",
-    "time": "other",
-}
+_OBJECT_KINDS = {"integer": "integer", "boolean": "logical"}
 
 
 @dataclass(frozen=True)
@@ -65,8 +57,10 @@ class Schema:
                 kinds[name] = "nominal"
             elif role == CASE_WEIGHTS or (role == OUTCOME and mode == "regression"):
                 kinds[name] = "double"
-            elif role != OUTCOME and kinds[name] == "integer":
-                kinds[name] = "other"  # a long id would lose digits as a float
+            elif role != OUTCOME and (
+                kinds[name] == "integer" or holds_collections(_column(frame, position[name]))
+            ):
+                kinds[name] = "other"  # a long id would lose digits as a float, and a list is no label
         return cls(kinds, dict(roles))
 
     @cached_property
@@ -97,8 +91,12 @@ class Schema:
                 blocks.append(_nominal(name, _column(frame, position[name]), self.roles.get(name) == OUTCOME))
             else:
                 blocks.append(Opaque(name, _column(frame, position[name]).array))
+        # pandas cannot put every Arrow type in an array.
+        at_once = frame.size <= _TINY_CELLS and pd.ArrowDtype not in map(type, dtypes)
         for (kind, storage, _), group in groups.items():
-            blocks += _numeric_blocks(frame, group, [position[name] for name in group], kind, storage)
+            blocks += _numeric_blocks(
+                frame, group, [position[name] for name in group], kind, storage, at_once
+            )
         return Table.of(blocks, len(frame), self.roles, names, frame.index)
 
     def blank(self, name: str, n_rows: int) -> Block:
@@ -113,7 +111,10 @@ class Schema:
 
 
 def natural_mode(outcome: pd.Series) -> Mode | None:
-    """The mode that an outcome implies, or None if it is a few whole numbers, which could be either."""
+    """The mode that an outcome implies, or None for dates or a few whole numbers, which could be either."""
+    outcome = typed(outcome)
+    if holds_times(outcome):
+        return None
     if _kind(outcome.dtype, lambda: outcome) not in ("double", "integer"):
         return "classification"
     values = np.asarray(outcome.dropna() if outcome.hasnans else outcome)
@@ -152,8 +153,10 @@ def not_numeric(name: str, block: Any) -> DataError:
         )
     if block.kind == "tokens":
         return DataError(f'"{name}" holds tokens where numbers are needed. Add step_tf() or step_tfidf().')
+    cells = block.values.dropna()
+    kind = type(cells[0]).__name__ if cells.dtype.name == "object" and len(cells) else cells.dtype
     return DataError(
-        f'"{name}" has the type {block.values.dtype} where numbers are needed. Convert it, or give it '
+        f'"{name}" has the type {kind} where numbers are needed. Convert it, or give it '
         'another role with update_role(..., new_role="id").'
     )
 
@@ -167,12 +170,17 @@ def _positions(frame: pd.DataFrame, required: Sequence[str]) -> dict[str, int]:
 
 
 def _column(frame: pd.DataFrame, position: int) -> pd.Series:
-    return frame[frame.columns[position]]  # quicker than iloc
+    return typed(frame[frame.columns[position]])  # quicker than iloc
 
 
 def _kind(dtype: Any, column: Callable[[], pd.Series]) -> str:
-    if isinstance(dtype, np.dtype) and dtype.kind == "O":
-        return _OBJECT_KINDS.get(pd.api.types.infer_dtype(column()), "nominal")
+    if isinstance(dtype, pd.ArrowDtype | pd.PeriodDtype | np.dtypes.ObjectDType):
+        values = column()
+        if holds_times(values):
+            return "other"
+        if values.dtype == object:
+            return _OBJECT_KINDS.get(pd.api.types.infer_dtype(values), "nominal")
+        dtype = values.dtype
     return _DTYPE_KINDS.get(dtype.kind, "other")
 
 
@@ -182,15 +190,10 @@ def _storage(dtype: Any) -> str:
 
 def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    try:
-        if _is_free_text(column):
-            return _free_text(name, column)
-        codes, found = (column.array.codes, column.array.categories) if declared else column.array.factorize()
-    except TypeError as error:
-        raise DataError(
-            f'"{name}" has cells that are not single values ({error}). Give one value in each cell; '
-            'str.join(" ") makes a text of a list of words.'
-        ) from None
+    if _is_free_text(column):
+        return _free_text(name, column)
+    check_single_values(column)
+    codes, found = (column.array.codes, column.array.categories) if declared else column.array.factorize()
     labels = found.tolist()
     if getattr(found.dtype, "storage", None) != "pyarrow":
         _check_text(name, labels)
@@ -230,14 +233,14 @@ def _check_text(name: str, labels: list[Any]) -> None:
 
 
 def _numeric_blocks(
-    frame: pd.DataFrame, names: list[str], positions: list[int], kind: Any, storage: str
+    frame: pd.DataFrame, names: list[str], positions: list[int], kind: Any, storage: str, at_once: bool
 ) -> list[Numeric]:
     if storage == "sparse":
         return [Numeric(tuple(names), _sparse_values(frame, positions), kind)]
     if storage == "converted":
         columns = [_converted(name, _column(frame, at)) for name, at in zip(names, positions, strict=True)]
         return [Numeric(tuple(names), np.array(columns).T, kind)]
-    if frame.size <= _TINY_CELLS:
+    if at_once:
         values = frame.to_numpy()[:, positions]
     elif len(frame) >= _TALL_ROWS and _column(frame, positions[0]).to_numpy().flags.c_contiguous:
         views = (frame[label].to_numpy(dtype=float) for label in frame.columns[positions].tolist())
@@ -253,8 +256,9 @@ def _numeric_blocks(
 def _converted(name: str, column: pd.Series) -> Floats:
     if column.dtype.kind in "fiub":
         return column.to_numpy(dtype=float, na_value=np.nan)
-    if column.dtype.kind != "O" and column.dtype.kind != "U" and column.notna().any():
+    if (column.dtype.kind not in "OU" or holds_times(column)) and column.notna().any():
         raise not_numeric(name, Opaque(name, column.array))
+    check_single_values(column)
     numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     stray = column[np.isnan(numbers) & column.notna().to_numpy()]
     if len(stray):

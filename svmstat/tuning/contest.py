@@ -26,7 +26,7 @@ from svmstat.resampling.splits import Resamples, Split
 from svmstat.scoring.batch import Array, Batch
 from svmstat.scoring.inputs import read
 from svmstat.scoring.metric import Metric
-from svmstat.tables.frames import FrameLike, as_frame, column_of
+from svmstat.tables.frames import FrameLike, column_of, snapshot
 from svmstat.tuning import paired
 from svmstat.tuning.comparison import BASELINE, Comparison, tables
 from svmstat.tuning.evaluation import evaluate, report
@@ -89,7 +89,7 @@ def compare(
         return _on_resamples(named, data, metric, level, workers)
     if not all(isinstance(model, FittedWorkflow) for model in named.values()):
         raise ArgumentError("A test set needs fitted workflows. Fit them first, or give vfold_cv(train).")
-    test = data.testing() if isinstance(data, Split) else as_frame(data)
+    test = data.testing() if isinstance(data, Split) else snapshot(data)
     return _on_test_rows(named, test, train, metric, level)
 
 

@@ -11,6 +11,7 @@ from svmstat.errors import ArgumentError, counted, warn
 from svmstat.resampling.splits import Split, ValidationSplit
 from svmstat.scoring.catalogue import MetricsLike
 from svmstat.tables.frames import column_of
+from svmstat.tables.levels import free_name
 from svmstat.tuning.open_arguments import model_of
 from svmstat.tuning.outcome import chosen_metrics
 from svmstat.workflows.fitted import FittedWorkflow
@@ -67,7 +68,7 @@ def last_fit(
     predicted = _predictions_alone(fit, testing)
     if lost := int(predicted.iloc[:, 0].isna().sum()):
         warn(f"{counted(lost, 'test row')} had no prediction to score. Impute, or add step_novel().")
-    truth = fit.outcome + "_" * (fit.outcome in predicted)
+    truth = free_name(fit.outcome, predicted.columns)
     predicted[truth] = column_of(testing, fit.outcome).array
     return LastFit(fit, split, chosen_metrics(metrics, fit.spec)(predicted, truth))
 

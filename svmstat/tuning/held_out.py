@@ -11,7 +11,7 @@ import pandas as pd
 from svmstat.errors import LimitError
 from svmstat.resampling.splits import Resamples
 from svmstat.scoring.batch import Batch
-from svmstat.tables.levels import EVENT_ATTRIBUTE, label_text
+from svmstat.tables.levels import EVENT_ATTRIBUTE, class_columns, free_name
 from svmstat.tuning.evaluation import Job, evaluate, report
 from svmstat.tuning.outcome import Outcome
 
@@ -47,7 +47,8 @@ def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
         truth = pd.Categorical.from_codes(truth, outcome.classes)
         joined["pred_class"] = pd.Categorical.from_codes(joined["pred_class"], outcome.classes)
     # The outcome keeps its name, even if that is "cost".
-    columns = {name + "_" * (name == outcome.name): values for name, values in (labels | joined).items()}
+    every = labels | joined
+    columns = {free_name(name, every) if name == outcome.name else name: every[name] for name in every}
     table = pd.DataFrame(columns, index=resamples.data.index[rows])
     table.insert(len(labels), outcome.name, truth[rows])
     if len(outcome.classes) == 2:
@@ -59,11 +60,10 @@ def _prediction_columns(outcome: Outcome, batch: Batch) -> dict[str, Any]:
     assert batch.predicted is not None
     if batch.scores is None:
         return {"pred": batch.predicted.ravel(), "resid": (batch.truth - batch.predicted).ravel()}
-    texts = [label_text(label) for label in outcome.classes]
     columns = {"pred_class": batch.predicted.ravel()}
-    names = ["decision"] if len(texts) == 2 else [f"decision_{text}" for text in texts]
+    names = ["decision"] if len(outcome.classes) == 2 else class_columns("decision", outcome.classes)
     columns |= {name: batch.scores[:, :, code].ravel() for code, name in enumerate(names)}
     if batch.probabilities is not None:
-        names = [f"pred_{text}" + "_" * (text == "class") for text in texts]
+        names = class_columns("pred", outcome.classes)
         columns |= {name: batch.probabilities[:, :, code].ravel() for code, name in enumerate(names)}
     return columns

@@ -17,7 +17,10 @@ from svmstat.preprocessing.steps.base import Step
 from svmstat.workflows.specification import Workflow
 
 _MAIN_ARGUMENTS = ("cost", "rbf_sigma", "degree", "scale_factor")
-_RESULT_COLUMNS = ("id", "row", "metric", "estimate", "mean", "n", "std_err", "event", "type", "note")
+_RESULT_COLUMNS = (
+    *("id", "row", "metric", "estimate", "mean", "n", "std_err", "event", "type", "note"),
+    *("pred", "resid", "pred_class", "decision"),
+)
 
 
 class Parameter(NamedTuple):

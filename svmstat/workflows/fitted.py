@@ -23,8 +23,8 @@ from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.fingerprint import DeferredFingerprint, recognizes
-from svmstat.tables.frames import FrameLike, as_frame, has_column
-from svmstat.tables.levels import EVENT_ATTRIBUTE, Label, label_text
+from svmstat.tables.frames import FrameLike, as_frame, has_column, snapshot
+from svmstat.tables.levels import EVENT_ATTRIBUTE, INPUTS_ATTRIBUTE, Label, label_text
 from svmstat.tables.schema import Mode
 from svmstat.tables.table import Table
 from svmstat.threads import slices
@@ -177,7 +177,12 @@ class FittedWorkflow(Shown):
             raise DataError(
                 f'The data already have {quoted(taken)}. Keep both with augment(data, prefix="{prefix}svm_").'
             )
-        return self._marked(frame.assign(**columns))
+        added = pd.DataFrame(columns, index=frame.index, copy=False).rename_axis(columns=frame.columns.name)
+        augmented = pd.concat([frame, added], axis="columns").set_axis(frame.index.view())
+        augmented.attrs = dict(frame.attrs)
+        if alike := [name for name in self.recipe.columns if name.partition("_")[0] in ("pred", "decision")]:
+            augmented.attrs[INPUTS_ATTRIBUTE] = alike
+        return self._marked(augmented)
 
     def tidy(self, scale: Literal["model", "original"] = "model") -> pd.DataFrame:
         """The weights: ``term`` and ``estimate``, with "Bias" last, and ``class`` for more than two classes.
@@ -257,7 +262,7 @@ class FittedWorkflow(Shown):
         """The given data if they are what the fit was trained on; with none, the data that it holds."""
         if data is None and self.data is None:
             raise DataError("A saved fit does not hold its training data. Give them as an argument.")
-        frame = as_frame(self.data if data is None else data)
+        frame: Any = self.data if data is None or data is self.data else snapshot(data)
         if not self.saw(frame):
             raise DataError(
                 f"These {counted(len(frame), 'row')} are not the {counted(self.prepared.n_rows, 'row')} that the "

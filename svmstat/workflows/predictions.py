@@ -9,7 +9,7 @@ import pandas as pd
 
 from svmstat.errors import UnsupportedError
 from svmstat.models.fitted import FittedModel, Scores
-from svmstat.tables.levels import label_text
+from svmstat.tables.levels import class_columns, label_text
 
 PredictionType = Literal["class", "numeric", "prob", "decision"]
 
@@ -49,21 +49,18 @@ def probability_columns(model: FittedModel, scores: Scores) -> dict[str, Any]:
         raise UnsupportedError(
             'An SVM has no probabilities until calibrate() learns them. Or use type="decision".'
         )
-    names = [f"pred_{label_text(label)}" for label in model.classes]
-    names = [name + "_" if name == "pred_class" else name for name in names]
-    return dict(zip(names, scores.probabilities.T, strict=True))
+    return dict(zip(class_columns("pred", model.classes), scores.probabilities.T, strict=True))
 
 
 def decision_columns(model: FittedModel, scores: Scores, *, by_class: bool) -> dict[str, Any]:
     """``decision``, or with more than two classes a column for each class or for each contrast."""
     if len(model.classes) == 2:
         return {"decision": scores.decision[:, 0]}
-    names = (
-        map(label_text, model.classes)
-        if by_class
-        else (str(item).replace(" vs ", "_vs_") for item in model.contrasts)
-    )
+    names = class_columns("decision", model.classes if by_class else contrast_names(model))
     values = model.class_scores(scores.decision) if by_class else scores.decision
-    return {
-        f"decision_{name}": np.ascontiguousarray(column) for name, column in zip(names, values.T, strict=True)
-    }
+    return {name: np.ascontiguousarray(column) for name, column in zip(names, values.T, strict=True)}
+
+
+def contrast_names(model: FittedModel) -> list[str]:
+    """Each class, or ``<class>_vs_<class>`` for each pair."""
+    return ["_vs_".join(label_text(label) for label in pair if label is not None) for pair in model.contrasts]

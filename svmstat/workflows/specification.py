@@ -12,6 +12,7 @@ from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe, formula_recipe
 from svmstat.tables.blocks import Nominal
+from svmstat.tables.columns import holds_times
 from svmstat.tables.fingerprint import take_fingerprint
 from svmstat.tables.frames import FrameLike, as_frame, column_of, snapshot
 from svmstat.tables.levels import Label
@@ -136,7 +137,7 @@ def _mode(steps: Recipe, frame: pd.DataFrame) -> Mode:
     if steps.outcome is None:
         raise ArgumentError('The recipe has no outcome. Name one in its formula: "outcome ~ ...".')
     outcome = column_of(frame, steps.outcome)
-    if outcome.dtype.kind in "mM":
+    if holds_times(outcome):
         raise ArgumentError(
             f'The outcome "{steps.outcome}" holds dates or durations. Convert it to a number, such as days, or '
             'give the model mode="classification".'

@@ -11,6 +11,8 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.fitting import dual_matrix, solve_contrasts
 from svmstat.models.posing import pose_again
+from svmstat.tables.levels import class_columns, free_name
+from svmstat.workflows.predictions import contrast_names
 
 
 def support_frame(model: FittedModel, frame: pd.DataFrame, design: Design, *, in_order: bool) -> pd.DataFrame:
@@ -23,9 +25,9 @@ def support_frame(model: FittedModel, frame: pd.DataFrame, design: Design, *, in
         parts = [part for (part,) in solve_contrasts(pose_again(model, design), [model.spec.cost])]
         support = np.unique(np.concatenate([part.support for part in parts]))
         rows, duals = design.rows[support], dual_matrix(parts, support) * model.outcome_scale
-    names = ["dual_weight"]
+    names = [free_name("dual_weight", frame.columns)]
     if len(model.contrasts) > 1:
-        names = [f"dual_weight_{contrast}".replace(" vs ", "_vs_") for contrast in model.contrasts]
+        names = class_columns("dual_weight", contrast_names(model), frame.columns)
     chosen = frame.iloc[rows]
     weights = pd.DataFrame(densify(duals, "Use fewer classes."), index=chosen.index, columns=names)
     return pd.concat([chosen, weights], axis=1)
