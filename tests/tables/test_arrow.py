@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import svmstat as sv
-from svmstat.tables.frames import as_frame, column_of, from_arrow
+from svmstat.tables.columns import typed
+from svmstat.tables.frames import as_frame, from_arrow
 
 LONG = 2**53 + 1
 NOON = dt.datetime(2024, 2, 29, 12, tzinfo=dt.UTC)
@@ -59,7 +60,7 @@ def dictionary(codes, values, ordered=False):
 def test_values_arrive_exactly_from_a_table_and_from_a_pandas_arrow_column(kind, values, dtype):
     table = pa.table({"x": pa.array(values, kind)})
     held = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(table["x"])})
-    for column in (from_arrow(table)["x"], column_of(held, "x")):
+    for column in (from_arrow(table)["x"], typed(held["x"])):
         assert (str(column.dtype), cells(column)) == (dtype, values)
     assert from_arrow(table.slice(0, 0)).shape == (0, 1)
 
