@@ -10,10 +10,12 @@ import pytest
 import scipy.linalg  # noqa: F401  (loads every BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import svmstat as sv
 from svmstat import cores, threads
 from svmstat.cli import main
 from svmstat.cores import core_count
 from svmstat.parallel import parallel_map
+from svmstat.workflows import specification
 
 QUOTAS = cores._quotas
 
@@ -108,6 +110,17 @@ def test_blas_has_the_lowest_limit_in_force_and_then_its_own(monkeypatch):
         assert blas_threads() == {3}
     with threadpool_limits(1):
         assert limited() == {1}
+
+
+def test_a_fit_holds_blas_to_a_quota(monkeypatch):
+    monkeypatch.setattr(cores, "_quotas", lambda: [2])
+    seen, fit_model = [], specification.fit_model
+    monkeypatch.setattr(
+        specification, "fit_model", lambda *given: seen.append(blas_threads()) or fit_model(*given)
+    )
+    with threadpool_limits(3):
+        sv.workflow("species ~ .", sv.svm_linear()).fit(sv.load_data("iris"))
+    assert seen == [{2}]
 
 
 def test_the_command_line_passes_a_quota_to_the_libraries(monkeypatch):

@@ -23,6 +23,7 @@ from svmstat.models.fitted import contrast_sides
 from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.wild import ordinary_ranges
+from svmstat.threads import blas_within_limit
 from svmstat.workflows.calibration import check_repeatable, rebind
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -36,6 +37,7 @@ _FEW_ROWS = (
 _ROWS_PER_WEIGHT, _RARE_ROWS = 5, 10
 
 
+@blas_within_limit
 def infer(
     fit: FittedWorkflow,
     data: FrameLike | None = None,

@@ -24,6 +24,7 @@ from svmstat.tables.frames import FrameLike, column_of, has_column, snapshot
 from svmstat.tables.schema import Mode, Schema, natural_mode
 from svmstat.tables.selectors import Selection, as_selectors, select
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR
+from svmstat.threads import blas_within_limit
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,6 +99,7 @@ class Recipe(
             mode = natural_mode(column_of(frame, self.outcome))
         return Schema.of(frame, self.columns, self.roles, mode)
 
+    @blas_within_limit
     def prep(self, training: FrameLike | None = None) -> PreparedRecipe:
         """Learn every step from the training data, which default to those given to `recipe`."""
         if training is None and self.template is None:

@@ -32,6 +32,7 @@ from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.frames import FrameLike, column_of
 from svmstat.tables.levels import Label
 from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.threads import blas_within_limit
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.sigmoid import fences, sigmoid
 from svmstat.workflows.training import Training
@@ -40,6 +41,7 @@ _COMPARED_ROWS = 1000
 _SAME_SCALE, _SAME_OFFSET = 1.5, 0.07  # a factor, and a share of the held-out values' spread
 
 
+@blas_within_limit
 def calibrate(
     fit: FittedWorkflow,
     data: FrameLike | None = None,

@@ -27,7 +27,7 @@ from svmstat.tables.frames import FrameLike, as_frame, has_column, snapshot
 from svmstat.tables.levels import EVENT_ATTRIBUTE, INPUTS_ATTRIBUTE, Label, label_text
 from svmstat.tables.schema import Mode
 from svmstat.tables.table import Table
-from svmstat.threads import slices
+from svmstat.threads import blas_within_limit, slices
 from svmstat.workflows import predictions
 from svmstat.workflows.predictions import PredictionType
 from svmstat.workflows.sharing import without_data
@@ -89,6 +89,7 @@ class FittedWorkflow(Shown):
     def is_linear(self) -> bool:
         return isinstance(self.model.scorer, LinearScorer)
 
+    @blas_within_limit
     def scores(self, data: FrameLike) -> Scores:
         """Predictions as plain arrays, in the outcome's own units."""
         return Scores(**self._in_batches(as_frame(data), Scores._asdict))

@@ -18,6 +18,7 @@ from svmstat.tables.frames import FrameLike, as_frame, column_of, snapshot
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import FEW_WHOLE_NUMBERS, Mode, natural_mode, not_numeric, stray_text
 from svmstat.tables.table import CASE_WEIGHTS
+from svmstat.threads import blas_within_limit
 from svmstat.workflows.coding import MODEL_MATRIX, with_coding
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.training import Training
@@ -92,6 +93,7 @@ class Workflow(Shown):
             _check_spellings(outcome)
         return Training(steps, spec, schema, table)
 
+    @blas_within_limit
     def fit(self, data: FrameLike, *, event: Label | None = None) -> FittedWorkflow:
         """Learn the recipe and fit the model on these rows. `event` overrides the model's event class."""
         frame = snapshot(data)
