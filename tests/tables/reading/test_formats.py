@@ -45,7 +45,7 @@ def test_stored_numbers_numbers_as_text_dates_and_booleans_share_a_sheet(workboo
     rows = [["Study"], ["x", "n", "ok", "day"], [1.234, 1, True, day], [], [" 2,5", 2, False, None]]
     table = sv.read_table(workbook(notes=[["Read me"]], data=[*rows, ["NA", 3, True, day]]))
     expected = {"x": [1.234, 2.5, np.nan], "n": [1, 2, 3], "ok": [True, False, True], "day": [day, None, day]}
-    assert_frame_equal(table, pd.DataFrame(expected))
+    assert_frame_equal(table, pd.DataFrame(expected).astype({"day": "datetime64[us]"}))
 
 
 def test_other_sheets_are_named(workbook):
