@@ -19,6 +19,7 @@ from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
 from svmstat.tables.dates import as_date
 from svmstat.tables.formula import backtick
+from svmstat.tables.frames import column_of
 from svmstat.tables.reading.labels import MOST_LABELS, label_key
 from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import USUAL_MISSING
@@ -112,7 +113,7 @@ def _reading(fit: FittedWorkflow, train: pd.DataFrame) -> str:
     for name, kind in fit.prepared.schema.kinds.items():
         if kind != "nominal" or name not in train:
             continue
-        labels = [label for label in train[name].unique()[:MOST_LABELS] if isinstance(label, str)]
+        labels = [label for label in column_of(train, name).unique()[:MOST_LABELS] if isinstance(label, str)]
         keys = set(map(label_key, labels))
         is_disguised = any(any_number(one) or as_date(one, "dmy") or as_date(one, "mdy") for one in labels)
         if len(keys) < len(labels) or keys & {"true", "false"} or is_disguised:

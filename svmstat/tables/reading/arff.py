@@ -1,7 +1,5 @@
 """Read Weka's ARFF, dense or sparse, with the types that its header declares."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,29 +1,28 @@
 """Pick the columns that were asked for, and make a typed table of them."""
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from svmstat.errors import missing_column, quoted, warn
+from svmstat.errors import SvmstatWarning, collect_warnings, missing_column, quoted, warn
 from svmstat.tables.levels import label_text
 from svmstat.tables.names import NameMatcher, number_repeats
 from svmstat.tables.reading.conversion import Column, Conversion
 from svmstat.tables.reading.numbers import decimal_marks
 from svmstat.tables.reading.options import COPY, ReadOptions
-from svmstat.tables.reading.text import as_text, text_column, tidied
+from svmstat.tables.reading.text import as_text, text_column
 from svmstat.threads import spread
 
 
 class ColumnTyper:
-    """Types the chunks of one file. `marks` are the decimal marks that its start proves."""
+    """Types the chunks of one file."""
 
-    def __init__(self, names: Sequence[str], options: ReadOptions, marks: Collection[str] = ()) -> None:
+    def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
         matcher = NameMatcher(names)
 
         def column_called(name: str) -> str:
@@ -37,31 +36,40 @@ class ColumnTyper:
         self.needed = list(dict.fromkeys([*self.chosen, *self.copied]))
         self.given = {column_called(name): kind for name, kind in (options.col_types or {}).items()}
         self.options, self._rows = options, pd.RangeIndex(0)
-        self.conversion = cache(lambda name: Conversion(name, self.given.get(name), options, marks))
+        self.conversion = cache(lambda name: Conversion(name, self.given.get(name), options))
 
     def table(self, columns: Mapping[str, Column], length: int) -> pd.DataFrame:
         """The next chunk. Its index counts the data rows from 0."""
         rows = self._rows = pd.RangeIndex(self._rows.stop, self._rows.stop + length)
-        work = [(self.conversion(name), columns[name]) for name in self.chosen if name in columns]
-        plain = spread(lambda pair: pair[0].plain(pair[1]), work, length * len(work))
-        table = {one.name: one.typed(cells, plain[at], rows) for at, (one, cells) in enumerate(work)}
+
+        def typed(name: str) -> tuple[Any, list[SvmstatWarning]]:
+            with collect_warnings() as notes:  # which another thread could not give at the caller's line
+                return self.conversion(name).typed(columns[name], rows), notes
+
+        names = [name for name in self.chosen if name in columns]
+        results = dict(zip(names, spread(typed, names, length * len(names)), strict=True))
+        for note in (note for _, notes in results.values() for note in notes):
+            warn(str(note))
+        table = {name: values for name, (values, _) in results.items()}
         table |= {COPY + name: as_text(columns[name]).to_pandas().set_axis(rows) for name in self.copied}
         # Many columns are quicker to work with as one block; a few long ones are not worth the copy.
         return pd.DataFrame(table, rows, copy=len(table) > 50)
 
 
 def typer_of_cells(columns: Mapping[str, list[Any]], options: ReadOptions) -> tuple[ColumnTyper, pa.Table]:
-    """For cells that each state their type, as in a workbook: a typer that knows this, and the cells as text."""
+    """For cells that each state their type, as in a workbook: a typer that knows this, and their table."""
     marks = decimal_marks({one for cells in columns.values() for one in cells[:100] if type(one) is str})
-    typer, decimal = ColumnTyper(list(columns), options, marks), options.decimal or max(marks or ".")
-
-    def written(cell: Any) -> str:
-        return label_text(cell).replace(".", decimal) if type(cell) is float else label_text(cell)
-
+    typer, table = ColumnTyper(list(columns), replace(options, marks=marks)), {}
     for name, cells in columns.items():
-        typer.conversion(name).stored_as_text = set(map(type, cells)) == {str}
-    texts = {name: text_column(written(one) or None for one in cells) for name, cells in columns.items()}
-    return typer, pa.table({name: tidied(text) for name, text in texts.items()})
+        kinds = set(map(type, filled := [cell for cell in cells if cell != ""]))
+        if kinds <= {int, float} and max(map(abs, filled), default=0) < 1e15:
+            kind = pa.float64() if any(cell % 1 for cell in filled) else pa.int64()
+            table[name] = pa.array([None if cell == "" else cell for cell in cells], pa.float64()).cast(kind)
+        else:
+            typer.conversion(name).stored_as_text, mark = kinds == {str}, typer.options.likely_decimal or "."
+            texts = (label_text(one).replace(".", mark if type(one) is float else ".") for one in cells)
+            table[name] = text_column(text or None for text in texts)
+    return typer, pa.table(table)
 
 
 def distinct_names(names: list[str]) -> list[str]:

@@ -1,10 +1,8 @@
 """Decide whether a column of text holds numbers, dates or booleans, and convert it."""
 
-from __future__ import annotations
-
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -17,7 +15,7 @@ from svmstat.tables.dates import as_date
 from svmstat.tables.reading.labels import settle_labels
 from svmstat.tables.reading.numbers import CODE, as_number, plain_numbers, whole_as_integers
 from svmstat.tables.reading.options import ReadOptions
-from svmstat.tables.reading.text import as_text, tidied
+from svmstat.tables.reading.text import as_text, is_number, tidied
 
 Column: TypeAlias = pa.ChunkedArray | pd.Series
 """Text whose type is still to be found, or a column whose file states its type."""
@@ -37,27 +35,21 @@ _SURELY = 0.8
 class Conversion:
     """Converts one column, chunk after chunk. What it decides on the first holds for the rest."""
 
-    stored_as_text = False
-    _convention: tuple[str, ...] = ()
+    def __init__(self, name: str, given: str | None, options: ReadOptions) -> None:
+        self.name, self._given, self._kind, self._options = name, given, given, options
+        self.stored_as_text, self._convention, self._spellings = False, "", dict[str, str]()
 
-    def __init__(self, name: str, given: str | None, options: ReadOptions, marks: Collection[str]) -> None:
-        self.name, self._given, self._kind, self._options, self._marks = name, given, given, options, marks
-        in_doubt = len(marks) > 1 or (options.sep == ";" and not marks)
-        self._decimal = options.decimal or (None if in_doubt else max(marks, default="."))
-        self._spellings: dict[str, str] = {}
-
-    def plain(self, column: Column) -> np.ndarray | None:
-        """The column if it is nothing but numbers. This is the quick route, and safe in a thread."""
-        if isinstance(column, pd.Series) or self.stored_as_text or self._kind not in (None, "number"):
-            return None
-        return plain_numbers(tidied(column, self._options.missing), (*self._convention, self._decimal)[0])
-
-    def typed(self, column: Column, plain: np.ndarray | None, rows: pd.RangeIndex) -> Any:
-        values: Any = plain
+    def typed(self, column: Column, rows: pd.RangeIndex) -> Any:
+        values: Any
         if isinstance(column, pd.Series) and self._given in (None, _TYPE_OF_DTYPE.get(column.dtype.kind)):
             values = column.set_axis(rows)
-        elif plain is None:
-            values = self._converted(tidied(as_text(column), self._options.missing), rows).set_axis(rows)
+        elif not isinstance(column, pd.Series) and is_number(column) and self._given in (None, "number"):
+            values = np.concatenate(column.chunks or [[]])
+        else:
+            text, mark = tidied(as_text(column), self._options.missing), self._options.likely_decimal
+            may_be_plain = self._kind == "number" or not (self._kind or self.stored_as_text)
+            values = plain_numbers(text, self._convention or mark) if may_be_plain else None
+            values = self._converted(text, rows).set_axis(rows) if values is None else values
         self._kind = self._kind or _TYPE_OF_DTYPE.get(values.dtype.kind, "text")
         if self._kind == "number" and (fills := self._options.fill_values):
             return pd.Series(values, rows).mask(lambda numbers: numbers.astype(float).isin(fills))
@@ -72,35 +64,37 @@ class Conversion:
             with suppress(pa.ArrowInvalid):  # most dates are in ISO form, which Arrow reads at once
                 text[:50].cast(moment := pa.timestamp("us", zone))
                 return text.cast(moment).to_pandas()
-        cells, (read, conventions) = text.to_pandas().set_axis(rows), _TYPES[kind]
-        counts = cells.value_counts(sort=False).to_dict()
-        gaps = list(filter(_GAP.fullmatch, counts)) if self._options.usual_na else []
-        counts = {one: counts[one] for one in counts if one not in gaps}
-        readings = {way: {one: read(one, way) for one in counts} for way in self._convention or conventions}
+        codes, distinct = pd.factorize(cells := text.to_pandas())
+        texts, (read, conventions) = distinct.tolist(), _TYPES[kind]
+        counts = dict(zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True))
+        gaps = {one: counts.pop(one) for one in texts if self._options.usual_na and _GAP.fullmatch(one)}
+        conventions = (self._convention,) if self._convention else conventions
+        readings = {way: {one: read(one, way) for one in counts} for way in conventions}
         unread = {way: sum(counts[one] for one in counts if readings[way][one] is None) for way in readings}
         best = {way: readings[way] for way in readings if unread[way] == min(unread.values())}
         if not self._kind and self._stays_text(kind, best[min(best)], min(unread.values()), counts):
             return cells
         values = best[way := self._settled(kind, best)]
         if slips := [one for one, value in values.items() if value is None]:
-            raise self._slip_error(kind, slips, cells.eq(slips[0]).idxmax(), unread[way])
+            raise self._slip_error(kind, slips, rows[cells.eq(slips[0]).argmax()], unread[way])
         if gaps:
             warn(f'Column "{self.name}" has {quoted(gaps)}, read as missing.')
+        found = [*map(values.get, texts), None]  # the code -1, a missing cell, picks the last
         if kind == "date":
             zone = ", UTC" if any(date.tzinfo for date in values.values()) else ""
-            return cells.map(pd.Series(values, dtype=f"datetime64[us{zone}]"))
+            return pd.Series(found, dtype=f"datetime64[us{zone}]").take(codes)
         if kind == "boolean":
-            flags = cells.map(values).astype("boolean")
+            flags = pd.Series(pd.array(found, "boolean")[codes])
             return flags.astype(float if self._kind == "number" else "boolean" if flags.hasnans else bool)
         if units := _units(values):
             warn(f'Column "{self.name}" was read as numbers without their unit, {quoted(units)}.')
-        numbers = cells.map({one: number for one, (number, _) in values.items()}).astype(float)
-        return numbers if way in "".join(values) else pd.Series(whole_as_integers(numbers.to_numpy()))
+        numbers = np.array([one[0] if one else np.nan for one in found])[codes]
+        return pd.Series(numbers if way in "".join(values) else whole_as_integers(numbers))
 
     def _likely_type(self, filled: pa.ChunkedArray) -> str:
         """The type of at least half of a sample. True and false may stand for 1 and 0."""
-        some = filled.take(np.arange(0, len(filled), len(filled) // 300 + 1)).to_pylist()
-        some = [cell for cell in some if not _GAP.fullmatch(cell)]
+        starts = range(0, len(filled), len(filled) // 10 + 20)
+        some = [one for at in starts for one in filled[at : at + 20].to_pylist() if not _GAP.fullmatch(one)]
         for kind, (read, conventions) in _TYPES.items() if self._kind in (None, "number") else ():
             hits = sum(any(read(cell, way) is not None for way in conventions) for cell in some)
             if 2 * hits >= len(some) > 0 and (kind == "boolean" or not self._kind):
@@ -127,21 +121,21 @@ class Conversion:
     def _settled(self, kind: str, readings: dict[str, dict[str, Any]]) -> str:
         """Of the conventions that read the most cells, the one to use. Where they disagree, ask."""
         (way, values), *others = readings.items()
-        argument, usual = ("decimal", self._decimal) if kind == "number" else ("date_order", None)
+        argument = "decimal" if kind == "number" else "date_order"
         given, doubt = getattr(self._options, argument), ""
         if text := next((one for one in values if any(values[one] != rival[one] for _, rival in others)), ""):
-            way = given or usual or ""
-            unproven = kind == "number" and "," in text and not (given or self._marks)
+            way = (self._options.likely_decimal if kind == "number" else given) or ""
+            unproven = kind == "number" and "," in text and not (given or self._options.marks)
             if way not in readings or (unproven and self._options.sep != ","):
                 doubt = "may be thousands or a decimal" if kind == "number" else "may be more than one date"
             elif unproven:
                 warn(f'Column "{self.name}" has "{text}", read as thousands. If not, pass decimal=",".')
-        elif way == "," and "." in self._marks and not given:
+        elif way == "," and "." in self._options.marks and not given:
             text, doubt = max(values, key=lambda one: "," in one), "is odd: other columns use a decimal point"
         if doubt:
             remedies = " or ".join([*(f'{argument}="{one}"' for one in readings), self._as("text")])
             raise FileError(f'In column "{self.name}", {quoted([text])} {doubt}. Pass {remedies}.')
-        self._convention = (way,) if text or not others else ()
+        self._convention = way if text or not others else ""
         return way
 
     def _slip_error(self, kind: str, slips: list[str], row: int, count: int) -> FileError:

@@ -1,14 +1,12 @@
 """Read CSV, TSV and the like: through Arrow while the lines are regular, and from there on line by line."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,22 +15,26 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from svmstat.errors import FileError, quoted
-from svmstat.tables.reading.body import typed_tables
+from svmstat.tables.reading.body import is_filled, typed_tables
 from svmstat.tables.reading.columns import ColumnTyper
 from svmstat.tables.reading.dialect import BLANKS, choose_dialect
 from svmstat.tables.reading.header import find_header
 from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import ReadOptions
-from svmstat.tables.reading.source import SAMPLE_SIZE, open_text
-from svmstat.tables.reading.text import TEXT, has, text_column, tidied
+from svmstat.tables.reading.source import COMPRESSORS, SAMPLE_SIZE, open_text
+from svmstat.tables.reading.text import TEXT, has, is_number, text_column
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     with open_text(path, options.encoding) as file:
         text = _DelimitedText(file, options)
-        names = text.header.names
-        typer = ColumnTyper(list(names.values()), text.options, text.header.decimal_marks)
-        pieces = (pa.table({names[at]: tidied(columns[at]) for at in names}) for columns in text.columns())
+        names, options = text.header.names, replace(text.options, marks=text.header.decimal_marks)
+        typer = ColumnTyper(list(names.values()), options)
+        is_direct = file.encoding.startswith("utf-8") and path.suffix.lower() not in COMPRESSORS
+        # A short file can afford to have each cell checked as text.
+        is_long = path.stat().st_size > SAMPLE_SIZE and not options.chunk_rows
+        blocks = [whole] if is_direct and is_long and (whole := text.at_once(path, typer)) else text.columns()
+        pieces = (pa.table({name: columns[at] for at, name in names.items()}) for columns in blocks)
         yield from typed_tables(pieces, text.header, typer)
 
 
@@ -54,12 +56,25 @@ class _DelimitedText:
         self._start = io.StringIO(sample).readlines()[self.header.first_data_line - first_line :]
         self._first_cells = {line.partition(self.dialect.sep)[0].strip() for line in self._start[:1000]}
 
+    def at_once(self, path: Path, typer: ColumnTyper) -> list[pa.ChunkedArray]:
+        """A regular file in one call, with the numbers parsed in the columns that start plainly."""
+        plain = {at for at in self.header.plain if self.header.names[at] not in typer.given}
+        typing = {"null_values": self.options.missing, "decimal_point": typer.options.likely_decimal or "\1"}
+        columns = self._regular(str(path), plain, self.header.first_data_line - 1, typing)
+        floats = [one for one in columns if is_number(one) and (one.null_count or one.type != pa.int64())]
+        # A huge number may be a code, and a row of NAs would look like an empty one.
+        is_sure = all(abs(pc.sum(one).as_py() or 0) < 2**53 for one in floats) and is_filled(columns).all()
+        return columns if is_sure else []
+
     def columns(self) -> Iterator[list[pa.ChunkedArray]]:
         """The cells by position, a block at a time, with null for an empty one. There is at least one block."""
         rows, line = self.options.rows_at_once(self._width), self.header.first_data_line
         blocks = self._blocks(rows * sum(map(len, self._start)) // max(len(self._start), 1))
         for block in blocks:
-            if (columns := self._regular_columns(content := block.encode())) is None:
+            content = block.encode()
+            if self.dialect.sep == BLANKS and '"' not in block:
+                content = b"\n".join(b" ".join(row.split()) for row in content.split(b"\n"))
+            if not (columns := self._regular(pa.BufferReader(content), set(), 0, {"null_values": [""]})):
                 lines = chain.from_iterable(map(io.StringIO, chain([block], blocks)))
                 records = self.dialect.records(lines, line, self._is_comment, is_whole=True)
                 yield self._checked_columns([])
@@ -79,27 +94,28 @@ class _DelimitedText:
                 block += more
         yield block.rstrip("\n")
 
-    def _regular_columns(self, content: bytes) -> list[pa.ChunkedArray] | None:
-        """The columns, if each line is one whole row and could mean nothing else."""
-        sep, quote, names = self.dialect.sep, self.dialect.quote, self.header.names
-        places = dict.fromkeys(map(str, range(width := max(self._width, max(names) + 1))), TEXT)
-        reading = csv.ReadOptions(column_names=list(places), block_size=max(2**20, 4000 * width))
+    def _regular(self, source: Any, numbers: set[int], skip: int, typing: Any) -> list[pa.ChunkedArray]:
+        """The columns, if each line is one whole row and could mean nothing else. Otherwise none."""
+        (sep, quote), names = self.dialect, self.header.names
+        places = list(map(str, range(max(self._width, max(names) + 1))))
+        reading = csv.ReadOptions(column_names=places, skip_rows=skip, block_size=2**21 + 4000 * len(places))
         parsing = csv.ParseOptions(delimiter=sep, quote_char=quote or False)
         parsing.ignore_empty_lines = len(names) > 1
-        typing = csv.ConvertOptions(column_types=places, null_values=[""], strings_can_be_null=True)
+        texts = {place: TEXT for place in places if int(place) not in numbers}
+        converting = csv.ConvertOptions(column_types=texts, strings_can_be_null=True, **typing)
         try:
-            columns = csv.read_csv(pa.BufferReader(content), reading, parsing, typing).columns
+            cells = csv.read_csv(source, reading, parsing, converting)
         except pa.ArrowInvalid:
-            return None
+            return []
+        columns = [one if is_number(one) else one.cast(TEXT) for one in cells]
         mark = "#" if self.options.comment is None else self.options.comment
-        is_quoted = quote and quote.encode() in content
         is_irregular = (
-            (mark and has(columns[0], mark) and pc.any(pc.starts_with(columns[0], mark)).as_py())
+            (mark and has(columns[0], mark, f"^{mark}"))
             or any(one.null_count < len(one) for at, one in enumerate(columns) if at not in names)
-            or (sep == BLANKS and (b"\t" in content or any(one.null_count for one in columns)))
-            or (is_quoted and any(has(one, "\n") or has(one, " " + quote) for one in columns))
+            or (sep == BLANKS and any(one.null_count or has(one, "\t") for one in columns))
+            or (quote and any(has(one, "\n") or has(one, quote, f"^ +{quote}") for one in columns))
         )
-        return None if is_irregular else columns
+        return [] if is_irregular else columns
 
     def _checked_columns(self, records: list[tuple[int, list[str]]]) -> list[pa.ChunkedArray]:
         names, width = self.header.names, max(self.header.names) + 1

@@ -1,7 +1,5 @@
 """Work out a text file's separator and quoting, and split its lines strictly."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator

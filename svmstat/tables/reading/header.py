@@ -1,7 +1,5 @@
 """Find the column names among the first rows of a sheet or text file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -11,7 +9,7 @@ from unicodedata import normalize
 
 from svmstat.errors import FileError, counted, quoted, warn
 from svmstat.tables.reading.columns import distinct_names
-from svmstat.tables.reading.numbers import KNOWN_UNIT, any_number, decimal_marks
+from svmstat.tables.reading.numbers import KNOWN_UNIT, any_number, are_plain, decimal_marks
 from svmstat.tables.reading.options import ReadOptions
 
 _SAMPLE_CELLS, _MOST_DETAIL_ROWS = 5000, 30
@@ -26,6 +24,7 @@ class Header(NamedTuple):
     row_names: bool
     starts_with_number: bool
     decimal_marks: set[str]
+    plain: list[int]
 
 
 class _Sample:
@@ -36,7 +35,7 @@ class _Sample:
         later = [cells[len(rows) // 2 :] for cells in self._columns]
         self.used = [at for at, cells in enumerate(later) if 2 * cells.count("") < len(cells)]
         self.values = {at: [cell for cell in later[at] if cell not in missing] for at in self.used}
-        self.numeric = [at for at, cells in self.values.items() if _mostly_numbers(cells)]
+        self.numeric = {at: cells for at, cells in self.values.items() if _mostly_numbers(cells)}
         self._texts = [at for at, cells in self.values.items() if cells and at not in self.numeric]
         self._labels = [at for at in self._texts if 5 * len(set(self.values[at])) <= len(self.values[at])]
 
@@ -70,10 +69,10 @@ def find_header(records: Iterable[Record], options: ReadOptions, quoting: bool =
     """Read the layout from the first rows and their line numbers. `quoting` says that names are in quotes."""
     lines, rows = list[int](), list[list[str]]()
     for line, cells in records:
-        if any(cells := [normalize("NFC", cell).strip() for cell in cells]):
+        if any(cells := list(map(str.strip, cells))):
             lines.append(line)
             rows.append(cells)
-        if len(rows) > 2 * _MOST_DETAIL_ROWS and len(rows) * (len(cells) + 5) > _SAMPLE_CELLS:
+        if len(rows) >= max(_SAMPLE_CELLS // (len(cells) + 5), 20):
             break
     if not rows:
         raise FileError(f"The file is empty{' past skip=' if options.skip else ''}. Save or export it again.")
@@ -95,9 +94,10 @@ def find_header(records: Iterable[Record], options: ReadOptions, quoting: bool =
         first += options.units_row or _is_units_row(rows, first, lines[first], sample)
     cells = _written_names(rows[top], sample, options) if has_names else _given_names(rows[first:], options)
     names, row_names = _named(cells, rows[first:], doubt=options.sep == "," and not quoting)
-    marks = decimal_marks({cell for at in sample.numeric[:500] for cell in sample.values[at][:100]})
+    marks = decimal_marks({cell for cells in list(sample.numeric.values())[:500] for cell in cells[:100]})
+    plain = [at for at in sample.numeric if at in names and are_plain(sample.values[at])]
     start = lines[first - 1] + 1 + "".join(rows[first - 1]).count("\n") if has_names else lines[top]
-    return Header(names, start, row_names, min(names) in sample.numeric, marks)
+    return Header(names, start, row_names, min(names) in sample.numeric, marks, plain)
 
 
 def _named(cells: list[str], rows: list[list[str]], *, doubt: bool) -> tuple[dict[int, str], bool]:
@@ -113,7 +113,8 @@ def _named(cells: list[str], rows: list[list[str]], *, doubt: bool) -> tuple[dic
     names = {at: cell or f"x{at + 1}" for at, cell in enumerate(cells) if cell or at in filled}
     if unnamed := [name for at, name in names.items() if not cells[at] and not (distinct and at == 0)]:
         warn(f"The header gives no name to {counted(len(unnamed), 'column')}, now called {quoted(unnamed)}.")
-    return dict(zip(names, distinct_names(list(names.values())), strict=True)), distinct and not cells[0]
+    spelled = distinct_names([normalize("NFC", name) for name in names.values()])
+    return dict(zip(names, spelled, strict=True)), distinct and not cells[0]
 
 
 def _table_top(rows: list[list[str]], lines: list[int], sample: _Sample) -> int:
@@ -146,7 +147,7 @@ def _written_names(cells: list[str], sample: _Sample, options: ReadOptions) -> l
     """numpy.savetxt() puts the names of a table of numbers in a comment. Elsewhere # is part of a name."""
     if options.comment is None and not sample.numeric and cells[0].startswith("# "):
         raise FileError('The header may be a comment. Pass comment="#" if it is, or comment="" if it is not.')
-    is_numpys = options.comment is None and (sample.numeric == sample.used or options.sep == " ")
+    is_numpys = options.comment is None and ([*sample.numeric] == sample.used or options.sep == " ")
     return [cells[0].lstrip("# ") or cells[0], *cells[1:]] if is_numpys else cells
 
 

@@ -1,7 +1,5 @@
 """Read SPSS, Stata and SAS files, whose codes may have labels or stand for missing values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any

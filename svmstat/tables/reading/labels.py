@@ -1,7 +1,5 @@
 """Find labels that differ only in how they were typed, and merge them on request."""
 
-from __future__ import annotations
-
 import unicodedata
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Read LIBSVM's sparse text format into sparse columns."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator

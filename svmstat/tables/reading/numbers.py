@@ -1,7 +1,5 @@
 """Numbers as people write them: decimal commas, grouped thousands and units."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from math import isinf
@@ -53,6 +51,12 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return {"." if by_point else "," for by_point, by_comma in readings if by_point != by_comma}
 
 
+def are_plain(cells: list[str]) -> bool:
+    """Whether a column that starts so is surely of bare numbers. Digits of one length may be codes."""
+    is_even = len(set(map(len, cells))) == 1 and len(cells[0]) > 3 and cells[0].isdigit()
+    return not is_even and bool(re.fullmatch(f"(?:(?!(?:{CODE}) )[-+.,0-9eE]+ )+", " ".join(cells) + " "))
+
+
 def plain_numbers(text: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
     """The column as numbers if Arrow's parser leaves no doubt of any cell. With no mark, they must be whole."""
     if decimal != "." and has(text, "."):
@@ -60,7 +64,7 @@ def plain_numbers(text: pa.ChunkedArray, decimal: str | None) -> np.ndarray | No
     text = pc.replace_substring(text, ",", ".") if decimal == "," else text
     try:
         text[:50].cast(pa.float64())  # Arrow is slow to fail on a whole column of words
-        values = np.require(text.cast(pa.float64()).to_numpy(), requirements="W")
+        values = np.concatenate(text.cast(pa.float64()).chunks or [[]])
     except pa.ArrowInvalid:
         return None
     if np.count_nonzero(np.isfinite(values)) + text.null_count < len(values):

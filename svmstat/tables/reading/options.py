@@ -1,14 +1,12 @@
 """The arguments that settle how a file is read, checked once."""
 
-from __future__ import annotations
-
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from svmstat.errors import ArgumentError, FileError, check_choice, check_number, quoted, suggestion, warn
 from svmstat.tables.dates import DateOrder
+from svmstat.tables.reading.numbers import as_number
 
 Format: TypeAlias = Literal[
     "delimited", "excel", "parquet", "rds", "rda", "json", "jsonl", "libsvm", "arff", "spss", "stata", "sas"
@@ -20,7 +18,6 @@ ColumnChoice: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]
 COPY = "\0"
 USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 _CELLS_AT_ONCE = 2**20
-_PLAIN_NUMBER = r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
 _CHOICES = {"format": get_args(Format), "labels": get_args(LabelRule), "date_order": get_args(DateOrder)}
 _MARKS = {"decimal": (".", ","), "quote": ('"', "'", ""), "comment": ("#", "%", "//", "")}
 
@@ -30,6 +27,7 @@ class ReadOptions:
     """The keyword arguments of `read_table`, which describes them. None leaves the choice to the reader.
 
     Each column named in `copies` also comes as the text that was written, under `COPY` and its name.
+    `marks` are the decimal marks that the start of the file proves.
     """
 
     format: Format | None = None
@@ -52,6 +50,7 @@ class ReadOptions:
     sheet: str | None = None
     copies: Sequence[str] = ()
     chunk_rows: int | None = None
+    marks: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for name, choices in (_CHOICES | _MARKS).items():
@@ -62,9 +61,8 @@ class ReadOptions:
                 check_number(name, getattr(self, name), least=least, most=10**15, whole=True)
                 object.__setattr__(self, name, int(getattr(self, name)))
         for name in ("columns", "na", "header"):
-            if isinstance(value := getattr(self, name), str) or type(value) in (int, float):
-                wanted = "True, False or a list of names" if name == "header" else "a list of strings"
-                raise ArgumentError(f"{name}={value!r} cannot be used. Give {wanted}.")
+            if type(value := getattr(self, name)) in (str, int, float):
+                raise ArgumentError(f"{name}={value!r} cannot be used. Give a list of strings.")
         if not isinstance(self.col_types or {}, Mapping):
             raise ArgumentError(f'col_types={self.col_types!r} is not a dict such as {{"zip": "text"}}.')
         for kind in (self.col_types or {}).values():
@@ -81,7 +79,13 @@ class ReadOptions:
     @property
     def fill_values(self) -> list[float]:
         """The numbers in `na`, which match however a file spells or stores them."""
-        return [float(text) for text in map(str, self.na) if re.fullmatch(_PLAIN_NUMBER, text)]
+        return [number[0] for one in self.na if (number := as_number(str(one), ".")) and not number[1]]
+
+    @property
+    def likely_decimal(self) -> str | None:
+        """The mark to assume where a column's own cells prove none, or None if that would be a guess."""
+        in_doubt = len(self.marks) > 1 or (self.sep == ";" and not self.marks)
+        return self.decimal or (None if in_doubt else max(self.marks or "."))
 
     def rows_at_once(self, width: int) -> int:
         """How many rows of a dense table to hold at a time: few enough for the cache, however wide it is."""

@@ -1,7 +1,5 @@
 """Read a Parquet file, or a folder of them as Spark, Dask and Arrow write it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

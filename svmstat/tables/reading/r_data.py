@@ -1,7 +1,5 @@
 """Read a data frame that R saved. Each column is converted by its class, and an unknown class is refused."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace

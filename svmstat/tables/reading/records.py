@@ -1,7 +1,5 @@
 """Read GeoJSON, a JSON list of records, and JSON Lines."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Open a file that may be compressed, as bytes or as text."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import re

@@ -1,7 +1,5 @@
 """Choose the reader for a file, and give its table whole or in chunks."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Read one sheet of an Excel or OpenDocument workbook."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any

@@ -1,12 +1,15 @@
 """Reading piece by piece gives the whole table, typed one way throughout."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 import svmstat as sv
-from svmstat.tables.reading import options
+from svmstat.errors import collect_warnings
+from svmstat.tables.reading import options, source
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -76,3 +79,34 @@ def test_libsvm_chunks_share_their_columns(saved):
 
 def test_a_file_with_no_rows_gives_one_empty_chunk(saved):
     assert [chunk.shape for chunk in sv.read_chunks(saved("a,b\n"))] == [(0, 2)]
+
+
+ODD_ROWS = [
+    *(
+        "7,2.5,a",
+        "NA,NA,NA",
+        ",,",
+        " , , ",
+        "7,,",
+        "7",
+        "# note",
+        '7,2.5,"x\ny"',
+        ' 7 , 2.5 , "a" ',
+        "1e3,-,a",
+    ),
+    *("7.5,1e300,b", "47E590,2.5,a", "12345678901234567890,2.5,a", "7,inf,a", '"1,234",2.5,a', "7,2.5,a\0"),
+]
+
+
+@pytest.mark.parametrize("odd", ODD_ROWS)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_long_file_is_the_same_at_once_as_checked_cell_by_cell(saved, odd, line_end):
+    """A compressed file never takes the quick route."""
+    rows = [f"{row % 500},{row / 7:.3f},{'ab'[row % 2]}" for row in range(45_000)]
+    content = line_end.join(["n,x,kind", *rows, odd, *rows[:9], ""]).encode()
+    assert len(content) > source.SAMPLE_SIZE
+    with collect_warnings() as at_once:
+        table = sv.read_table(saved(content))
+    with collect_warnings() as by_cell:
+        assert_frame_equal(table, sv.read_table(saved(gzip.compress(content, 1), "t.csv.gz")))
+    assert list(map(str, at_once)) == list(map(str, by_cell))

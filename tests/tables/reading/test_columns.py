@@ -119,9 +119,10 @@ def test_only_the_chosen_columns_are_checked_and_any_spelling_of_a_name_finds_th
 
 
 @pytest.mark.parametrize("code", ["02134", "47E590", "9007199254740993"])
-def test_a_code_far_into_a_column_of_whole_numbers_keeps_its_digits(read, code):
+@pytest.mark.parametrize("rows", [500, 70_000])
+def test_a_code_far_into_a_column_of_codes_keeps_its_digits(read, code, rows):
     with pytest.warns(sv.DataWarning, match="would lose digits"):
-        assert read(file_of(["90210"] * 50_000 + [code], ","))["x"].iloc[-1] == code
+        assert read(file_of(["90210"] * rows + [code], ","))["x"].iloc[-1] == code
 
 
 def test_a_number_too_large_for_a_float_is_not_infinity(read):
