@@ -17,7 +17,7 @@ import svmstat as sv
 from benchmarks.parity_drawn import Case, draw_case
 from benchmarks.parity_real import MOST_KERNEL_ROWS, REAL_CASES, real_case
 from svmstat.errors import collect_warnings
-from svmstat.files import atomic_path
+from svmstat.files import open_output
 from svmstat.progress import progress
 from svmstat.r.environment import shared_session
 
@@ -124,8 +124,8 @@ A case counts in every row that it has the feature of. The gap is the worst one 
 {_markdown(reasons)}
 """
     for name, content in (("parity-matrix.md", text), ("parity-cases.csv", every_case.to_csv(index=False))):
-        with atomic_path(REPORTS / name) as scratch:
-            scratch.write_text(content, encoding="utf-8")
+        with open_output(REPORTS / name, "w") as file:
+            file.write(content)
 
 
 def main() -> int:

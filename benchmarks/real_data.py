@@ -58,7 +58,7 @@ def load(name):
 
 @cache
 def _exported(name):
-    from svmstat.files import atomic_path
+    from svmstat.files import open_output
     from svmstat.r.environment import shared_session
 
     path = CACHE / f"{name}.parquet"
@@ -74,6 +74,6 @@ def _exported(name):
         rows = found["rows"]
         gapped = [column for column in found["whole"] if rows[column].hasnans]
         CACHE.mkdir(exist_ok=True)
-        with atomic_path(path) as scratch:
-            rows.astype(dict.fromkeys(gapped, "Int64")).to_parquet(scratch)
+        with open_output(path) as file:
+            rows.astype(dict.fromkeys(gapped, "Int64")).to_parquet(file)
     return pd.read_parquet(path)

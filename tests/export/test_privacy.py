@@ -15,7 +15,6 @@ from svmstat.preprocessing.recipes import Recipe
 from svmstat.sklearn import RecipeTransformer, WorkflowClassifier
 from svmstat.workflows.sharing import with_whole_recipe
 from tests.export.test_saved_models import assert_r_agrees
-from tests.export.test_sql import check as assert_sql_agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmstat.errors.DataWarning")
 
@@ -281,9 +280,9 @@ def test_pickles_of_recipes_and_of_scikit_learn_wrappers(name):
 
 
 @pytest.mark.parametrize("name", WITHOUT_TEXT)
-def test_sql_and_r_predict_from_what_is_left(r_session, name, path):
+def test_sql_and_r_predict_from_what_is_left(r_session, sqlite, name, path):
     sv.save(fitted(COMBINATIONS[name]), path)
-    assert_sql_agrees(sv.load(path), ROWS, "sqlite")
+    sqlite.check(sv.load(path), ROWS)
     assert_r_agrees(r_session, path, ROWS)
 
 

@@ -71,10 +71,11 @@ def plain_numbers(text: pa.ChunkedArray, decimal: str | None) -> np.ndarray | No
         return None
     if has(text, "."):
         return values
-    if not (has(text, "e") or has(text, "E") or (abs(values) >= 1e15).any()):
+    has_exponent = has(text, "e") or has(text, "E")
+    if not (has_exponent or (abs(values) >= 1e15).any()):
         text = text.filter(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1)))
     has_code = pc.any(pc.match_substring_regex(text, f"^({CODE})$")).as_py()
-    return None if has_code else whole_as_integers(values)
+    return None if has_code else values if has_exponent else whole_as_integers(values)
 
 
 def whole_as_integers(values: np.ndarray) -> np.ndarray:
