@@ -12,10 +12,10 @@ from svmstat.errors import DataError, counted, quoted
 from svmstat.tables.dates import as_date
 from svmstat.tables.formula import backtick
 from svmstat.tables.names import clean_name
-from svmstat.tables.reading.numbers import any_number
+from svmstat.tables.reading.numbers import CODE, any_number
 
 _ID_NAME = re.compile(r"^id_|(^|_)(id|uid|key|no|nr)$|_number$|^(index|row|row_?names?|unnamed_0)$")
-_FEWEST_IDS, _FEW_CATEGORIES = 4, 20
+_FEWEST_IDS, _FEW_VERSIONS, _FEW_CATEGORIES = 4, 5, 20
 
 
 def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> None:
@@ -29,7 +29,7 @@ def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> Non
     labels = list(map(str, column.head(1000).dropna().unique())) if is_unasked_text else []
     if kind in "Mm" or (labels and all(as_date(one, "dmy") or as_date(one, "mdy") for one in labels)):
         raise DataError(f'"{name}" holds dates. {leave_out}, or pass {as_text} to make each a category.')
-    if len(labels) > _FEW_CATEGORIES and all(map(any_number, labels)) and re.search("[.,]", "".join(labels)):
+    if _are_measurements(labels):
         raise DataError(
             f'"{name}" holds numbers as text, such as {quoted(labels[:1])}. Pass {as_number}, or {as_text} '
             "if they are categories."
@@ -40,6 +40,12 @@ def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> Non
             f'{quoted(column.dropna()[:1])}. Leave an id out, as in "... - {backtick(name)}"; for free text '
             f"pass --text {shlex.quote(name)}; for numbers pass {as_number}."
         )
+
+
+def _are_measurements(labels: list[str]) -> bool:
+    """More numbers than would be grades or versions, none of which is written as a code."""
+    few = _FEW_VERSIONS if re.search("[.,]", "".join(labels)) else _FEW_CATEGORIES
+    return len(labels) > few and all(any_number(one) and not re.fullmatch(CODE, one) for one in labels)
 
 
 def _is_id(column: pd.Series) -> bool:

@@ -49,7 +49,8 @@ def test_a_number_that_is_named_or_unlike_an_id_is_a_predictor(svmstat, name, va
     assert json.loads(svmstat(f'fit t.csv "{formula}" --json').out)["predictors"] == ["x", name]
 
 
-def test_measurements_that_a_sheet_stores_as_text_are_a_question(svmstat):
-    ROWS.assign(x=[f"{row % 25}.5" for row in range(60)]).to_excel("t.xlsx", index=False)
+@pytest.mark.parametrize(("count", "ending"), [(8, ".5"), (25, "")])
+def test_measurements_that_a_sheet_stores_as_text_are_a_question(svmstat, count, ending):
+    ROWS.assign(x=[f"{row % count}{ending}" for row in range(60)]).to_excel("t.xlsx", index=False)
     assert "holds numbers as text" in svmstat('fit t.xlsx "y ~ ."', status=1).err
     assert len(json.loads(svmstat('fit t.xlsx "y ~ ." --col-type x=number --json').out)["weights"]) == 2
