@@ -17,7 +17,7 @@ from svmstat.preprocessing.steps.categories import ModelMatrix
 from svmstat.r.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
-from svmstat.tables.dates import as_date
+from svmstat.tables.dates import is_date
 from svmstat.tables.formula import backtick
 from svmstat.tables.frames import column_of
 from svmstat.tables.reading.labels import MOST_LABELS, label_key
@@ -115,7 +115,7 @@ def _reading(fit: FittedWorkflow, train: pd.DataFrame) -> str:
             continue
         labels = [label for label in column_of(train, name).unique()[:MOST_LABELS] if isinstance(label, str)]
         keys = set(map(label_key, labels))
-        is_disguised = any(any_number(one) or as_date(one, "dmy") or as_date(one, "mdy") for one in labels)
+        is_disguised = any(any_number(one) or is_date(one) for one in labels)
         if len(keys) < len(labels) or keys & {"true", "false"} or is_disguised:
             types[name] = "text"
         usual_na &= set(labels).isdisjoint(USUAL_MISSING)

@@ -24,7 +24,11 @@ _DATE = re.compile(rf"(?P<day>{'|'.join(_DAYS)})(?:(?:[T:]|,? +){_CLOCK} ?{_ZONE
 
 # A year in full or a month in words shows its own place, so these hold in every order.
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y")
-_LAYOUTS = {"ymd": ("%y %m %d",), "dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+_LAYOUTS: dict[DateOrder, tuple[str, ...]] = {
+    "ymd": ("%y %m %d",),
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+}
 
 
 def as_date(text: str, order: DateOrder) -> datetime | None:
@@ -41,6 +45,11 @@ def as_date(text: str, order: DateOrder) -> datetime | None:
         moment = datetime.fromisoformat(f"{day.date()}T{hour:02}{match['rest']}{zone}")
         return moment.astimezone(UTC) if zone else moment
     return None
+
+
+def is_date(text: str) -> bool:
+    """Whether the text is a date in any order."""
+    return any(as_date(text, order) for order in _LAYOUTS)
 
 
 @lru_cache(maxsize=2**14)

@@ -62,9 +62,10 @@ def typer_of_cells(columns: Mapping[str, list[Any]], options: ReadOptions) -> tu
     typer, table = ColumnTyper(list(columns), replace(options, marks=marks)), {}
     for name, cells in columns.items():
         kinds = set(map(type, filled := [cell for cell in cells if cell != ""]))
-        if kinds <= {int, float} and max(map(abs, filled), default=0) < 1e15:
+        exact_below = 2**63 if kinds == {int} and len(filled) == len(cells) else 2**53
+        if kinds <= {int, float} and max(map(abs, filled), default=0) < exact_below:
             kind = pa.float64() if any(cell % 1 for cell in filled) else pa.int64()
-            table[name] = pa.array([None if cell == "" else cell for cell in cells], pa.float64()).cast(kind)
+            table[name] = pa.array([None if cell == "" else cell for cell in cells]).cast(kind)
         else:
             typer.conversion(name).stored_as_text, mark = kinds == {str}, typer.options.likely_decimal or "."
             texts = (label_text(one).replace(".", mark if type(one) is float else ".") for one in cells)

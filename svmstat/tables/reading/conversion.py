@@ -28,6 +28,7 @@ _TYPES: dict[str, tuple[Callable[[str, Any], Any], tuple[str, ...]]] = {
 }
 # Among numbers or dates these can only be gaps. Among labels they stay labels.
 _GAP = re.compile(r"(?i)n\.?/?a\.?|na[nt]|null|missing|\\n|<na>|\.|--?|[–—]|#(n/a|div/0!|[a-z]{3,5}[!?])")
+_literal = json.JSONEncoder(ensure_ascii=False).encode
 _SURELY = 0.8
 """From this share of numbers or dates, the other cells are taken for slips and not for labels."""
 
@@ -37,7 +38,7 @@ class Conversion:
 
     def __init__(self, name: str, given: str | None, options: ReadOptions) -> None:
         self.name, self._given, self._kind, self._options = name, given, given, options
-        self.stored_as_text, self._convention, self._spellings = False, "", dict[str, str]()
+        self.stored_as_text, self.convention, self._spellings = False, "", dict[str, str]()
 
     def typed(self, column: Column, rows: pd.RangeIndex) -> Any:
         values: Any
@@ -48,7 +49,7 @@ class Conversion:
         else:
             text, mark = tidied(as_text(column), self._options.missing), self._options.likely_decimal
             may_be_plain = self._kind == "number" or not (self._kind or self.stored_as_text)
-            values = plain_numbers(text, self._convention or mark) if may_be_plain else None
+            values = plain_numbers(text, self.convention or mark) if may_be_plain else None
             values = self._converted(text, rows).set_axis(rows) if values is None else values
         self._kind = self._kind or _TYPE_OF_DTYPE.get(values.dtype.kind, "text")
         if self._kind == "number" and (fills := self._options.fill_values):
@@ -68,7 +69,8 @@ class Conversion:
         texts, (read, conventions) = distinct.tolist(), _TYPES[kind]
         counts = dict(zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True))
         gaps = {one: counts.pop(one) for one in texts if self._options.usual_na and _GAP.fullmatch(one)}
-        conventions = (self._convention,) if self._convention else conventions
+        fixed = self.convention or (self._options.date_order if kind == "date" else None)
+        conventions = (fixed,) if fixed else conventions
         readings = {way: {one: read(one, way) for one in counts} for way in conventions}
         unread = {way: sum(counts[one] for one in counts if readings[way][one] is None) for way in readings}
         best = {way: readings[way] for way in readings if unread[way] == min(unread.values())}
@@ -103,8 +105,8 @@ class Conversion:
 
     def _stays_text(self, kind: str, values: dict[str, Any], words: int, counts: dict[str, int]) -> bool:
         codes, filled = list(filter(re.compile(CODE).fullmatch, values)), sum(counts.values())
-        if kind == "boolean":
-            return words > 0
+        if kind == "boolean" or (kind == "date" and self._options.date_order):
+            return kind == "boolean" and words > 0
         if codes and not any(re.search("[0-9][.,][0-9]", one) for one in values):
             reason = f"as a number, {quoted(codes[:1])} would lose digits"
         elif filled - words < _SURELY * filled:
@@ -121,10 +123,9 @@ class Conversion:
     def _settled(self, kind: str, readings: dict[str, dict[str, Any]]) -> str:
         """Of the conventions that read the most cells, the one to use. Where they disagree, ask."""
         (way, values), *others = readings.items()
-        argument = "decimal" if kind == "number" else "date_order"
-        given, doubt = getattr(self._options, argument), ""
+        argument, given, doubt = "decimal" if kind == "number" else "date_order", self._options.decimal, ""
         if text := next((one for one in values if any(values[one] != rival[one] for _, rival in others)), ""):
-            way = (self._options.likely_decimal if kind == "number" else given) or ""
+            way = self._options.likely_decimal or ""
             unproven = kind == "number" and "," in text and not (given or self._options.marks)
             if way not in readings or (unproven and self._options.sep != ","):
                 doubt = "may be thousands or a decimal" if kind == "number" else "may be more than one date"
@@ -135,7 +136,7 @@ class Conversion:
         if doubt:
             remedies = " or ".join([*(f'{argument}="{one}"' for one in readings), self._as("text")])
             raise FileError(f'In column "{self.name}", {quoted([text])} {doubt}. Pass {remedies}.')
-        self._convention = way if text or not others else ""
+        self.convention = way if text or not others else ""
         return way
 
     def _slip_error(self, kind: str, slips: list[str], row: int, count: int) -> FileError:
@@ -153,7 +154,3 @@ class Conversion:
 
 def _units(numbers: dict[str, Any]) -> list[str]:
     return sorted({number[1] for number in numbers.values() if number} - {""})
-
-
-def _literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from svmstat.errors import FileError, quoted
+from svmstat.errors import FileError, quoted, warn
 from svmstat.tables.reading.body import is_filled, typed_tables
 from svmstat.tables.reading.columns import ColumnTyper
 from svmstat.tables.reading.dialect import BLANKS, choose_dialect
@@ -27,7 +27,7 @@ from svmstat.tables.reading.text import TEXT, has, is_number, text_column
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     with open_text(path, options.encoding) as file:
-        text = _DelimitedText(file, options)
+        text = _DelimitedText(file, options, is_csv=".csv" in path.name.lower())
         names, options = text.header.names, replace(text.options, marks=text.header.decimal_marks)
         typer = ColumnTyper(list(names.values()), options)
         is_direct = file.encoding.startswith("utf-8") and path.suffix.lower() not in COMPRESSORS
@@ -39,7 +39,7 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
 
 
 class _DelimitedText:
-    def __init__(self, file: IO[str], options: ReadOptions) -> None:
+    def __init__(self, file: io.TextIOWrapper, options: ReadOptions, *, is_csv: bool) -> None:
         first_line = 1 + sum(1 for _ in islice(file, options.skip or 0))
         sample = (file.read(SAMPLE_SIZE) + "".join(islice(file, 20))).removeprefix("\ufeff")
         if sample.count("\0") > len(sample) / 10:
@@ -47,13 +47,15 @@ class _DelimitedText:
         if hint := re.match(r'"?sep=([!#-~\t ])"?$', sample, re.M):  # Excel's way to name it
             options, sample = replace(options, sep=options.sep or hint[1]), sample[hint.end() :]
         lines, is_whole = io.StringIO(sample).readlines(), len(sample) < SAMPLE_SIZE
-        self.dialect, self._width = choose_dialect(lines, options, is_whole=is_whole)
+        self.dialect, self._width = choose_dialect(lines, options, is_whole, is_csv)
         self._file, self.options, self._first_cells = file, replace(options, sep=self.dialect.sep), None
         if self.dialect.sep == BLANKS and options.comment != "":  # the mark would count as a column
             lines[:100] = (re.sub(r"^#+[ \t]+(?=\S)", "#", line) for line in lines[:100])
-        records = self.dialect.records(lines, first_line, self._is_comment, is_whole=is_whole)
+        records = self.dialect.records(lines, first_line, self._is_comment, is_whole)
         self.header = find_header(records, self.options, sample.startswith('"'))
         self._start = io.StringIO(sample).readlines()[self.header.first_data_line - first_line :]
+        # An empty line is a missing value in one column, unless lines end in CR CR LF, as csv.writer's may.
+        self._keeps_blanks = len(self.header.names) == 1 and not {"\r", "\r\n"} <= set(file.newlines or ())
         self._first_cells = {line.partition(self.dialect.sep)[0].strip() for line in self._start[:1000]}
 
     def at_once(self, path: Path, typer: ColumnTyper) -> list[pa.ChunkedArray]:
@@ -71,15 +73,15 @@ class _DelimitedText:
         rows, line = self.options.rows_at_once(self._width), self.header.first_data_line
         blocks = self._blocks(rows * sum(map(len, self._start)) // max(len(self._start), 1))
         for block in blocks:
-            content = block.encode()
             if self.dialect.sep == BLANKS and '"' not in block:
-                content = b"\n".join(b" ".join(row.split()) for row in content.split(b"\n"))
+                block = "\n".join(" ".join(row.split()) for row in block.split("\n"))
+            content = pa.scalar(block, TEXT).as_buffer()  # Arrow's threads could free Python's bytes too late
             if not (columns := self._regular(pa.BufferReader(content), set(), 0, {"null_values": [""]})):
                 lines = chain.from_iterable(map(io.StringIO, chain([block], blocks)))
-                records = self.dialect.records(lines, line, self._is_comment, is_whole=True)
-                yield self._checked_columns([])
-                yield from map(self._checked_columns, iter(lambda: list(islice(records, rows)), []))  # noqa: B023
-                return
+                records = self.dialect.records(lines, line, self._is_comment, whole=True)
+                while len(some := list(islice(records, rows))) == rows:
+                    yield self._checked_columns(some)
+                columns = self._checked_columns(some)  # the last, since `blocks` is used up
             yield columns
             line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
 
@@ -100,7 +102,7 @@ class _DelimitedText:
         places = list(map(str, range(max(self._width, max(names) + 1))))
         reading = csv.ReadOptions(column_names=places, skip_rows=skip, block_size=2**21 + 4000 * len(places))
         parsing = csv.ParseOptions(delimiter=sep, quote_char=quote or False)
-        parsing.ignore_empty_lines = len(names) > 1
+        parsing.ignore_empty_lines = not self._keeps_blanks
         texts = {place: TEXT for place in places if int(place) not in numbers}
         converting = csv.ConvertOptions(column_types=texts, strings_can_be_null=True, **typing)
         try:
@@ -119,14 +121,12 @@ class _DelimitedText:
 
     def _checked_columns(self, records: list[tuple[int, list[str]]]) -> list[pa.ChunkedArray]:
         names, width = self.header.names, max(self.header.names) + 1
-        records = [(line, row) for line, row in records if len(names) == 1 or row not in ([], [""])]
+        records = [(line, row) for line, row in records if self._keeps_blanks or row not in ([], [""])]
         for line, row in (record for record in records if not len(record[1]) == width == len(names)):
             extra = [cell for at, cell in enumerate(row) if at not in names and cell.strip()]
             if extra or (self.dialect.sep == BLANKS and 0 < len(row) < width):  # no gap shows which is absent
-                raise FileError(
-                    f"Line {line:,} has {'more' if extra else 'fewer'} cells than the table has columns: see "
-                    f"{quoted(extra or row, 3)}. Correct the line, or give the separator with sep=."
-                )
+                fault = "more cells than there are columns" if extra else "fewer cells, and no NA for a gap"
+                raise FileError(f"Line {line:,} has {fault}: {quoted(extra or row, 3)}. Correct the line.")
             row += [""] * (width - len(row))
         return [text_column([row[at] or None for _, row in records]) for at in range(width)]
 
@@ -136,8 +136,12 @@ class _DelimitedText:
             return bool(mark and line.startswith(mark))
         (cells,) = self.dialect.loose_rows([line])
         fits, spaced, bare = len(cells) == self._width, re.match(r"#+\s", line), cells[0].lstrip("#").strip()
-        if self._first_cells is None or (spaced and not fits):  # the header is still being sought
-            return not fits
+        if self._first_cells is None:  # the header is still being sought
+            return not fits and bool(spaced or len(cells) == 1 or self.dialect.sep == BLANKS)
+        if spaced and not fits and self._width > 1:
+            if not self.header.starts_with_number:
+                warn('Left out lines that start with # as comments. If they are rows, pass comment="".')
+            return True
         was_row = bare in self._first_cells or (self.header.starts_with_number and any_number(bare))
         if spaced or (bare and was_row) or not fits:
             raise FileError(

@@ -7,7 +7,8 @@ from statistics import mode
 from typing import Any, NamedTuple
 
 from svmstat.errors import FileError, quoted
-from svmstat.tables.dates import as_date
+from svmstat.tables.dates import is_date
+from svmstat.tables.reading.header import Record
 from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import ReadOptions
 
@@ -21,16 +22,14 @@ class Dialect(NamedTuple):
     sep: str
     quote: str
 
-    def records(
-        self, lines: Iterable[str], first_line: int, is_comment: Callable[[int, str], bool], *, is_whole: bool
-    ) -> Iterator[tuple[int, list[str]]]:
-        """Each row with the number of its first line. Unless `is_whole`, the lines may stop inside a cell."""
-        padding, start = re.compile(f"{self.quote} +(?={re.escape(self.sep)}|$)"), 0
+    def records(self, lines: Iterable[str], first: int, ignored: Callable, whole: bool) -> Iterator[Record]:
+        """Each row with the number of its first line. Unless `whole`, the lines may stop inside a cell."""
+        padding, start = re.compile(f'(?<!"){self.quote} +(?={re.escape(self.sep)}|$)'), 0
 
         def wanted_lines() -> Iterator[str]:
             nonlocal start
-            for number, line in enumerate(lines, first_line):
-                if start or not is_comment(number, line):
+            for number, line in enumerate(lines, first):
+                if start or not ignored(number, line):
                     start = start or number
                     yield padding.sub(self.quote, line) if f"{self.quote} " in line else line
 
@@ -41,7 +40,7 @@ class Dialect(NamedTuple):
                 yield start, row
                 start = 0
         except csv.Error as error:
-            if is_whole or "end of data" not in str(error):
+            if whole or "end of data" not in str(error):
                 raise FileError(
                     f"Line {start:,} has a quote mark that opens a cell and does not close it, so rows would "
                     'run together. Correct the line, or pass quote="" if quote marks are plain text here.'
@@ -56,39 +55,41 @@ class Dialect(NamedTuple):
         return csv.reader(lines, delimiter=self.sep, skipinitialspace=True, strict=strict, **quoting)
 
 
-def choose_dialect(lines: list[str], options: ReadOptions, *, is_whole: bool) -> tuple[Dialect, int]:
+def choose_dialect(lines: list[str], options: ReadOptions, whole: bool, is_csv: bool) -> tuple[Dialect, int]:
     """The dialect under which the first lines make a table, and the usual number of cells in a row."""
     csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
     lines = [line for line in lines if not line.startswith(options.comment or "#")] or lines
     quote = '"' if options.quote is None else options.quote
-    dialect = Dialect(options.sep or _separator(lines[:200], quote), quote)
+    dialect = Dialect(options.sep or _separator(lines[:200], quote, is_csv), quote)
     if options.quote is None and '"' in "".join(lines) and not re.fullmatch('".*"\n', lines[0]):
         try:
-            list(dialect.records(lines, 1, lambda *_: False, is_whole=is_whole))
+            list(dialect.records(lines, 1, lambda *_: False, whole))
         except FileError:
             literal = Dialect(dialect.sep, "")
             dialect = literal if _shape(literal.loose_rows(lines))[1] == 1 else dialect
     return dialect, _shape(dialect.loose_rows(lines[:200]))[0]
 
 
-def _separator(lines: list[str], quote: str) -> str:
+def _separator(lines: list[str], quote: str, is_csv: bool) -> str:
     shapes = {sep: _shape(Dialect(sep, quote).loose_rows(lines)) for sep in _SEPARATORS}
     marked = max(shapes, key=lambda sep: shapes[sep][1] * (shapes[sep][0] > 1))
-    words = Dialect(BLANKS, quote).loose_rows(lines)
+    words, text = Dialect(BLANKS, quote).loose_rows(lines), "".join(lines)
     (columns, share), (width, regularity) = shapes[marked], _shape(words)
-    if width == 1 or (columns > 1 and marked != "\t"):
-        return marked if columns > 1 else ","
-    usual = [row for row in words if len(row) == width]
-    numeric = [all(map(any_number, cells[-20:][1:])) for cells in zip(*usual, strict=True)]
     if columns > 1:  # tabs may only line up the columns, doubled or mixed with spaces
-        run_together = sum(numeric) > columns and len(words) > 1
-        return BLANKS if regularity > share or (regularity == share and run_together) else marked
-    line = " ".join(usual[-1])
-    if len(words[0]) == 1 and (any_number(line) or as_date(line, "dmy") or as_date(line, "mdy")):
-        return ","  # one name, above cells such as 5 kg
-    if regularity > 0.6 and len(usual) > 1 and (any(numeric) or '" "' in lines[-1]):
+        doubled = regularity == 1 > share and re.search(r"\S *\t *\t\S", text)
+        mixed = regularity > 0.9 and (width > columns or share < 1) and re.search(r"\d  +[-.\d]", text)
+        return BLANKS if marked == "\t" and (doubled or mixed) else marked
+    if width == 1 or regularity < 0.6:
+        return ","
+    last = [row for row in words[1:] or words if len(row) == width][-20:]
+    line, has_header = " ".join(last[-1]), len(words[0]) > 1
+    if not has_header and (any_number(line) or is_date(line)):  # one name, above cells such as 5 kg
+        return ","
+    quotes_words = regularity == 1 and re.search(r'(?m)^"[^"\n]*" \S|^[^"\n]+ "[^"\n]*"( |$)', text)
+    numeric = [sum(map(bool, map(any_number, cells))) / len(last) for cells in zip(*last, strict=True)]
+    if 2 * sum(numeric) > width or quotes_words or (max(numeric) > 0.5 and has_header and not is_csv):
         return BLANKS
-    if regularity == 1 and len(words) > 3:
+    if regularity == 1 and len(words) > 3 and not is_csv:
         raise FileError(f'All lines are like {quoted([line])}. Pass sep=" ", or sep="," for one column.')
     return ","
 

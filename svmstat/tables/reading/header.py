@@ -1,6 +1,7 @@
 """Find the column names among the first rows of a sheet or text file."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from statistics import median, mode
@@ -8,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from unicodedata import normalize
 
 from svmstat.errors import FileError, counted, quoted, warn
+from svmstat.tables.dates import is_date
 from svmstat.tables.reading.columns import distinct_names
 from svmstat.tables.reading.numbers import KNOWN_UNIT, any_number, are_plain, decimal_marks
 from svmstat.tables.reading.options import ReadOptions
@@ -48,6 +50,7 @@ class _Sample:
         cells = {at: cell for at in self.used if (cell := self._columns[at][row]) not in self._missing}
         numbers = {at: number[0] for at in self.numeric if (number := any_number(cells.get(at, "")))}
         recurring = {at for at in self._texts if at in cells and self._columns[at].count(cells[at]) > 1}
+        recurring |= {at for at in self._texts if is_date(cells.get(at, "")) and is_date(self.values[at][0])}
         prose = [at for at in self._texts if not self.numeric and median(map(len, self.values[at])) > 30]
         word_over_prose = any(re.fullmatch(r"\S{1,20}", cells.get(at, "")) for at in prose)
         if word_over_prose or any(at in cells and at not in numbers for at in self.numeric):
@@ -67,17 +70,19 @@ class _Sample:
 
 def find_header(records: Iterable[Record], options: ReadOptions, quoting: bool = False) -> Header:
     """Read the layout from the first rows and their line numbers. `quoting` says that names are in quotes."""
-    lines, rows = list[int](), list[list[str]]()
+    blank, lines, rows = set[int](), list[int](), list[list[str]]()
     for line, cells in records:
         if any(cells := list(map(str.strip, cells))):
             lines.append(line)
             rows.append(cells)
+        else:
+            blank.add(line)
         if len(rows) >= max(_SAMPLE_CELLS // (len(cells) + 5), 20):
             break
     if not rows:
         raise FileError(f"The file is empty{' past skip=' if options.skip else ''}. Save or export it again.")
     sample = _Sample(rows, set(options.missing))
-    top = 0 if options.skip is not None else _table_top(rows, lines, sample)
+    top = 0 if options.skip is not None else _table_top(rows, [n - 1 in blank for n in lines], sample)
     has_names = options.header is True or (options.header is None and sample.verdict(top) != "data")
     if options.header is None and not has_names:
         if top:
@@ -96,19 +101,20 @@ def find_header(records: Iterable[Record], options: ReadOptions, quoting: bool =
     names, row_names = _named(cells, rows[first:], doubt=options.sep == "," and not quoting)
     marks = decimal_marks({cell for cells in list(sample.numeric.values())[:500] for cell in cells[:100]})
     plain = [at for at in sample.numeric if at in names and are_plain(sample.values[at])]
-    start = lines[first - 1] + 1 + "".join(rows[first - 1]).count("\n") if has_names else lines[top]
+    start = min((n for n in (*blank, *lines) if not first or n > lines[first - 1]), default=sys.maxsize)
     return Header(names, start, row_names, min(names) in sample.numeric, marks, plain)
 
 
 def _named(cells: list[str], rows: list[list[str]], *, doubt: bool) -> tuple[dict[int, str], bool]:
     """The names by position, and whether the first column holds the names of the rows.
 
-    R's write.table() has no cell above them. There is `doubt` where a decimal comma would look the same.
+    R's write.table() has no cell above them. There is `doubt` where a stray comma would look the same.
     """
     starts, filled = [row[0] for row in rows], {at for row in rows for at, cell in enumerate(row) if cell}
     distinct = bool(rows) and all(starts) and len(set(starts)) == len(starts)
-    doubt = doubt and _mostly_numbers(starts) and starts != [str(at + 1) for at in range(len(rows))]
-    if distinct and not doubt and all(2 < len(row) == len(cells) + 1 and row[-1] for row in rows):
+    doubt = doubt and starts != [str(at + 1) for at in range(len(rows))]
+    is_one_short = len(cells) > 1 and len(cells) in filled and set(map(len, rows)) == {len(cells) + 1}
+    if distinct and not doubt and is_one_short:
         cells = ["", *cells]
     names = {at: cell or f"x{at + 1}" for at, cell in enumerate(cells) if cell or at in filled}
     if unnamed := [name for at, name in names.items() if not cells[at] and not (distinct and at == 0)]:
@@ -117,14 +123,15 @@ def _named(cells: list[str], rows: list[list[str]], *, doubt: bool) -> tuple[dic
     return dict(zip(names, spelled, strict=True)), distinct and not cells[0]
 
 
-def _table_top(rows: list[list[str]], lines: list[int], sample: _Sample) -> int:
+def _table_top(rows: list[list[str]], after_gap: list[bool], sample: _Sample) -> int:
     """The first row of the table, below any title, export details or comments."""
     half = min(len(sample.used), max(2, len(sample.used) / 2))
-    top = next((at for at, row in enumerate(rows) if sum(map(bool, row)) >= half or sample.is_full(at)), 0)
-    if sample.verdict(top) == "data" and sample.is_full(top):
-        return top
-    for at in range(top + 1, min(_MOST_DETAIL_ROWS, (len(rows) + 1) // 2)):
-        apart = lines[at] > lines[at - 1] + 1 or rows[at - 1][0].startswith("#") or not sample.is_full(top)
+    could_start = (sum(map(bool, row)) >= half or sample.verdict(at) == "data" for at, row in enumerate(rows))
+    top = next((at for at, could in enumerate(could_start) if could or sample.is_full(at)), 0)
+    # One column cannot tell a name from a stray word, so there only a single title may stand above it.
+    reach = min(_MOST_DETAIL_ROWS if len(sample.used) > 1 else 2, (len(rows) + 1) // 2)
+    for at in range(top + 1, 0 if sample.verdict(top) == "data" and sample.is_full(top) else reach):
+        apart = after_gap[at] or rows[at - 1][0].startswith("#") or not sample.is_full(top)
         if apart and sample.is_full(at) and sample.verdict(at) == "names":
             top = at
     return top
@@ -147,8 +154,8 @@ def _written_names(cells: list[str], sample: _Sample, options: ReadOptions) -> l
     """numpy.savetxt() puts the names of a table of numbers in a comment. Elsewhere # is part of a name."""
     if options.comment is None and not sample.numeric and cells[0].startswith("# "):
         raise FileError('The header may be a comment. Pass comment="#" if it is, or comment="" if it is not.')
-    is_numpys = options.comment is None and ([*sample.numeric] == sample.used or options.sep == " ")
-    return [cells[0].lstrip("# ") or cells[0], *cells[1:]] if is_numpys else cells
+    is_bare = options.sep == " " or ([*sample.numeric] == sample.used and re.fullmatch(r"# \S+", cells[0]))
+    return [cells[0].lstrip("# ") or cells[0], *cells[1:]] if is_bare and options.comment is None else cells
 
 
 def _given_names(rows: list[list[str]], options: ReadOptions) -> list[str]:

@@ -33,10 +33,9 @@ def looks_like_libsvm(sample: bytes) -> bool:
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Tables of ``label`` and ``x1``, ``x2``..., where each number is the feature's index in the file."""
-    chunk_rows = options.chunk_rows
-    blocks = list(_blocks(path, None)) if chunk_rows is None else None
+    blocks = None if options.chunk_rows else list(_blocks(path, None))
     first, width = 1, 1
-    for matrix, _ in blocks or _blocks(path, chunk_rows):
+    for matrix, _ in blocks or _blocks(path, options.chunk_rows):
         first, width = min(first, matrix.indices.min(initial=1)), max(width, matrix.shape[1])
     # A feature that is zero on every line is written on none, so any that is asked for exists.
     asked = [*(() if callable(options.columns) else options.columns or ()), *(options.col_types or ())]
@@ -46,7 +45,7 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
         raise LimitError(f"Feature {width - 1:,} is past the limit of {MOST_FEATURES:,}. Renumber them.")
     names = [f"x{index}" for index in range(first, width)]
     typer, count = ColumnTyper(["label", *names], options), 0
-    for matrix, labels in blocks or _blocks(path, chunk_rows):
+    for matrix, labels in blocks or _blocks(path, options.chunk_rows):
         matrix.resize(len(labels), width)
         rows = pd.RangeIndex(count, count := count + len(labels))
         features = pd.DataFrame.sparse.from_spmatrix(matrix[:, first:], index=rows, columns=names)

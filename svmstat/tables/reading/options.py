@@ -73,7 +73,6 @@ class ReadOptions:
 
     @property
     def missing(self) -> list[str]:
-        """The cell contents that stand for a missing value."""
         return ["", *(USUAL_MISSING if self.usual_na else ()), *map(str, self.na)]
 
     @property

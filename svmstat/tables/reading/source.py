@@ -11,7 +11,6 @@ from svmstat.errors import ArgumentError, FileError, warn
 
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 SAMPLE_SIZE = 2**19
-
 _SAVED_ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp932", "cp949", "gb18030", "big5", "cp874"),
     *(f"cp{page}" for page in range(1250, 1259)),
@@ -19,8 +18,7 @@ _SAVED_ENCODINGS = (
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    compressor = COMPRESSORS.get(path.suffix.lower())
-    return import_module(compressor).open(path, "rb") if compressor else path.open("rb")
+    return import_module(COMPRESSORS.get(path.suffix.lower(), "io")).open(path, "rb")
 
 
 def first_bytes(path: Path) -> bytes:

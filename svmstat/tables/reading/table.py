@@ -126,12 +126,9 @@ def read_chunks(
         are floats. A later value that does not fit its column is an error that names it.
     """
     for table in _read(path, checked := ReadOptions(chunk_rows=chunk_rows, **options)):
-        widened = {
-            name: "boolean" if dtype.kind == "b" else "float64"
-            for name, dtype in table.dtypes.items()
-            if dtype.kind == "b" or (dtype.kind in "iu" and not (table[name].abs() > 2**53).any())
-        }
-        table = table.astype(widened) if widened else table
+        kinds = {name: dtype.kind for name, dtype in table.dtypes.items() if dtype.kind in "iub"}
+        if short := [name for name in kinds if kinds[name] == "b" or not (table[name].abs() > 2**53).any()]:
+            table = table.astype({name: "boolean" if kinds[name] == "b" else "float64" for name in short})
         for start in range(0, max(len(table), 1), size := checked.chunk_rows or 1):
             yield table.iloc[start : start + size]
 

@@ -1,6 +1,7 @@
 """Read one sheet of an Excel or OpenDocument workbook."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from svmstat.tables.reading.options import ReadOptions
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    rows, skip = _rows_of_sheet(path, options), options.skip or 0
+    rows, skip, options = _rows_of_sheet(path, options), options.skip or 0, replace(options, comment="")
     header = find_header(enumerate((list(map(label_text, row)) for row in rows[skip:]), skip + 1), options)
     rows = rows[header.first_data_line - 1 :]
     for at, cells in enumerate(zip(*rows, strict=True)):

@@ -102,3 +102,8 @@ def test_levels_that_could_swap_are_not_matched_by_guess(saved):
     assert (
         fit.predict(sv.read_table(path, col_types={"day": "text"}))["pred_class"].tolist() == list("ab") * 4
     )
+
+
+def test_a_date_against_the_order_given_is_an_error(read):
+    with pytest.raises(sv.FileError, match='row 1 has "13/02/2024"'):
+        read(file_of(["13/02/2024", "14/04/2024"]), date_order="mdy")

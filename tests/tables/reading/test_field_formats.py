@@ -185,3 +185,25 @@ def test_a_delta_table_is_not_taken_for_its_files(tmp_path):
     (tmp_path / "_delta_log").mkdir()
     with pytest.raises(sv.FileError, match="plain Parquet"):
         sv.read_table(tmp_path)
+
+
+def test_each_arff_date_has_its_declared_order_and_tabs_may_separate_declarations(saved):
+    declared = "".join(
+        f"@attribute\t{one}\tdate '{one[1:]}'\n" for one in ("add/MM/yy", "bMM/dd/yy", "cyy/MM/dd")
+    )
+    path = saved(
+        f"@relation\tr\n{declared}@attribute y{{p,q}}\n@data\n01/02/03,01/02/03,01/02/03,q\n", "t.arff"
+    )
+    assert sv.read_table(path).iloc[0].tolist() == [
+        datetime(2003, 2, 1),
+        datetime(2003, 1, 2),
+        datetime(2001, 2, 3),
+        "q",
+    ]
+
+
+def test_long_json_integers_are_exact(saved):
+    assert sv.read_table(saved(f'[{{"a": {2**60 + 1}}}, {{"a": 5}}]', "t.json"))["a"].tolist() == [
+        2**60 + 1,
+        5,
+    ]

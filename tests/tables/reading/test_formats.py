@@ -200,3 +200,8 @@ def test_a_cell_merged_downwards_is_on_each_row_and_a_merged_title_is_a_title(wo
     book.save(path)
     expected = {"site": list("aabb"), "dose": [5, 5, 6, np.nan], "x": [1.5, 2.5, 3.5, 4.5]}
     assert_frame_equal(sv.read_table(path), pd.DataFrame(expected))
+
+
+def test_a_wrapped_or_hashed_header_cell_costs_no_row(workbook):
+    path = workbook(data=[["# tag", "Height\n(cm)"], ["a", 5], ["b", 6], ["c", 7]])
+    assert sv.read_table(path).to_dict("list") == {"# tag": ["a", "b", "c"], "Height\n(cm)": [5, 6, 7]}

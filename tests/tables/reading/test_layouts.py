@@ -18,7 +18,10 @@ NUMBERS = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 3)), columns=["
 def test_numpys_commented_header_names_its_own_columns(tmp_path, delimiter, above, comments):
     header = above + delimiter.join(NUMBERS)
     np.savetxt(tmp_path / "t.txt", NUMBERS, delimiter=delimiter, header=header, comments=comments)
-    assert_frame_equal(sv.read_table(tmp_path / "t.txt"), NUMBERS, check_exact=True)
+    first = "#w" if comments == "#" and delimiter != " " else "w"  # as a name such as #items would look
+    assert_frame_equal(
+        sv.read_table(tmp_path / "t.txt"), NUMBERS.rename(columns={"w": first}), check_exact=True
+    )
 
 
 def test_a_commented_header_over_numbers_and_words(read):
@@ -28,7 +31,9 @@ def test_a_commented_header_over_numbers_and_words(read):
 @pytest.mark.parametrize("rows", [3, 70_000])
 def test_comments_among_and_below_the_rows_are_left_out(read, rows):
     content = "kind,x,y\n" + "a,1.5,2\n" * rows + '# the "new, sensor\nb,3.5,4\n#\n# end\n'
-    assert read(content)["kind"].tolist() == ["a"] * rows + ["b"]
+    with pytest.warns(sv.DataWarning, match='comment=""'):  # among texts, they could be short rows
+        assert read(content)["kind"].tolist() == ["a"] * rows + ["b"]
+    assert len(read(content.replace("a,", "1,").replace("b,", "2,"))) == rows + 1
 
 
 @pytest.mark.parametrize(
@@ -110,8 +115,8 @@ def test_times_of_day_are_not_libsvm_features(saved):
 
 
 @pytest.mark.parametrize("second", ["200", "kg", "b"])
-def test_two_names_make_two_columns_of_what_could_be_one_number(read, second):
-    assert read(f"x y\n1 {second}\n2 {second}\n").shape == (2, 2)
+def test_two_names_make_two_columns_of_what_could_be_one_number(saved, second):
+    assert sv.read_table(saved(f"x y\n1 {second}\n2 {second}\n", "t.txt")).shape == (2, 2)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +134,7 @@ def test_what_r_writes_with_row_names(r_session, tmp_path, sep, quote, rows):
     expected = r_session.evaluate(
         f"write.table({rows}, path, sep = sep, quote = {quote}); {rows}[1:4]", path=str(path), sep=sep
     )
-    if (sep, quote, rows[-6:]) == (",", "FALSE", "02), ]"):  # a decimal comma would look the same
+    if (sep, quote) == (",", "FALSE") and rows != "iris[1:9, ]":  # a stray comma would look the same
         with pytest.raises(sv.FileError, match="Line 2 has more cells"):
             sv.read_table(path)
         return
@@ -186,3 +191,51 @@ def test_an_empty_line_in_a_file_of_one_column_is_a_missing_value(read, gap):
 def test_empty_rows_can_be_kept(read, title):
     table = read(f"a,b\n,\n1,2\n{title}\n , \n3,4\n,\n\n", skip_empty_rows=False)
     assert table["a"].fillna(0).tolist() == [0, 1, 0, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ('"a\n",b\n1,2\n3,4\n', {"a": [1, 3], "b": [2, 4]}),
+        ('#,"w\nkg"\n1,5\n2,6\n', {"#": [1, 2], "w\nkg": [5, 6]}),
+        ("# of rooms,#items\n1,5\n2,6\n", {"# of rooms": [1, 2], "#items": [5, 6]}),
+        ("#,who,\na1,Al\na2,Bo\na3,Cy\n", {"#": ["a1", "a2", "a3"], "who": ["Al", "Bo", "Cy"]}),
+        ("city\tin\tn\nRome\tIT\t1\nNew York\tNY\nOslo\tNO\t2\n", {"city": ["Rome", "New York", "Oslo"]}),
+        ("Customer list\nwho\tn\nAl\t1\nBo\t2\nCy\t3\n", {"who": ["Al", "Bo", "Cy"], "n": [1, 2, 3]}),
+        ("net pay\tall pay\n5 000\t6 100\n6 000\t7 200\n", {"net pay": [5000, 6000]}),
+        ("dose group\nGroup 1\nGroup 2\nGroup 3\n", {"dose group": ["Group 1", "Group 2", "Group 3"]}),
+        ("group\nGroup 1\nGroup 2\nGroup 3\n", {"group": ["Group 1", "Group 2", "Group 3"]}),
+        ("a\r\r\n1\r\r\n2\r\r\n3\r\r\n", {"a": [1, 2, 3]}),
+        ('t,n\n"say ""hi"" , ok",1\n"two\nlines",2\n', {"t": ['say "hi" , ok', "two\nlines"]}),
+        ('y age\nred 9\n"dark blue" 4\n', {"y": ["red", "dark blue"]}),
+        ('"a","b"\n"p",1,\n"q",3,4\n', {"a": [1, 3]}),
+    ],
+)
+def test_a_file_that_resembles_another_layout_keeps_its_own(read, content, columns):
+    assert read(content)[list(columns)].to_dict("list") == columns
+
+
+@pytest.mark.parametrize(
+    "content", ["item,price\napple,1,50\npear,2,25\n", "who,age\nLee, Al,30\nDoe, Jo,40\n"]
+)
+def test_a_stray_comma_on_every_row_does_not_make_row_names(read, content):
+    with pytest.raises(sv.FileError, match="Line 2 has more cells"):
+        read(content)
+
+
+@pytest.mark.parametrize("above", ['"two\nlines"', "one line\n"])
+def test_a_short_text_among_long_ones_is_not_their_header(read, above):
+    table = read(
+        f"note\n{above}\nok\n" + "".join(f"{'words ' * row}and more of them in a row\n" for row in range(9))
+    )
+    assert (list(table), table["note"].count()) == (["note"], 11)
+
+
+@pytest.mark.parametrize("first", ["1,,", ",,3", ",,"])
+def test_a_first_row_with_gaps_is_a_row_when_there_is_no_header(read, first):
+    assert len(read(f"{first}\n2,3,1\n4,5,1\n6,7,1\n", header=False, skip_empty_rows=False)) == 4
+
+
+def test_a_date_in_the_first_line_shows_that_there_is_no_header(read):
+    with pytest.warns(sv.DataWarning, match="looks like data"):
+        assert len(read("2024-01-01,a\n2024-01-02,b\n2024-01-03,c\n")) == 3
