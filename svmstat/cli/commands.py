@@ -201,9 +201,8 @@ def _exit_when_told_to_stop() -> Iterator[None]:
             signal.signal(number, handler)
 
     def stop(number: int, frame: object) -> None:
-        handle_with(
-            lambda *_: None
-        )  # a closing terminal sends two, and the second would cut the clean-up short
+        # A closing terminal sends two, and the second would cut the clean-up short.
+        handle_with(lambda *_: None)
         sys.exit(128 + number)
 
     handle_with(stop)

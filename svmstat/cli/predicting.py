@@ -17,10 +17,10 @@ from svmstat.errors import ArgumentError, collect_warnings, counted, quoted, war
 from svmstat.files import open_output
 from svmstat.progress import progress
 from svmstat.tables.levels import plain
+from svmstat.tables.reading.numbers import SPELLINGS
 from svmstat.workflows.fitted import FittedWorkflow
 
 _FORMULA_START = r"\s*[-+=@＝＋－＠][\s\S]"
-_NUMBER = r"[-+]?(?:[0-9][0-9,' ]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".rds", ".rda", ".gz", ".zip")
 _MOST_WARNINGS = 10
 
@@ -98,9 +98,9 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
 def _inert(column: pd.Series) -> pd.Series:
     text = column.astype("string[pyarrow]")
     runs = text.str.match(_FORMULA_START, na=False)
-    return (
-        text.mask(runs & ~text.str.fullmatch(f"(?:{_NUMBER})", na=False), "'" + text) if runs.any() else text
-    )
+    if not runs.any():
+        return text
+    return text.mask(runs & ~text.str.fullmatch(SPELLINGS["."], na=False), "'" + text)
 
 
 def _write_json(chunks: Iterator[pd.DataFrame], stream: IO[str]) -> None:

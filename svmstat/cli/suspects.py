@@ -9,6 +9,7 @@ import pandas as pd
 
 from svmstat.cli.options import type_option
 from svmstat.errors import DataError, counted, quoted
+from svmstat.tables.columns import holds_times
 from svmstat.tables.dates import is_date
 from svmstat.tables.formula import backtick
 from svmstat.tables.names import clean_name
@@ -27,7 +28,7 @@ def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> Non
         raise DataError(f'"{name}" looks like an id. {leave_out}, or pass {as_number} if it is a predictor.')
     is_unasked_text = kind == "O" and not (is_typed or isinstance(column.dtype, pd.CategoricalDtype))
     labels = list(map(str, column.head(1000).dropna().unique())) if is_unasked_text else []
-    if kind in "Mm" or (labels and all(map(is_date, labels))):
+    if holds_times(column) or (labels and all(map(is_date, labels))):
         raise DataError(f'"{name}" holds dates. {leave_out}, or pass {as_text} to make each a category.')
     if _are_measurements(labels):
         raise DataError(

@@ -104,9 +104,11 @@ class Conversion:
         return self._kind or ("text" if len(filled) else "number")
 
     def _stays_text(self, kind: str, values: dict[str, Any], words: int, counts: dict[str, int]) -> bool:
+        if kind == "boolean":
+            return words > 0
+        if kind == "date" and self._options.date_order:  # a date against the order given is a slip
+            return False
         codes, filled = list(filter(re.compile(CODE).fullmatch, values)), sum(counts.values())
-        if kind == "boolean" or (kind == "date" and self._options.date_order):
-            return kind == "boolean" and words > 0
         if codes and not any(re.search("[0-9][.,][0-9]", one) for one in values):
             reason = f"as a number, {quoted(codes[:1])} would lose digits"
         elif filled - words < _SURELY * filled:
@@ -125,7 +127,7 @@ class Conversion:
         (way, values), *others = readings.items()
         argument, given, doubt = "decimal" if kind == "number" else "date_order", self._options.decimal, ""
         if text := next((one for one in values if any(values[one] != rival[one] for _, rival in others)), ""):
-            way = self._options.likely_decimal or ""
+            way = (self._options.likely_decimal or "") if kind == "number" else ""
             unproven = kind == "number" and "," in text and not (given or self._options.marks)
             if way not in readings or (unproven and self._options.sep != ","):
                 doubt = "may be thousands or a decimal" if kind == "number" else "may be more than one date"

@@ -49,11 +49,12 @@ class _DelimitedText:
         lines, is_whole = io.StringIO(sample).readlines(), len(sample) < SAMPLE_SIZE
         self.dialect, self._width = choose_dialect(lines, options, is_whole, is_csv)
         self._file, self.options, self._first_cells = file, replace(options, sep=self.dialect.sep), None
+        heading = lines
         if self.dialect.sep == BLANKS and options.comment != "":  # the mark would count as a column
-            lines[:100] = (re.sub(r"^#+[ \t]+(?=\S)", "#", line) for line in lines[:100])
-        records = self.dialect.records(lines, first_line, self._is_comment, is_whole)
+            heading = [re.sub(r"^#+[ \t]+(?=\S)", "#", line) for line in lines[:100]] + lines[100:]
+        records = self.dialect.records(heading, first_line, self._is_comment, is_whole)
         self.header = find_header(records, self.options, sample.startswith('"'))
-        self._start = io.StringIO(sample).readlines()[self.header.first_data_line - first_line :]
+        self._start = lines[self.header.first_data_line - first_line :]
         # An empty line is a missing value in one column, unless lines end in CR CR LF, as csv.writer's may.
         self._keeps_blanks = len(self.header.names) == 1 and not {"\r", "\r\n"} <= set(file.newlines or ())
         self._first_cells = {line.partition(self.dialect.sep)[0].strip() for line in self._start[:1000]}

@@ -19,22 +19,23 @@ _PLAIN_CHARACTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | st
 )
 
 
-def _spelling(decimal: str, grouping: str) -> re.Pattern[str]:
+def _spelling(decimal: str, grouping: str) -> str:
     groups = "|".join(f"[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+" for mark in grouping)
     indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if "," in grouping else ""
     digits = f"(?:(?:[0-9]+|{groups}{indian})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    unit = f" ?{KNOWN_UNIT}| [A-Za-zµμ][A-Za-z/²³]{{0,11}}"
-    return re.compile(f"(?:(-?)([$€£¥₹]) ?)?([-+]?(?:{digits}|[Ii]nf(?:inity)?|INF))({unit})?")
+    return f"(?:[-+]?(?:{digits}|[Ii]nf(?:inity)?|INF))"
 
 
-_SPELLINGS = {".": _spelling(".", ", '"), ",": _spelling(",", ". '")}
+SPELLINGS = {".": _spelling(".", ", '"), ",": _spelling(",", ". '")}
+_UNIT = f" ?{KNOWN_UNIT}| [A-Za-zµμ][A-Za-z/²³]{{0,11}}"
+_WITH_UNIT = {mark: re.compile(f"(?:(-?)([$€£¥₹]) ?)?({bare})({_UNIT})?") for mark, bare in SPELLINGS.items()}
 _BARE = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
 
 def as_number(text: str, decimal: str) -> tuple[float, str] | None:
     """The value and the unit, if the text is a number under this decimal mark."""
     plain = text if text.isascii() else text.translate(_PLAIN_CHARACTERS)
-    if not (match := _SPELLINGS[decimal].fullmatch(plain)):
+    if not (match := _WITH_UNIT[decimal].fullmatch(plain)):
         return None
     sign, currency, digits, unit = match.groups("")
     value = float(digits.translate(_BARE[decimal])) * (-1 if sign else 1)
