@@ -5,11 +5,15 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Option
 
 from svmstat.errors import ArgumentError
+
+_Format = Literal[
+    "delimited", "excel", "parquet", "rds", "rda", "json", "jsonl", "libsvm", "arff", "spss", "stata", "sas"
+]
 
 
 @dataclass(frozen=True)
@@ -63,11 +67,7 @@ class SplitOptions:
 @dataclass(frozen=True)
 class FileOptions:
     format: Annotated[
-        str | None,
-        Option(
-            metavar="KIND",
-            help="delimited, excel, parquet, rds, rda, json, jsonl, libsvm, arff, spss, stata or sas.",
-        ),
+        _Format | None, Option(metavar="KIND", help=f"One of {', '.join(get_args(_Format))}.")
     ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet, or data frame of an .rda file.")] = (
         None

@@ -157,3 +157,12 @@ def test_a_model_with_dates_as_categories_scores_its_file_and_keeps_dates_as_wri
     Path("t.csv").write_text("day,y\n" + "01/02/2024,a\n02/01/2024,b\n" * 3)
     svmstat('fit t.csv "y ~ ." --col-type day=text --save m.json')
     assert svmstat("predict m.json t.csv --keep day").out.split()[1:3] == ["01/02/2024,a", "02/01/2024,b"]
+
+
+def test_only_a_real_number_may_start_with_a_bare_sign(svmstat, model):
+    Path("new.csv").write_text("id;x\n-1,200.5;1\n-1,2,3;1\n")
+    assert svmstat("predict m.json new.csv --keep id").out.split()[1:] == ['"-1,200.5",low', '"\'-1,2,3",low']
+
+
+def test_a_mistyped_format_is_a_usage_error(svmstat, model):
+    assert "arff" in svmstat("predict m.json train.csv --format arf", status=2).err

@@ -27,7 +27,8 @@ _TYPES: dict[str, tuple[Callable[[str, Any], Any], tuple[str, ...]]] = {
     "date": (as_date, ("ymd", "dmy", "mdy")),
 }
 # Among numbers or dates these can only be gaps. Among labels they stay labels.
-_GAP = re.compile(r"(?i)n\.?/?a\.?|na[nt]|null|missing|\\n|<na>|\.|--?|[–—]|#(n/a|div/0!|[a-z]{3,5}[!?])")
+_SHEET_ERRORS = r"#(n/a|name\?|(div/0|value|ref|num|null)!)"
+_GAP = re.compile(rf"(?i)na|n/a|n\.a\.|na[nt]|null|missing|\\n|<na>|\.|--?|[–—]|{_SHEET_ERRORS}")
 _literal = json.JSONEncoder(ensure_ascii=False).encode
 _SURELY = 0.8
 """From this share of numbers or dates, the other cells are taken for slips and not for labels."""

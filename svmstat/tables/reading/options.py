@@ -18,7 +18,6 @@ ColumnChoice: TypeAlias = Sequence[str] | Callable[[list[str]], Sequence[str]]
 COPY = "\0"
 USUAL_MISSING = ("NA", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 _CELLS_AT_ONCE = 2**20
-_CHOICES = {"format": get_args(Format), "labels": get_args(LabelRule), "date_order": get_args(DateOrder)}
 _MARKS = {"decimal": (".", ","), "quote": ('"', "'", ""), "comment": ("#", "%", "//", "")}
 
 
@@ -53,12 +52,13 @@ class ReadOptions:
     marks: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        for name, choices in (_CHOICES | _MARKS).items():
+        check_choice("labels", self.labels, get_args(LabelRule))
+        for name, choices in dict(_MARKS, format=get_args(Format), date_order=get_args(DateOrder)).items():
             if getattr(self, name) is not None:
                 check_choice(name, getattr(self, name), choices)
-        for name, least in (("skip", 0), ("skip_footer", 0), ("chunk_rows", 1)):
+        for name in ("skip", "skip_footer"):
             if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), least=least, most=10**15, whole=True)
+                check_number(name, getattr(self, name), least=0, most=10**9, whole=True)
                 object.__setattr__(self, name, int(getattr(self, name)))
         for name in ("columns", "na", "header"):
             if type(value := getattr(self, name)) in (str, int, float):

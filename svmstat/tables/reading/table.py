@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from svmstat.errors import ArgumentError, FileError, SvmstatError, suggestion
+from svmstat.errors import ArgumentError, FileError, SvmstatError, check_number, suggestion
 from svmstat.tables.dates import DateOrder
 from svmstat.tables.reading.libsvm import looks_like_libsvm
 from svmstat.tables.reading.options import ColumnChoice, ColumnType, Format, LabelRule, ReadOptions
@@ -125,11 +125,12 @@ def read_chunks(
         At least one. All have the same dtypes, so booleans can be missing and numbers, other than long ids,
         are floats. A later value that does not fit its column is an error that names it.
     """
-    for table in _read(path, checked := ReadOptions(chunk_rows=chunk_rows, **options)):
+    check_number("chunk_rows", chunk_rows, least=1, whole=True)
+    for table in _read(path, ReadOptions(chunk_rows=(size := int(chunk_rows)), **options)):
         kinds = {name: dtype.kind for name, dtype in table.dtypes.items() if dtype.kind in "iub"}
         if short := [name for name in kinds if kinds[name] == "b" or not (table[name].abs() > 2**53).any()]:
             table = table.astype({name: "boolean" if kinds[name] == "b" else "float64" for name in short})
-        for start in range(0, max(len(table), 1), size := checked.chunk_rows or 1):
+        for start in range(0, max(len(table), 1), size):
             yield table.iloc[start : start + size]
 
 

@@ -110,3 +110,9 @@ def test_a_long_file_is_the_same_at_once_as_checked_cell_by_cell(saved, odd, lin
     with collect_warnings() as by_cell:
         assert_frame_equal(table, sv.read_table(saved(gzip.compress(content, 1), "t.csv.gz")))
     assert list(map(str, at_once)) == list(map(str, by_cell))
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 0])
+def test_a_chunk_needs_a_size(saved, chunk_rows):
+    with pytest.raises(sv.ArgumentError, match="chunk_rows"):
+        next(sv.read_chunks(saved("a,b\n1,2\n"), chunk_rows=chunk_rows))

@@ -128,3 +128,8 @@ def test_a_code_far_into_a_column_of_codes_keeps_its_digits(read, code, rows):
 def test_a_number_too_large_for_a_float_is_not_infinity(read):
     with pytest.raises(sv.FileError, match=r'row 10 has "1\.5e999"'):
         read(file_of(["1.5"] * 9 + ["1.5e999"]))
+
+
+def test_a_word_that_resembles_a_spreadsheet_error_is_no_gap(read):
+    with pytest.raises(sv.FileError, match='row 10 has "#help!"'):
+        read(file_of(["1.5"] * 9 + ["#help!"]))

@@ -235,6 +235,8 @@ def test_an_empty_file_is_an_error(read, content):
         {"na": "NA"},
         {"header": 0},
         {"labels": "fold"},
+        {"labels": None},
+        {"skip": 10**10},
         {"encoding": "klingon"},
         {"col_types": {"mass": float}},
     ],
