@@ -11,7 +11,7 @@ import pandas as pd
 import svmstat as sv
 from benchmarks import real_data
 from svmstat.errors import RError
-from svmstat.r.environment import shared_session
+from svmstat.r.session.environment import shared_session
 
 PRELUDE = """
 suppressPackageStartupMessages(library(tidymodels))

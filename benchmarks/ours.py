@@ -120,7 +120,7 @@ def feature(group, n, name, peer=None):
 
 
 def feed_liblinear(n, p, peer=None):
-    from svmstat.solvers.liblinear_api import Data, train
+    from svmstat.solvers.linear.liblinear_api import Data, train
 
     frame = data.table(n, p)
     y = 2.0 * frame.pop("y").to_numpy() - 1

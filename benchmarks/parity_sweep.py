@@ -19,7 +19,7 @@ from benchmarks.parity_real import MOST_KERNEL_ROWS, REAL_CASES, real_case
 from svmstat.errors import collect_warnings
 from svmstat.files import open_output
 from svmstat.progress import progress
-from svmstat.r.environment import shared_session
+from svmstat.r.session.environment import shared_session
 
 REPORTS = Path(__file__).resolve().parent.parent / "reports"
 VERDICTS = ["passed", "not checked", "failed", "error"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import svmstat as sv
 from benchmarks import data
-from svmstat.r.environment import private_prefix
+from svmstat.r.session.environment import private_prefix
 
 
 def _rscript(*arguments):

@@ -59,7 +59,7 @@ def load(name):
 @cache
 def _exported(name):
     from svmstat.files import open_output
-    from svmstat.r.environment import shared_session
+    from svmstat.r.session.environment import shared_session
 
     path = CACHE / f"{name}.parquet"
     if not path.exists():

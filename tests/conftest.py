@@ -15,7 +15,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("live_r"):
-        from svmstat.r.environment import r_status
+        from svmstat.r.session.environment import r_status
 
         status = r_status()
         if not status.available:
@@ -25,7 +25,7 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def r_session():
     """Live R: ``r_session.evaluate("colMeans(rows)", rows=frame)``. Using it marks a test ``live_r``."""
-    from svmstat.r.environment import shared_session
+    from svmstat.r.session.environment import shared_session
 
     return shared_session()
 

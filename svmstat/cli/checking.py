@@ -16,7 +16,7 @@ from svmstat.plots.slices import text_predictors
 from svmstat.workflows.fitted import FittedWorkflow
 
 if TYPE_CHECKING:
-    from svmstat.r.results import Parity
+    from svmstat.r.parity.results import Parity
     from svmstat.resampling.splits import Split
 
 _STATUSES = {"passed": Status.OK, "failed": Status.PARITY_FAILED, "not checked": Status.PARITY_NOT_CHECKED}

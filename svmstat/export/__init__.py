@@ -1,1 +1,1 @@
-"""Taking a fit elsewhere: model files, SQL and scikit-learn."""
+"""Taking a fit elsewhere: model files and SQL."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, dense_column, is_sparse
-from svmstat.models.posing import Posed
+from svmstat.models.problem import Posed
 from svmstat.workflows.fitted import FittedWorkflow
 
 FOLLOWED_STEPS = frozenset(

@@ -17,7 +17,7 @@ from svmstat.geometry.linear_form import LinearForm
 from svmstat.inference.learned import Learned, learned_by
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.models.design import Design
-from svmstat.models.posing import Posed, Subproblem, pose_again
+from svmstat.models.problem import Posed, Subproblem, pose_again
 from svmstat.preprocessing.back_transform import back_transform, outcome_scale
 from svmstat.progress import progress
 from svmstat.threads import slices, spread

@@ -11,11 +11,11 @@ from svmstat.arrays import Floats, Integers, rescale_columns
 from svmstat.errors import collect_warnings
 from svmstat.inference.refits import Refitter
 from svmstat.models.centring import center_and_scale
-from svmstat.models.posing import pose
+from svmstat.models.problem import pose
 from svmstat.preprocessing.back_transform import back_transform
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.transforms.rescale import Rescale
-from svmstat.solvers.stacked import solve_stacked
+from svmstat.solvers.linear.stacked import solve_stacked
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.summary import Summary, summarize
 from svmstat.tables.table import Table

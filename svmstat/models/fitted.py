@@ -13,7 +13,7 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse, rescale_columns
 from svmstat.geometry.boundary import Contrast
 from svmstat.models.specs import ModelSpec
-from svmstat.solvers.kernels import Kernel, KernelColumns
+from svmstat.solvers.kernel.functions import Kernel, KernelColumns
 from svmstat.tables.levels import Label
 from svmstat.threads import slices
 

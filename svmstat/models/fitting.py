@@ -12,7 +12,7 @@ from svmstat.arrays import Floats, Integers, Matrix, take_rows
 from svmstat.errors import ConvergenceWarning, UnsupportedError, warn
 from svmstat.models.design import Design
 from svmstat.models.fitted import Calibration, FittedModel, KernelScorer, LinearScorer, SolverReport
-from svmstat.models.posing import Posed, Subproblem, pose
+from svmstat.models.problem import Posed, Subproblem, pose
 from svmstat.models.specs import ModelSpec
 from svmstat.models.wild_cells import note_wild_cells, refuse_far_cells
 from svmstat.solvers import engines
@@ -58,9 +58,9 @@ def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Sequence[Sequence[P
     def solve(sides: tuple[int, int | None]) -> list[Part]:
         subproblem = posed.subproblem(sides)
         if spec.is_baseline:
-            from svmstat.solvers import baselines
+            from svmstat.solvers.linear import unpenalized
 
-            solutions = iter([baselines.solve(subproblem.problem)] * len(costs))
+            solutions = iter([unpenalized.solve(subproblem.problem)] * len(costs))
         else:
             options = Options(spec.tolerance, spec.cache_mb, spec.dual)
             solutions = engines.solve(subproblem.problem, costs, spec.engine, options)
@@ -91,7 +91,7 @@ def _part(spec: ModelSpec, subproblem: Subproblem, cost: float, solution: Soluti
 
 
 def _crammer_singer(posed: Posed, cost: float) -> list[Part]:
-    from svmstat.solvers.liblinear import crammer_singer
+    from svmstat.solvers.linear.liblinear import crammer_singer
 
     design = posed.design
     if design.weights is not None or posed.spec.engine not in ("auto", "liblinear"):

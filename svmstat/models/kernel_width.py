@@ -6,7 +6,7 @@ import numpy as np
 
 from svmstat.arrays import Matrix, is_sparse
 from svmstat.rng import set_seed
-from svmstat.solvers.kernels import squared_norms
+from svmstat.solvers.kernel.functions import squared_norms
 
 _SIGMA_SEED = 1
 

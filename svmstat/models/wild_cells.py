@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstat.arrays import Integers
 from svmstat.errors import DataError
-from svmstat.models.posing import Posed
+from svmstat.models.problem import Posed
 from svmstat.models.specs import ModelSpec
 from svmstat.solvers.far_rows import find_far_rows
 from svmstat.tables.wild import warn_of_wild, wild_cells

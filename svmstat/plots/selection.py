@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from svmstat.comparison.result import BASELINE, Comparison
 from svmstat.errors import ArgumentError
 from svmstat.plots import style
 from svmstat.plots.key import MARGIN, SUPPORT, key
 from svmstat.scoring.metric import Metric
-from svmstat.tuning.comparison import BASELINE, Comparison
 from svmstat.tuning.results import TuneResults
 
 _BEST = SUPPORT._replace(label="Best", look=SUPPORT.look | {"color": style.INK, "size": 4.6, "stroke": 0.6})

@@ -1,1 +1,1 @@
-"""Live R: finding or installing it, writing tidymodels scripts, and checking results against it."""
+"""Everything that involves R itself."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from svmstat.comparison.result import Comparison
 from svmstat.errors import counted
 from svmstat.models.specs import ModelSpec
 from svmstat.plots.selection import plot_comparison, plot_tuning
 from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
 from svmstat.reporting.wording import number, p_value, short, span
-from svmstat.tuning.comparison import Comparison
 from svmstat.tuning.results import TuneResults
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from svmstat.comparison.result import Comparison
 from svmstat.errors import ArgumentError, collect_warnings, counted
 from svmstat.files import all_or_none, open_output
 from svmstat.inference.intervals import infer
@@ -17,7 +18,7 @@ from svmstat.inference.result import Inference
 from svmstat.plots import inputs
 from svmstat.plots.bands import intervals_for
 from svmstat.plots.saving import picture, save_plot
-from svmstat.r.results import Parity
+from svmstat.r.parity.results import Parity
 from svmstat.reporting.blocks import Figure, Section, Text
 from svmstat.reporting.choices import comparison_section, tuning_section
 from svmstat.reporting.reproduction import reproduction_section
@@ -27,7 +28,6 @@ from svmstat.reporting.study import Study, quick_intervals
 from svmstat.reporting.verdict import ParityChoice, parity_for, parity_section, verdict_in_words
 from svmstat.reporting.wording import listed, quote, short
 from svmstat.tables.frames import FrameLike
-from svmstat.tuning.comparison import Comparison
 from svmstat.tuning.results import TuneResults
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.sharing import with_whole_recipe

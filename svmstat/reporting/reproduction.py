@@ -14,7 +14,7 @@ from svmstat.errors import UnsupportedError
 from svmstat.plots.slices import text_predictors
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import ModelMatrix
-from svmstat.r.translate import to_r
+from svmstat.r.script.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
 from svmstat.tables.dates import is_date

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmstat.comparison import paired
+from svmstat.comparison.paired import Interval
 from svmstat.errors import counted
 from svmstat.plots import inputs, performance
 from svmstat.plots.regression import plot_residuals, tube_table
@@ -13,8 +15,6 @@ from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
 from svmstat.reporting.study import Study
 from svmstat.reporting.wording import Style, number, percent, quote, span
 from svmstat.scoring.catalogue import roc_auc, rsq_trad
-from svmstat.tuning import paired
-from svmstat.tuning.paired import Interval
 
 _ALPHA = 0.05
 _MOST_RECALLS = 30

@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from svmstat.errors import ArgumentError, RError, RNotFoundError, UnsupportedError
-from svmstat.export.encoding import checksum, encode
-from svmstat.r.parity import check_parity
-from svmstat.r.results import Parity
+from svmstat.export.model_file.text import checksum, encode
+from svmstat.r.parity.check import check_parity
+from svmstat.r.parity.results import Parity
 from svmstat.reporting.blocks import Block, Rows, Section, Text
 from svmstat.reporting.wording import listed, short
 from svmstat.workflows.fitted import FittedWorkflow

@@ -10,10 +10,16 @@ from typing import Protocol, cast
 from svmstat.arrays import is_sparse
 from svmstat.errors import DataError, UnsupportedError
 from svmstat.solvers import wild
-from svmstat.solvers.kernels import LARGEST_VALUE
+from svmstat.solvers.kernel.functions import LARGEST_VALUE
 from svmstat.solvers.problem import Options, Problem, Solution
 
-ENGINES = ("liblinear", "newton", "libsvm", "smo")
+ENGINES = {
+    "liblinear": "linear.liblinear",
+    "newton": "linear.newton",
+    "libsvm": "kernel.libsvm",
+    "smo": "kernel.smo",
+}
+"""Each engine's module, which is imported when it is first used."""
 
 LIBLINEAR_CELLS = 20_000
 LIBSVM_ROWS = 3_000
@@ -35,7 +41,7 @@ def engine(name: str) -> Engine:
             'The engine "smo" needs numba, which is not installed; an Intel Mac has it only up to Python 3.13. '
             'Use set_engine("auto").'
         )
-    return cast(Engine, import_module(f"svmstat.solvers.{name}"))
+    return cast(Engine, import_module(f"svmstat.solvers.{ENGINES[name]}"))
 
 
 def choose(problem: Problem, n_costs: int) -> str:

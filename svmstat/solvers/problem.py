@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix, take_rows
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.kernel.functions import Kernel
 
 DEFAULT_CACHE_MB = 1000
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from svmstat.arrays import Integers
-from svmstat.solvers import walls
-from svmstat.solvers.duality import DEFAULT_TOLERANCE, Box, exact_scores, judge
 from svmstat.solvers.far_rows import FAR, FarRows, find_far_rows, near_rows
-from svmstat.solvers.kernels import LARGEST_VALUE
+from svmstat.solvers.kernel.duality import DEFAULT_TOLERANCE, Box, exact_scores, judge
+from svmstat.solvers.kernel.functions import LARGEST_VALUE
+from svmstat.solvers.linear import constraints
 from svmstat.solvers.problem import Options, Problem, Solution
 
 Solve = Callable[[Problem, Sequence[float]], Iterator[Solution]]
@@ -79,7 +79,7 @@ def _retried(problem: Problem, cost: float, solution: Solution, options: Options
     """A linear solution that fell short is tried again, if rows that are somewhat far may be the cause."""
     for ratio in (FAR, _SOMEWHAT_FAR):
         if not solution.converged and (far := find_far_rows(problem.X, problem.largest, ratio)) is not None:
-            again = walls.solve(problem, cost, far, solution.theta, options)
+            again = constraints.solve(problem, cost, far, solution.theta, options)
             solution = min(solution, again, key=lambda one: one.optimality)
     return solution
 
@@ -114,7 +114,9 @@ def _with_far_rows(
 ) -> Solution:
     n, p = problem.X.shape
     if problem.kernel is None:
-        return walls.solve(problem, cost, far, np.zeros(p + 1) if start is None else start.theta, options)
+        return constraints.solve(
+            problem, cost, far, np.zeros(p + 1) if start is None else start.theta, options
+        )
     if problem.kernel.largest_value(problem.X) > LARGEST_VALUE:
         return Solution(None, 0.0, np.zeros(n), "none", np.inf, False, 0)
     return next(engine(problem, [cost]))

@@ -1,1 +1,1 @@
-"""Choosing parameters and comparing workflows on resamples."""
+"""Fitting workflows on resamples, and choosing their parameters."""

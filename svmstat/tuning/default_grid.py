@@ -8,14 +8,14 @@ from math import log2
 import numpy as np
 import pandas as pd
 
+from svmstat import ranges
 from svmstat.errors import ArgumentError, collect_warnings
-from svmstat.models.posing import Posed, pose
+from svmstat.models.problem import Posed, pose
 from svmstat.models.specs import ModelSpec
+from svmstat.ranges import Range
 from svmstat.resampling.partitions import Partition
-from svmstat.tuning import ranges
 from svmstat.tuning.grids import crossed, grid_space_filling, spaced
 from svmstat.tuning.open_arguments import Parameter, filled_steps
-from svmstat.tuning.ranges import Range
 from svmstat.workflows.training import Training
 
 _LINEAR_COSTS, _KERNEL_COSTS, _LEVELS, _MIXED_SETTINGS = 10, 6, 6, 12

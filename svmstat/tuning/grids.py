@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError, LimitError, check_number, counted, quoted
+from svmstat.ranges import Range
 from svmstat.rng import Seed, as_stream
-from svmstat.tuning.ranges import Range
 
 Ranges: TypeAlias = Range | Iterable[Range] | Mapping[str, Range]
 

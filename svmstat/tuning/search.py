@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError, LimitError, check_number, quoted, warn
+from svmstat.ranges import Range
 from svmstat.resampling.splits import Resamples
 from svmstat.scoring.catalogue import MetricsLike
 from svmstat.tables.frames import as_frame
@@ -17,7 +18,6 @@ from svmstat.tuning.evaluation import Job, evaluate, report
 from svmstat.tuning.grids import Ranges, as_ranges, check_candidates, crossed
 from svmstat.tuning.open_arguments import check_names, opened, parameters_of
 from svmstat.tuning.outcome import Outcome, chosen_metrics
-from svmstat.tuning.ranges import Range
 from svmstat.tuning.results import TuneResults, ranks
 from svmstat.workflows.specification import Workflow
 

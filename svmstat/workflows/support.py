@@ -10,7 +10,7 @@ from svmstat.errors import UnsupportedError
 from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.fitting import dual_matrix, solve_contrasts
-from svmstat.models.posing import pose_again
+from svmstat.models.problem import pose_again
 from svmstat.tables.levels import class_columns, free_name
 from svmstat.workflows.predictions import contrast_names
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import svmstat as sv
-from svmstat.r import environment
+from svmstat.r.session import environment
 
 FIT = 'fit data/penguins.csv "sex ~ bill_depth_mm + body_mass_g" --missing drop --test-size 0.2 --save m.json'
 

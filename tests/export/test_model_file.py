@@ -11,8 +11,8 @@ import pytest
 
 import svmstat as sv
 from svmstat.errors import ArgumentError, FileError, LimitError, UnsupportedError
-from svmstat.export import model_file
-from svmstat.export.encoding import checksum
+from svmstat.export.model_file import files
+from svmstat.export.model_file.text import checksum
 from svmstat.preprocessing.steps.scaling import Center
 
 IRIS = sv.load_data("iris")
@@ -227,7 +227,7 @@ def test_the_limit_on_nesting(depth, path):
 def test_the_limit_on_size_leaves_the_old_file(fit, kernel_fit, path, monkeypatch):
     sv.save(fit, path)
     before = path.read_bytes()
-    monkeypatch.setattr(model_file, "MAX_FILE_BYTES", len(before) - 1)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", len(before) - 1)
     with pytest.raises(LimitError, match="bytes for a model file"):
         sv.save(kernel_fit, path)
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])

@@ -10,7 +10,7 @@ import pytest
 
 import svmstat as sv
 from svmstat.errors import collect_warnings
-from svmstat.export import model_file
+from svmstat.export.model_file import files
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.sklearn import RecipeTransformer, WorkflowClassifier
 from svmstat.workflows.sharing import with_whole_recipe
@@ -255,7 +255,7 @@ def test_notes_quote_only_what_the_file_holds_anyway(path):
 def test_saving_an_old_file_again_cleans_it(path, monkeypatch):
     fit = fitted(start("id").step_novel("id").step_rm("id"))
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(model_file, "without_data", lambda fit: fit)
+        earlier_release.setattr(files, "without_data", lambda fit: fit)
         sv.save(fit, path)
     assert len(secrets_in(path.read_bytes())) == len(TRAIN)
     assert_private(sv.load(path), path)

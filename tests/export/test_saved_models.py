@@ -11,7 +11,7 @@ import pytest
 import svmstat as sv
 from svmstat._resources import bundled
 from svmstat.errors import RError
-from svmstat.export.records import records
+from svmstat.export.model_file.records import records
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.transforms.base import Transform
 from tests.export.saved_models import FOLDER, make_fits, predictions, read_new_rows

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from svmstat import sklearn as ours
-from svmstat.export import sklearn_solving
+from svmstat.sklearn import solving
 
 NAMES = ["LinearSVC", "LinearSVR", "SVC", "SVR"]
 LABELS = np.array(["Yes", "no", "maybe", "Z"])  # numpy and R sort these differently
@@ -168,8 +168,8 @@ def test_other_problems_go_to_scikit_learn_even_after_a_fit_of_ours(name, option
 def test_training_rows_are_not_copied(container):
     X, y = data("LinearSVC")
     X = container(X)
-    arrays = sklearn_solving.training_arrays(ours.LinearSVC(), X, y, None)
-    seen = sklearn_solving.solve(sklearn_solving.ModelSpec("svm_linear", center=False), arrays).posed.X
+    arrays = solving.training_arrays(ours.LinearSVC(), X, y, None)
+    seen = solving.solve(solving.ModelSpec("svm_linear", center=False), arrays).posed.X
     assert np.shares_memory(*((seen.data, X.data) if sparse.issparse(X) else (seen, X)))
 
 

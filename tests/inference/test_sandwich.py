@@ -8,7 +8,7 @@ from scipy import stats
 
 import svmstat as sv
 from svmstat.inference import sandwich
-from svmstat.models import posing
+from svmstat.models import problem
 
 
 def jackknife(workflow, rows, copies=1):
@@ -63,7 +63,7 @@ def test_a_saved_fit_that_was_centred_on_means_keeps_its_allowance_for_them(flow
 
     workflow, rows = flow(sv.svm_linear(cost=5e-5), "amount", steps=()), rows.head(41)
     with monkeypatch.context() as patch:
-        patch.setattr(posing, "center_and_scale", on_means)
+        patch.setattr(problem, "center_and_scale", on_means)
         fit, expected = workflow.fit(pd.concat([rows] * 200)), jackknife(workflow, rows, 200)
     assert sv.infer(fit).tidy()["std_error"].to_numpy() == pytest.approx(
         np.sqrt(np.diag(expected)), rel=0.005

@@ -141,7 +141,7 @@ def test_classes_separated_wholly_or_in_part_are_reported_for_logistic_regressio
 
 
 def test_crammer_singer_stops_at_its_budget_with_a_usable_answer(monkeypatch):
-    monkeypatch.setattr("svmstat.solvers.liblinear._CRAMMER_SINGER_WORK", 1)
+    monkeypatch.setattr("svmstat.solvers.linear.liblinear._CRAMMER_SINGER_WORK", 1)
     with pytest.warns(sv.ConvergenceWarning):
         fit = sv.workflow("species ~ .", sv.svm_linear(cost=1e3, multiclass="crammer_singer")).fit(IRIS)
     assert fit.glance().loc[0, "iterations"] < 320

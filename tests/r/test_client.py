@@ -17,8 +17,8 @@ import pytest
 
 from svmstat import cores
 from svmstat.errors import ArgumentError, RError
-from svmstat.r import client
-from svmstat.r.client import Interpreter, RSession
+from svmstat.r.session import client
+from svmstat.r.session.client import Interpreter, RSession
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +135,7 @@ def test_a_missing_interpreter_is_named(tmp_path):
 @pytest.mark.live_r
 def test_python_never_loads_rpy2_and_leaves_no_worker_behind():
     code = (
-        "import sys; from svmstat.r.environment import shared_session;"
+        "import sys; from svmstat.r.session.environment import shared_session;"
         "print(shared_session().evaluate('Sys.getpid()')); assert 'rpy2' not in sys.modules"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
@@ -147,7 +147,7 @@ def test_python_never_loads_rpy2_and_leaves_no_worker_behind():
 @pytest.mark.live_r
 def test_a_killed_python_leaves_no_scratch_folder():
     code = (
-        "import os; from svmstat.r.environment import shared_session; session = shared_session();"
+        "import os; from svmstat.r.session.environment import shared_session; session = shared_session();"
         "print(session.evaluate('tempdir()'), flush=True); os.kill(os.getpid(), 9)"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import pytest
 
 from svmstat.errors import RError, RNotFoundError
-from svmstat.r import environment, installer, private
-from svmstat.r.client import Interpreter
-from svmstat.r.environment import install_r, private_prefix, r_status, shared_session
+from svmstat.r.session import environment, installer, private
+from svmstat.r.session.client import Interpreter
+from svmstat.r.session.environment import install_r, private_prefix, r_status, shared_session
 
 BUILT_IN = "/opt/placeholder"
 # Each way in which the real script spells its folder.
@@ -122,7 +122,7 @@ def test_a_package_that_is_not_built_is_named_and_the_old_r_is_kept(channel):
 
 @pytest.mark.parametrize(("arm", "intel"), [("osx-arm64", "osx-64"), ("win-arm64", "win-64")])
 def test_an_arm_computer_takes_the_intel_build_only_if_it_has_none(channel, arm, intel):
-    code = "import asyncio, os, sys; from svmstat.r.installer import solve;"
+    code = "import asyncio, os, sys; from svmstat.r.session.installer import solve;"
     code += (
         "print(asyncio.run(solve(sys.argv[1], ['r-base'], sys.argv[2], None))[0], flush=True); os._exit(0)"
     )

@@ -6,7 +6,7 @@ import pytest
 
 import svmstat as sv
 from svmstat.errors import DataError, DataWarning, FileError, UnsupportedError
-from svmstat.r.importing_steps import STEPS
+from svmstat.r.importing.steps import STEPS
 
 
 def make_rows(n, seed):

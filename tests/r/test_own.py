@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from svmstat.r import environment, private
-from svmstat.r.client import RSession
-from svmstat.r.own import own_interpreter
+from svmstat.r.session import environment, private
+from svmstat.r.session.client import RSession
+from svmstat.r.session.own import own_interpreter
 
 LIBRARY = "mes paquets é"
 CHOOSE = f'.libPaths("{LIBRARY}")\n'

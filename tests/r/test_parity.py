@@ -17,7 +17,10 @@ from svmstat.geometry.line import Line
 from svmstat.models.fitted import FittedModel
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.scaling import Normalize
-from svmstat.r import client, environment, model_parity, model_text, refit
+from svmstat.r.parity import model as model_parity
+from svmstat.r.parity import refit
+from svmstat.r.script import model as model_text
+from svmstat.r.session import client, environment
 from svmstat.scoring.metric import Metric
 from svmstat.workflows.fitted import FittedWorkflow
 

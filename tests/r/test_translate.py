@@ -11,7 +11,7 @@ import pytest
 import svmstat as sv
 from svmstat._resources import bundled
 from svmstat.errors import ArgumentError, DataError, UnsupportedError
-from svmstat.r.syntax import literal, symbol
+from svmstat.r.script.syntax import literal, symbol
 from tests.export.saved_models import FOLDER, make_rows
 
 AWKWARD = [

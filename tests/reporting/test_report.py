@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import svmstat as sv
-from svmstat.r.results import Parity, Row
+from svmstat.r.parity.results import Parity, Row
 from svmstat.reporting import page, verdict
 from svmstat.reporting.reproduction import python_code
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.svm import LinearSVC, LinearSVR
 
 from svmstat.errors import UnsupportedError
-from svmstat.solvers import liblinear, liblinear_api
+from svmstat.solvers.linear import liblinear, liblinear_api
 from svmstat.solvers.problem import Options, Problem
 
 RANDOM = np.random.default_rng(0)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from svmstat import DataError
 from svmstat.solvers import engines
-from svmstat.solvers.kernels import Kernel
+from svmstat.solvers.kernel.functions import Kernel
 from svmstat.solvers.problem import Options, Problem
 
 SHAPES = ["plain", "separable", "duplicated", "collinear", "wide", "badly scaled", "rare class", "weighted"]

@@ -7,7 +7,7 @@ import sys
 MIXED_THREADS = """
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np
-from svmstat.solvers.liblinear_api import Data, train
+from svmstat.solvers.linear.liblinear_api import Data, train
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 30)) * np.logspace(0, 3, 30)
@@ -27,7 +27,7 @@ with ThreadPoolExecutor(8) as pool:
 
 COMPILED = """
 import numpy as np
-from svmstat.solvers.compiled import add_rows
+from svmstat.solvers.kernel.compiled import add_rows
 
 f = np.zeros(3)
 add_rows(f, np.ones((4, 3)), np.arange(4), np.arange(4.0), 0)

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 
 from svmstat.solvers import engines
 from svmstat.solvers.far_rows import find_far_rows
-from svmstat.solvers.gap import relative_gap
-from svmstat.solvers.kernels import Kernel, KernelColumns
+from svmstat.solvers.kernel.functions import Kernel, KernelColumns
+from svmstat.solvers.linear.gap import relative_gap
 from svmstat.solvers.problem import Options, Problem
 from tests.solvers.exact import excess
 
@@ -89,7 +89,7 @@ def test_a_linear_answer_is_optimal_or_says_that_it_is_not(kind, regression, los
 @pytest.mark.parametrize("loss", ["squared", "hinge", "l1"])
 def test_conjugate_gradients_on_sparse_rows(kind, loss, monkeypatch):
     for module in ("newton", "l1"):
-        monkeypatch.setattr(f"svmstat.solvers.{module}.SMALL_SPARSE_CELLS", 0)
+        monkeypatch.setattr(f"svmstat.solvers.linear.{module}.SMALL_SPARSE_CELLS", 0)
     for seed, size in enumerate(SIZES):
         data = draw(kind, size, False, seed)
         problem = Problem(**data | {"X": sparse.csr_array(data["X"])}, **LOSSES[loss])

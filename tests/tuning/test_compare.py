@@ -7,7 +7,7 @@ from scipy import stats
 
 import svmstat as sv
 from benchmarks.false_winners import one_run
-from svmstat.tuning import paired
+from svmstat.comparison import paired
 
 
 @pytest.fixture

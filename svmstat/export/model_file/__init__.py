@@ -1,0 +1,1 @@
+"""The model file: JSON with a schema of its own."""

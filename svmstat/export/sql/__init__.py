@@ -1,0 +1,1 @@
+"""Scoring a linear fit inside a database."""

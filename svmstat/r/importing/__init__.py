@@ -1,0 +1,1 @@
+"""Reading a fit that was made in R."""

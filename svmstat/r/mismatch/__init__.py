@@ -1,0 +1,1 @@
+"""Explaining why a fit differs from one that was made in R."""

@@ -1,0 +1,1 @@
+"""Checking fits, splits and tuning results against live R."""

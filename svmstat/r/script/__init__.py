@@ -1,0 +1,1 @@
+"""Writing a fit as a tidymodels script."""

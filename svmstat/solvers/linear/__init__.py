@@ -1,0 +1,1 @@
+"""Engines for problems with no kernel."""
