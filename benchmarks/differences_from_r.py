@@ -11,7 +11,6 @@ import pandas as pd
 import svmstat as sv
 from benchmarks import real_data
 from svmstat.errors import RError
-from svmstat.r.session.environment import shared_session
 
 PRELUDE = """
 suppressPackageStartupMessages(library(tidymodels))
@@ -37,7 +36,7 @@ class Case:
 
     def r(self, code):
         try:
-            return shared_session().evaluate(PRELUDE + code, train=self.train, test=self.test)
+            return sv.run_r(PRELUDE + code, train=self.train, test=self.test)
         except RError as error:
             return " ".join(str(error).split())
 

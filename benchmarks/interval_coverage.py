@@ -57,7 +57,7 @@ class Cell(NamedTuple):
     model: dict[str, Any]
     n: int
     runs: int
-    options: dict[str, Any] = {}  # noqa: RUF012
+    options: dict[str, Any] = {}
 
 
 BALANCED = {"class_weights": "balanced"}

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from svmstat import run_r
+
 CACHE = Path(__file__).resolve().parent.parent / ".data_cache"
 
 
@@ -59,11 +61,10 @@ def load(name):
 @cache
 def _exported(name):
     from svmstat.files import open_output
-    from svmstat.r.session.environment import shared_session
 
     path = CACHE / f"{name}.parquet"
     if not path.exists():
-        found = shared_session().evaluate(
+        found = run_r(
             """
             rows <- as.data.frame(get(data(list = name, package = package, envir = environment())))
             list(rows = rows, whole = I(names(Filter(is.integer, rows))))

@@ -1,11 +1,16 @@
-"""Write docs/reference.md from the public names, signatures and docstrings."""
+"""Write docs/reference.md from the public names and docstrings, and the model file's JSON Schema."""
 
 import inspect
 from pathlib import Path
 
+import msgspec
+
 import svmstat as sv
+from svmstat.export.model_file.schema import ModelFile
+from svmstat.export.model_file.text import json_text
 
 PAGE = Path(__file__).with_name("reference.md")
+SCHEMA = PAGE.with_name("model-file.schema.json")
 TOPICS = {
     "tables": "Data and selectors",
     "rng": "Random numbers",
@@ -74,5 +79,11 @@ def render():
     )
 
 
+def render_schema():
+    described = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(ModelFile)}
+    return "".join(json_text(described)) + "\n"
+
+
 if __name__ == "__main__":
+    SCHEMA.write_text(render_schema(), encoding="utf-8")
     PAGE.write_text(render(), encoding="utf-8")

@@ -81,7 +81,7 @@ describe_kernlab <- function(engine, width, classes) {
 }
 
 # What svmstat has no counterpart of, in words, or NULL.
-obstacle <- function(workflow, known_steps) {
+obstacle <- function(workflow, known_steps, known_kernels) {
   engine <- workflows::extract_fit_engine(workflow)
   if (!inherits(engine, c("LiblineaR", "ksvm"))) {
     return(sprintf('the engine "%s"', workflows::extract_spec_parsnip(workflow)$engine))
@@ -89,7 +89,7 @@ obstacle <- function(workflow, known_steps) {
   loadNamespace(if (isS4(engine)) "kernlab" else "LiblineaR")
   if (!isS4(engine) && !engine$Type %in% c(1:5, 11:13)) return(sprintf("LiblineaR's type = %d", engine$Type))
   if (isS4(engine) && !engine@type %in% c("C-svc", "eps-svr")) return(sprintf('kernlab\'s type = "%s"', engine@type))
-  if (isS4(engine) && !inherits(engine@kernelf, c("rbfkernel", "polykernel", "tanhkernel", "vanillakernel"))) {
+  if (isS4(engine) && !inherits(engine@kernelf, c(known_kernels, "vanillakernel"))) {
     return(sprintf("kernlab's %s", class(engine@kernelf)[1]))
   }
   if (length(workflow$post$actions) > 0) return("a tailor")
@@ -114,12 +114,12 @@ training_outcome <- function(workflow) {
   if (is.factor(y)) droplevels(y) else as.numeric(y)
 }
 
-describe_workflow <- function(path, known_steps) {
+describe_workflow <- function(path, known_steps, known_kernels) {
   workflow <- read_fit(path)
   if (!inherits(workflow, "workflow") || !workflows::is_trained_workflow(workflow)) {
     return(list(found = if (inherits(workflow, "workflow")) "unfitted workflow" else class(workflow)[length(class(workflow))]))
   }
-  if (!is.null(refused <- obstacle(workflow, known_steps))) return(list(refused = refused))
+  if (!is.null(refused <- obstacle(workflow, known_steps, known_kernels))) return(list(refused = refused))
   mold <- workflows::extract_mold(workflow)
   recipe <- if (inherits(mold$blueprint, "recipe_blueprint")) describe_recipe(workflow) else describe_formula(mold)
   if (!is.null(recipe$refused_terms)) return(list(refused = paste("the formula term", recipe$refused_terms)))

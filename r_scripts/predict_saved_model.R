@@ -14,38 +14,44 @@
 
 as_numbers <- function(values) as.numeric(unlist(lapply(values, as.numeric))) # "NaN" and "Infinity" are text
 
-from_json <- function(value) {
-  if (!is.list(value)) return(value)
-  if (is.null(names(value))) return(lapply(value, from_json))
-  shape <- unlist(value[["shape"]])
-  switch(value[["is"]],
-    number = as.numeric(value$value),
-    floats = , integers = , booleans = {
-      numbers <- as_numbers(value$values)
-      if (length(numbers) != prod(shape)) stop("The model file is damaged: an array has the wrong size.")
-      if (length(shape) == 2) matrix(numbers, shape[1], shape[2], byrow = TRUE) else numbers
-    },
-    sparse = {
-      dense <- matrix(0, shape[1], shape[2])
-      rows <- rep(seq_len(shape[1]), diff(unlist(value$row_starts)))
-      dense[cbind(rows, unlist(value$columns) + 1)] <- as_numbers(value$values)
-      dense
-    },
-    mapping = stats::setNames(lapply(value$values, from_json), unlist(value$keys)),
-    lapply(value, from_json)
-  )
+number_fields <- c("center", "scale", "parameters", "values", "shifts", "norms", "intercepts")
+
+as_dense <- function(value) {
+  shape <- unlist(value$shape)
+  numbers <- as_numbers(value$values)
+  if (value$type == "dense") {
+    if (length(numbers) != prod(shape)) stop("The model file is damaged: a matrix has the wrong size.")
+    return(matrix(numbers, shape[1], shape[2], byrow = TRUE))
+  }
+  dense <- matrix(0, shape[1], shape[2])
+  dense[cbind(rep(seq_len(shape[1]), diff(unlist(value$row_starts))), unlist(value$columns) + 1)] <- numbers
+  dense
+}
+
+from_json <- function(value, field = "") {
+  if (!is.list(value) || field == "roles") return(value)
+  if (is.null(names(value))) return(if (field %in% number_fields) as_numbers(value) else lapply(value, from_json))
+  if (!is.null(value[["number"]])) return(as.numeric(value[["number"]]))
+  if (!is.null(value[["shape"]])) as_dense(value) else Map(from_json, value, names(value))
 }
 
 read_svmstat <- function(path) {
   file <- jsonlite::read_json(path, simplifyVector = FALSE)
   if (!is.list(file) || !identical(file[["format"]], "svmstat model")) stop('"', path, '" is not a svmstat model file.')
-  if (file$version != 1) stop('"', path, '" has format version ', file$version, ", and this script reads version 1.")
-  for (step in file$fit$prepared$steps) {
-    if (!step$transform$is %in% names(transforms)) {
-      stop("This script cannot apply ", step$step$is, "(). Predict with svmstat, in Python or at the command line.")
+  if (file$version != 2) {
+    remedy <- if (file$version > 2) "Use the script of the svmstat that wrote it." else {
+      'Convert it in Python: sv.save(sv.load("old.json"), "new.json").'
+    }
+    stop('"', path, '" has format version ', file$version, ", and this script reads version 2. ", remedy)
+  }
+  fit <- file$fit
+  for (at in seq_along(fit$prediction$transforms)) {
+    if (!fit$prediction$transforms[[at]]$type %in% names(transforms)) {
+      name <- fit$provenance$steps[[at]]$name
+      stop("This script cannot apply step_", name, "(). Predict with svmstat, in Python or at the command line.")
     }
   }
-  structure(from_json(file$fit), class = "svmstat_fit")
+  structure(from_json(fit$prediction), class = "svmstat_fit")
 }
 
 # Steps ----
@@ -74,7 +80,7 @@ warn_unseen <- function(column, unseen) {
 }
 
 transforms <- list(
-  transform = function(transform, data) data,
+  identity = function(transform, data) data,
   # Columns are looked up by name, so those that a step removes can stay.
   drop = function(transform, data) data,
   rescale = function(transform, data) each_column(transform, data, function(x, j) {
@@ -106,6 +112,8 @@ transforms <- list(
     data
   },
   encode = function(transform, data) {
+    logical <- unlist(transform$complement)
+    if (length(logical) > 0) data[[logical[2]]] <- 1 - data[[logical[1]]]
     for (part in transform$parts) {
       x <- data[[part[["column"]]]]
       level <- match(x, unlist(part$levels))
@@ -115,11 +123,6 @@ transforms <- list(
       data <- add_columns(data, part$columns, values)
     }
     data
-  },
-  encode_factors = function(transform, data) {
-    logical <- unlist(transform$complement)
-    if (length(logical) > 0) data[[logical[2]]] <- 1 - data[[logical[1]]]
-    transforms$encode(transform, data)
   },
   product = function(transform, data) {
     data[unlist(transform$names)] <- lapply(transform$factors, function(factors) Reduce(`*`, data[unlist(factors)]))
@@ -131,10 +134,10 @@ transforms <- list(
       norms <- part$norms
       previous <- 0
       current <- if (is.null(norms)) 1 else 1 / norms[1]
-      for (k in seq_len(part$degree)) {
+      for (k in seq_along(part$names)) {
         following <- if (is.null(norms)) x * current else ((x - part$shifts[k]) * current - norms[k] * previous) / norms[k + 1]
         previous <- current
-        data[[paste0(part$column, "_poly_", k)]] <- current <- following
+        data[[part$names[[k]]]] <- current <- following
       }
     }
     data
@@ -150,27 +153,26 @@ level_text <- function(x) {
   if (is.numeric(x)) replace(sprintf("%.15g", x), is.na(x), NA) else as.character(x)
 }
 
-bake <- function(prepared, new_data) {
-  schema <- prepared$schema
+bake <- function(fit, new_data) {
   data <- Map(function(name, kind) {
-    if (name %in% names(schema$roles)) return(rep(NA, nrow(new_data))) # the outcome, ids and weights
+    if (name %in% names(fit$roles)) return(rep(NA, nrow(new_data))) # the outcome, ids and weights
     x <- new_data[[name]]
     if (is.null(x)) stop('The data have no column "', name, '".')
     if (kind == "nominal") return(level_text(x))
     if (kind != "other" && !is.numeric(x) && !is.logical(x)) stop('"', name, '" must hold numbers.')
     if (kind == "other") x else as.numeric(x)
-  }, names(schema$kinds), schema$kinds)
-  for (step in prepared$steps) data <- transforms[[step$transform$is]](step$transform, data)
+  }, unlist(fit$columns), fit$kinds)
+  for (transform in fit$transforms) data <- transforms[[transform$type]](transform, data)
   data
 }
 
-in_own_units <- function(prepared, y) {
-  outcome <- names(which(unlist(prepared$schema$roles) == "outcome"))
-  for (transform in rev(lapply(prepared$steps, `[[`, "transform"))) {
+in_own_units <- function(fit, y) {
+  outcome <- names(which(unlist(fit$roles) == "outcome"))
+  for (transform in rev(fit$transforms)) {
     j <- match(outcome, unlist(transform[["columns"]]))
     if (is.na(j)) next
-    if (transform$is == "rescale") y <- y * transform$scale[j] + transform$center[j]
-    if (transform$is != "elementwise") next
+    if (transform$type == "rescale") y <- y * transform$scale[j] + transform$center[j]
+    if (transform$type != "elementwise") next
     parameter <- transform$parameters[j]
     y <- switch(transform[["function"]],
       log = parameter^y - transform$offset,
@@ -186,18 +188,18 @@ in_own_units <- function(prepared, y) {
 # The model ----
 
 kernel_values <- function(kernel, x, vectors) {
-  if (kernel$kind == "rbf") {
+  if (kernel$name == "rbf") {
     middle <- colMeans(vectors) # distances measured from here lose no digits
     x <- sweep(x, 2, middle)
     vectors <- sweep(vectors, 2, middle)
     return(exp(-kernel$scale * (outer(rowSums(x^2), rowSums(vectors^2), "+") - 2 * tcrossprod(x, vectors))))
   }
   argument <- kernel$scale * tcrossprod(x, vectors) + kernel$offset
-  switch(kernel$kind, poly = argument^kernel$degree, sigmoid = tanh(argument), stop("Unknown kernel: ", kernel$kind))
+  switch(kernel$name, poly = argument^kernel$degree, sigmoid = tanh(argument), stop("Unknown kernel: ", kernel$name))
 }
 
 decision_values <- function(scorer, x) {
-  if (scorer$is == "linear_scorer") return(sweep(tcrossprod(x, scorer$weights), 2, scorer$intercepts, "+"))
+  if (scorer$type == "linear") return(sweep(tcrossprod(x, scorer$weights), 2, scorer$intercepts, "+"))
   x <- scale(x, scorer$center, scorer$scale)
   values <- matrix(0, nrow(x), length(scorer$intercepts))
   for (rows in split(seq_len(nrow(x)), (seq_len(nrow(x)) - 1) %/% 1000)) {
@@ -212,37 +214,35 @@ probabilities <- function(calibration, decision) {
   odds / rowSums(odds)
 }
 
-# kernlab's problem has a column for each pair of classes; the others, for each class against the rest.
-is_pairwise <- function(spec) spec$intercept == "free" && isTRUE(spec$loss == "hinge")
-
-class_numbers <- function(model, decision) {
-  k <- length(model$classes)
-  if (!is.null(model$calibration)) return(max.col(probabilities(model$calibration, decision), "first"))
-  if (k == 2) return(ifelse(decision[, 1] > 0, model$event + 1, 2 - model$event))
-  if (!is_pairwise(model$spec)) return(max.col(decision, "first"))
+class_numbers <- function(task, decision) {
+  k <- length(task$classes)
+  if (!is.null(task$calibration)) return(max.col(probabilities(task$calibration, decision), "first"))
+  if (task$multiclass == "binary") return(ifelse(decision[, 1] > 0, task$event + 1, 2 - task$event))
+  if (task$multiclass == "rest") return(max.col(decision, "first"))
   pairs <- utils::combn(k, 2)
   max.col((decision > 0) %*% diag(k)[pairs[1, ], ] + (decision <= 0) %*% diag(k)[pairs[2, ], ], "first")
 }
 
 # One row for each row of new_data, with svmstat's column names. A missing predictor gives a missing prediction.
 predict.svmstat_fit <- function(object, new_data, type = NULL, ...) {
-  model <- object$model
-  classes <- vapply(model$classes, level_text, "")
-  type <- match.arg(type, if (length(classes) > 0) c("class", "prob", "decision") else "numeric")
-  x <- as_matrix(bake(object$prepared, new_data), model$terms)
+  task <- object$task
+  classes <- vapply(task$classes, level_text, "")
+  type <- match.arg(type, switch(task$type, classification = c("class", "prob", "decision"), regression = "numeric",
+    stop("This script cannot predict for ", task$type, ".")))
+  x <- as_matrix(bake(object, new_data), object$terms)
   if (any(is.infinite(x))) stop("The data hold infinity. Correct those cells or make them missing.")
-  decision <- decision_values(model$scorer, x)
+  decision <- decision_values(object$scorer, x)
   decision[!stats::complete.cases(x), ] <- NA
   named <- function(values, names) stats::setNames(as.data.frame(values), names)
   switch(type,
-    numeric = data.frame(pred = in_own_units(object$prepared, decision[, 1])),
-    class = data.frame(pred_class = factor(classes[class_numbers(model, decision)], classes)),
+    numeric = data.frame(pred = in_own_units(object, decision[, 1])),
+    class = data.frame(pred_class = factor(classes[class_numbers(task, decision)], classes)),
     prob = {
-      if (is.null(model$calibration)) stop("An SVM has no probabilities until svmstat's calibrate() learns them.")
-      named(probabilities(model$calibration, decision), paste0("pred_", classes))
+      if (is.null(task$calibration)) stop("An SVM has no probabilities until svmstat's calibrate() learns them.")
+      named(probabilities(task$calibration, decision), paste0("pred_", classes))
     },
-    decision = named(decision, if (length(classes) == 2) "decision" else {
-      paste0("decision_", if (is_pairwise(model$spec)) utils::combn(classes, 2, paste, collapse = "_vs_") else classes)
+    decision = named(decision, if (task$multiclass == "binary") "decision" else {
+      paste0("decision_", if (task$multiclass == "pairs") utils::combn(classes, 2, paste, collapse = "_vs_") else classes)
     })
   )
 }
@@ -252,7 +252,7 @@ predict.svmstat_fit <- function(object, new_data, type = NULL, ...) {
 # Categories are read as text, so that a level such as 007 keeps its spelling.
 read_new_data <- function(fit, path) {
   data <- utils::read.csv(path, check.names = FALSE, colClasses = "character", na.strings = c("NA", ""), encoding = "UTF-8")
-  numeric <- names(data) %in% names(which(unlist(fit$prepared$schema$kinds) != "nominal"))
+  numeric <- names(data) %in% unlist(fit$columns)[unlist(fit$kinds) != "nominal"]
   data[numeric] <- lapply(data[numeric], utils::type.convert, as.is = TRUE)
   data
 }

@@ -45,6 +45,7 @@ from .plots.terms import plot_weights as plot_weights
 from .preprocessing.prepared import PreparedRecipe as PreparedRecipe
 from .preprocessing.recipes import Recipe as Recipe
 from .preprocessing.recipes import recipe as recipe
+from .preprocessing.steps.base import Step as Step
 from .r.importing.workflow import from_r as from_r
 from .r.mismatch.explain import explain_mismatch as explain_mismatch
 from .r.mismatch.result import Mismatch as Mismatch
@@ -54,6 +55,7 @@ from .r.script.translate import to_r as to_r
 from .r.session.environment import RStatus as RStatus
 from .r.session.environment import install_r as install_r
 from .r.session.environment import r_status as r_status
+from .r.session.environment import run_r as run_r
 from .ranges import Range as Range
 from .ranges import cost as cost
 from .ranges import degree as degree

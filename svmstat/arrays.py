@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmstat.errors import LimitError
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+    from typing_extensions import TypeIs
+
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
-Matrix: TypeAlias = Any
-"""Rows by columns of float64: a numpy array or a ``scipy.sparse.csr_array``."""
+Sparse: TypeAlias = "csr_array[np.float64, tuple[int, int]]"
+Matrix: TypeAlias = "Floats | Sparse"
 
 MAX_DENSIFIED_CELLS = 100_000_000
 
 
-def is_sparse(matrix: Matrix) -> bool:
+def is_sparse(matrix: Matrix) -> TypeIs[Sparse]:
     return not isinstance(matrix, np.ndarray)
 
 
@@ -56,3 +60,7 @@ def rescale_columns(matrix: Matrix, center: Floats, scale: Floats) -> Matrix:
         return result
     values = (matrix.data - center[matrix.indices]) / scale[matrix.indices]
     return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def squared_norms(X: Matrix) -> Floats:
+    return np.asarray(X.multiply(X).sum(axis=1)).ravel() if is_sparse(X) else np.einsum("ij,ij->i", X, X)

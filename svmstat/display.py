@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _TABLE_STYLE: dict[str, Any] = {"index": False, "max_rows": 60, "float_format": "{:.7g}".format}
+
+
+def keywords(values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> list[str]:
+    """``name=value`` for each argument that is not at its default."""
+    return [f"{name}={value!r}" for name, value in values.items() if not defaults or value != defaults[name]]
 
 
 class Shown:

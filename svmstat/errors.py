@@ -86,6 +86,22 @@ def collect_warnings() -> Iterator[list[SvmstatWarning]]:
         _collected.reset(token)
 
 
+def warn_again(warnings: Iterable[SvmstatWarning]) -> None:
+    """Give warnings that were collected, each text once."""
+    for warning in {str(warning): warning for warning in warnings}.values():
+        warn(str(warning), type(warning))
+
+
+@contextmanager
+def prefixing_errors(place: str) -> Iterator[None]:
+    """Start the message of any svmstat error with where it happened."""
+    try:
+        yield
+    except SvmstatError as error:
+        error.args = (f"{place}{error}",)
+        raise
+
+
 def quoted(values: Iterable[object], most: int = 5) -> str:
     """List values for a message: ``"a", "b" and 3 more``."""
     items = list(values)

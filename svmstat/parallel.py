@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from svmstat.cores import core_count
-from svmstat.errors import SvmstatWarning, check_number, collect_warnings, warn
+from svmstat.errors import SvmstatWarning, check_number, collect_warnings, warn_again
 from svmstat.progress import progress
 from svmstat.threads import one_blas_thread, serial
 
@@ -53,14 +53,13 @@ def parallel_map(
     if workers is not None:
         check_number("workers", workers, least=1, most=_MOST_WORKERS, whole=True)
     results: list[Result] = []
-    warnings: dict[str, SvmstatWarning] = {}
+    warnings: list[SvmstatWarning] = []
     with progress(description, len(tasks), unit) as bar, _one_thread():
         for result, given in _outcomes(function, shared, tasks, workers, size):
             results.append(result)
-            warnings.update({str(warning): warning for warning in given})
+            warnings += given
             bar.advance()
-    for message, warning in warnings.items():
-        warn(message, type(warning))
+    warn_again(warnings)
     return results
 
 

@@ -1,4 +1,4 @@
-"""Spread the pieces of one array computation over the cores.
+"""Run the pieces of one array computation on several threads.
 
 Callers cut work into pieces by size alone and combine the results in order, so an answer never depends
 on the number of threads.
@@ -17,6 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from svmstat.cores import core_count
 from svmstat.forking import ForkSafeLock
+from svmstat.progress import progress
 
 Arguments = ParamSpec("Arguments")
 Piece = TypeVar("Piece")
@@ -103,7 +104,7 @@ def blas_within_limit(function: Callable[Arguments, Result]) -> Callable[Argumen
     return limited
 
 
-def spread(work: Callable[[Piece], Result], pieces: Sequence[Piece], elements: int) -> list[Result]:
+def map_threads(work: Callable[[Piece], Result], pieces: Sequence[Piece], elements: int) -> list[Result]:
     """Apply `work` to every piece, on several threads if the job has enough `elements`."""
     if elements < WORTH_THREADS or len(pieces) < 2 or _serial.get():
         return [work(piece) for piece in pieces]
@@ -130,6 +131,16 @@ def spread(work: Callable[[Piece], Result], pieces: Sequence[Piece], elements: i
             if not helper.cancel():
                 helper.result()
     return results
+
+
+def sum_threads(work: Callable[[Piece], Any], pieces: Sequence[Piece], elements: int, name: str) -> Any:
+    """The sum of `work` over the pieces, in their order, with only a few large results held at once."""
+    total = 0
+    with progress(name, len(pieces), "tiles") as bar:
+        for group in slices(len(pieces), 8):
+            total = sum(map_threads(work, pieces[group], elements), total)
+            bar.advance(group.stop - group.start)
+    return total
 
 
 def slices(length: int, step: int) -> list[slice]:

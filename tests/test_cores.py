@@ -81,9 +81,9 @@ def test_a_joblib_worker_keeps_to_its_share():
 
 @pytest.mark.parametrize("limit", [1, 2])
 def test_our_pools_keep_to_the_limit(monkeypatch, limit):
-    threads.spread(whose, range(20), threads.WORTH_THREADS)  # a larger pool from before the limit
+    threads.map_threads(whose, range(20), threads.WORTH_THREADS)  # a larger pool from before the limit
     monkeypatch.setenv("OMP_NUM_THREADS", str(limit))
-    assert len(set(threads.spread(whose, range(20), threads.WORTH_THREADS))) <= limit
+    assert len(set(threads.map_threads(whose, range(20), threads.WORTH_THREADS))) <= limit
     for backend in ("threading", "loky"):
         with joblib.parallel_config(backend):
             assert len(set(parallel_map(whose, None, range(20), size=10**9))) <= limit

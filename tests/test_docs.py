@@ -62,6 +62,7 @@ def test_the_readme_lists_every_page():
 def test_the_reference_is_current():
     maker = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
     assert maker["PAGE"].read_text(encoding="utf-8") == maker["render"](), "run docs/make_reference.py"
+    assert maker["SCHEMA"].read_text(encoding="utf-8") == maker["render_schema"]()
 
 
 def modules_with_examples():

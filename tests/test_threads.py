@@ -8,9 +8,11 @@ from svmstat import threads
 
 
 def test_results_keep_their_order_and_errors_reach_the_caller():
-    assert threads.spread(lambda piece: piece * 2, range(50), threads.WORTH_THREADS) == list(range(0, 100, 2))
+    assert threads.map_threads(lambda piece: piece * 2, range(50), threads.WORTH_THREADS) == list(
+        range(0, 100, 2)
+    )
     with pytest.raises(ZeroDivisionError):
-        threads.spread(lambda piece: 1 / (piece - 30), range(50), threads.WORTH_THREADS)
+        threads.map_threads(lambda piece: 1 / (piece - 30), range(50), threads.WORTH_THREADS)
 
 
 @pytest.mark.parametrize(("spec", "rows"), [(sv.svm_linear(), 60_000), (sv.svm_rbf(), 4_000)])

@@ -12,7 +12,6 @@ from svmstat.cli.console import Status, say, say_json
 from svmstat.cli.inputs import ModelColumns, hold_out
 from svmstat.cli.options import FileOptions, SplitOptions
 from svmstat.errors import RError, UnsupportedError, warn
-from svmstat.plots.slices import text_predictors
 from svmstat.workflows.fitted import FittedWorkflow
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ def run_parity(
 
 def _training_rows(fit: FittedWorkflow, data: pd.DataFrame, split: SplitOptions) -> pd.DataFrame:
     """The rows that the fit saw, under whichever --missing rule it was made."""
-    for needed in ([], [fit.outcome, *text_predictors(fit)], list(data.columns)):
+    for needed in ([], [fit.outcome, *fit.prepared.text_columns], list(data.columns)):
         training, _ = hold_out(data.dropna(subset=needed), fit.outcome, split, classifies=bool(fit.classes))
         if fit.saw(training):
             return training

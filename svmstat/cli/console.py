@@ -49,7 +49,7 @@ def tell(kind: str, message: object) -> None:
 
 
 def say_json(value: Any) -> None:
-    print(json.dumps(_plain(value), indent=2, allow_nan=False))
+    print(json.dumps(json_values(value), indent=2, allow_nan=False))
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
@@ -93,16 +93,14 @@ def _inert(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def _plain(value: Any) -> Any:
+def json_values(value: Any) -> Any:
     """The value in JSON's own types. A table becomes a list of rows, and NaN and infinity become null."""
     import numpy as np
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
-        value = value.to_dict("records")
+        known = value.notna() & ~value.isin([np.inf, -np.inf])
+        return value.astype(object).where(known, None).to_dict("records")
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)) else value
+        return {key: json_values(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -11,12 +11,14 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from svmstat.cli.console import json_values
 from svmstat.cli.inputs import ModelColumns
 from svmstat.cli.options import FileOptions
 from svmstat.errors import ArgumentError, collect_warnings, counted, quoted, warn
 from svmstat.files import open_output
 from svmstat.progress import progress
 from svmstat.tables.levels import plain
+from svmstat.tables.prediction_names import PRED_CLASS
 from svmstat.tables.reading.numbers import SPELLINGS
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -34,14 +36,14 @@ def predictions(
     with progress("Predicting", unit="rows") as bar:
         for data, kept in ModelColumns(fit, fit.predictors, keep).chunks(file, reading):
             with collect_warnings() as caught:
-                predicted = fit.augment(data).iloc[:, data.shape[1] :] if scores else fit.predict(data)
+                predicted = fit.all_predictions(data) if scores else fit.predict(data)
             notes |= {str(note): type(note) for note in caught if len(notes) < _MOST_WARNINGS}
             if clash := kept.columns.intersection(predicted.columns).tolist():
                 raise ArgumentError(
                     f"--keep {quoted(clash)} would clash with a prediction. Rename that column."
                 )
-            if "pred_class" in predicted:
-                predicted["pred_class"] = _labels(predicted["pred_class"])
+            if PRED_CLASS in predicted:
+                predicted[PRED_CLASS] = _labels(predicted[PRED_CLASS])
             missing = predicted.iloc[:, 0].isna().to_numpy()
             if missing.any() and not unscored:
                 first_unscored = rows + int(missing.argmax()) + 1
@@ -107,11 +109,7 @@ def _write_json(chunks: Iterator[pd.DataFrame], stream: IO[str]) -> None:
     opening = "["
     for chunk in chunks:
         if len(chunk):
-            rows = (
-                chunk.astype(object)
-                .where(chunk.notna() & ~chunk.isin([np.inf, -np.inf]), None)
-                .to_dict("records")
-            )
+            rows = json_values(chunk)
             stream.write(opening + json.dumps(rows, ensure_ascii=False, default=str)[1:-1])
             opening = ",\n"
     stream.write("[]\n" if opening == "[" else "]\n")

@@ -106,15 +106,8 @@ def write_report(
     analysis: Analysis, verdict: Verdict | None, path: Path, description: str | None = None
 ) -> None:
     parity = verdict.result if verdict else None
-    sv.report(
-        analysis.fit,
-        analysis.train,
-        analysis.test,
-        path=path,
-        tuning=analysis.tuning,
-        parity=parity,
-        description=description,
-    )
+    fit, train, test, tuning = analysis
+    sv.report(fit, train, test, path=path, tuning=tuning, parity=parity, description=description)
 
 
 def _record(analysis: Analysis) -> dict[str, Any]:

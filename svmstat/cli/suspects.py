@@ -12,11 +12,10 @@ from svmstat.errors import DataError, counted, quoted
 from svmstat.tables.columns import holds_times
 from svmstat.tables.dates import is_date
 from svmstat.tables.formula import backtick
-from svmstat.tables.names import clean_name
+from svmstat.tables.ids import is_numeric_id, is_text_id
 from svmstat.tables.reading.numbers import CODE, any_number
 
-_ID_NAME = re.compile(r"^id_|(^|_)(id|uid|key|no|nr)$|_number$|^(index|row|row_?names?|unnamed_0)$")
-_FEWEST_IDS, _FEW_VERSIONS, _FEW_CATEGORIES = 4, 5, 20
+_FEW_VERSIONS, _FEW_CATEGORIES = 5, 20
 
 
 def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> None:
@@ -24,7 +23,7 @@ def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> Non
     name, kind = str(column.name), column.dtype.kind
     leave_out = f'Leave it out, as in "... - {backtick(name)}"'
     as_number, as_text = type_option(name, "number"), type_option(name, "text")
-    if kind in "iuf" and not (is_named or is_typed) and _is_id(column):
+    if kind in "iuf" and not (is_named or is_typed) and is_numeric_id(column):
         raise DataError(f'"{name}" looks like an id. {leave_out}, or pass {as_number} if it is a predictor.')
     is_unasked_text = kind == "O" and not (is_typed or isinstance(column.dtype, pd.CategoricalDtype))
     labels = list(map(str, column.head(1000).dropna().unique())) if is_unasked_text else []
@@ -35,9 +34,9 @@ def check_predictor(column: pd.Series, *, is_named: bool, is_typed: bool) -> Non
             f'"{name}" holds numbers as text, such as {quoted(labels[:1])}. Pass {as_number}, or {as_text} '
             "if they are categories."
         )
-    if kind == "O" and (distinct := column.nunique()) > _FEW_CATEGORIES and 2 * distinct > column.count():
+    if kind == "O" and is_text_id(column.value_counts().to_numpy(), cautious=True):
         raise DataError(
-            f'"{name}" has {distinct:,} different texts in {counted(len(column), "row")}, such as '
+            f'"{name}" has {column.nunique():,} different texts in {counted(len(column), "row")}, such as '
             f'{quoted(column.dropna()[:1])}. Leave an id out, as in "... - {backtick(name)}"; for free text '
             f"pass --text {shlex.quote(name)}; for numbers pass {as_number}."
         )
@@ -47,13 +46,3 @@ def _are_measurements(labels: list[str]) -> bool:
     """More numbers than would be grades or versions, none of which is written as a code."""
     few = _FEW_VERSIONS if re.search("[.,]", "".join(labels)) else _FEW_CATEGORIES
     return len(labels) > few and all(any_number(one) and not re.fullmatch(CODE, one) for one in labels)
-
-
-def _is_id(column: pd.Series) -> bool:
-    """Whole numbers that are named as an id and mostly differ, or that count the rows."""
-    if len(column) < _FEWEST_IDS:
-        return False
-    if _ID_NAME.search(clean_name(str(column.name))):
-        return bool((column.dropna() % 1 == 0).all()) and 2 * column.nunique() > column.count()
-    start = column.iloc[:2].dropna().tolist()
-    return len(column) > _FEW_CATEGORIES and start in ([0, 1], [1, 2]) and column.diff().iloc[1:].eq(1).all()

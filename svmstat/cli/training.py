@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -13,7 +12,8 @@ import svmstat as sv
 from svmstat.cli.inputs import Dataset, class_strata, hold_out
 from svmstat.cli.options import ModelOptions, RecipeOptions, SplitOptions, pairs
 from svmstat.errors import ArgumentError, DataError, counted, quoted, warn
-from svmstat.models.specs import ARGUMENTS, ModelSpec
+from svmstat.models.families import FAMILIES
+from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.levels import sort_levels
 from svmstat.tables.schema import Schema, natural_mode
@@ -24,12 +24,11 @@ if TYPE_CHECKING:
     from svmstat.resampling.splits import Resamples
     from svmstat.tuning.results import TuneResults
 
-_SETTINGS = ("cost", "rbf_sigma", "degree", "scale_factor")
+_SETTINGS = ("cost", "rbf_sigma", "degree", "scale_factor", "epsilon", "event")
 _RUINOUS_SWELLING = 20
 
 
-@dataclass(frozen=True)
-class Analysis:
+class Analysis(NamedTuple):
     fit: FittedWorkflow
     train: pd.DataFrame
     test: pd.DataFrame | None
@@ -75,22 +74,17 @@ def _folds(training: Dataset, count: int, seed: int, *, classifies: bool) -> Res
 
 def _model_spec(options: ModelOptions, outcome: pd.Series) -> ModelSpec:
     as_label = str.capitalize if outcome.dtype.kind == "b" else str  # the file may spell True as TRUE
-    family = f"svm_{options.kernel}"
-    arguments: dict[str, Any] = {}
-    for name in (*_SETTINGS, "epsilon", "event"):
-        value = getattr(options, name)
-        if value is not None and name not in ARGUMENTS[family]:
-            option = "--" + name.replace("_", "-")
-            raise ArgumentError(
-                f"{option} means nothing to the {options.kernel} kernel. Set --kernel to suit."
-            )
-        if value is not None:
+    spec, arguments = FAMILIES[f"svm_{options.kernel}"].constructor(options.mode), {}
+    for name in _SETTINGS:
+        if (value := getattr(options, name)) is not None:
+            if name not in spec.family.arguments:
+                option = "--" + name.replace("_", "-")
+                raise ArgumentError(
+                    f"{option} means nothing to the {options.kernel} kernel. Set --kernel to suit."
+                )
             arguments[name] = as_label(value) if name == "event" else value
-        elif options.tune and name in _SETTINGS and name in ARGUMENTS[family]:
-            arguments[name] = sv.tune()
-    spec = getattr(sv, family)(
-        options.mode, class_weights=_class_weights(options.class_weights, as_label), **arguments
-    )
+    tuned = dict.fromkeys(spec.main_arguments if options.tune else (), sv.tune())
+    spec = spec.set_args(class_weights=_class_weights(options.class_weights, as_label), **tuned | arguments)
     if options.tune and not spec.tuned():
         raise ArgumentError("--tune has nothing left to choose. Leave out --cost or --tune.")
     return spec
@@ -112,7 +106,8 @@ def _usable_rows(dataset: Dataset, missing: str) -> pd.DataFrame:
     data, outcome = dataset.data, dataset.outcome
     if data.empty:
         raise DataError("The file has a header but no data rows. Export it again.")
-    gaps = {name: count for name, count in _missing_counts(data).items() if count}
+    # pandas is slow to scan thousands of sparse columns, and LIBSVM text has no gaps.
+    gaps = {} if _is_sparse(data) else {name: count for name, count in data.isna().sum().items() if count}
     if empty := [name for name, count in gaps.items() if count == len(data)]:
         raise DataError(f"There are no values in {quoted(empty)}. Leave such columns out of the formula.")
     if gaps and missing == "error":
@@ -139,12 +134,6 @@ def _refuse_wild(data: pd.DataFrame) -> None:
             f"missing value, pass --na {cell.text} with --missing drop or --missing impute. If it is real, "
             "pass --keep-wild."
         )
-
-
-def _missing_counts(data: pd.DataFrame) -> dict[str, int]:
-    if _is_sparse(data):  # pandas is slow to scan thousands of sparse columns, and LIBSVM text has no gaps
-        return {}
-    return data.isna().sum().to_dict()
 
 
 def _is_sparse(data: pd.DataFrame) -> bool:

@@ -14,10 +14,10 @@ from svmstat.comparison.result import BASELINE, Comparison, tables
 from svmstat.errors import (
     ArgumentError,
     DataError,
-    SvmstatError,
     check_number,
     collect_warnings,
     counted,
+    prefixing_errors,
     quoted,
     warn,
 )
@@ -123,14 +123,9 @@ def _on_resamples(
         parameters_of(flow)
         training = flow.bind(resamples.data)
         outcome, measure = Outcome.of(training), _one_metric(metric, training.spec)
-        event = (
-            outcome.classes[outcome.event]
-            if outcome.classes and measure.has_event(len(outcome.classes))
-            else None
-        )
-        tasks[name] = f"{training.spec.mode} of {outcome.name}" + (
-            "" if event is None else f", event {event}"
-        )
+        has_event = outcome.classes and measure.has_event(len(outcome.classes))
+        event = outcome.classes[outcome.event] if has_event else None
+        tasks[name] = f"{training.spec.mode} of {outcome.name}" + (f", event {event}" if has_event else "")
     _check_alike(tasks)
     said = {name: _named_batches(name, model, resamples, measure, workers) for name, model in models.items()}
     values = {name: np.full(len(resamples), np.nan) for name in (*models, BASELINE)}
@@ -166,23 +161,16 @@ def _on_resamples(
         lambda each, alpha: paired.resampled_mean(each, ratio, alpha),
         lambda first, second, alpha: paired.resampled_mean(first - second, ratio, alpha),
     )
-    long = pd.concat(
-        [
-            pd.DataFrame({"model": name, "id": resamples.ids, "estimate": each})
-            for name, each in values.items()
-        ],
-        ignore_index=True,
-    )
+    parts = [
+        pd.DataFrame({"model": name, "id": resamples.ids, "estimate": each}) for name, each in values.items()
+    ]
+    long = pd.concat(parts, ignore_index=True)
     method = f"Paired t intervals on {counted(int(usable.sum()), 'resample')}, widened for their shared rows."
     return Comparison(measure.name, measure.direction, level, method, scores, differences, long, event)
 
 
 def _workflow_of(model: Any) -> Workflow:
-    if (
-        isinstance(model, FittedWorkflow)
-        and model.model.calibration is not None
-        and not model.spec.is_baseline
-    ):
+    if isinstance(model, FittedWorkflow) and model.model.is_calibrated:
         raise ArgumentError("A calibrated fit cannot be refitted on resamples. Compare it on a test set.")
     if isinstance(model, FittedWorkflow):
         return Workflow(model.recipe, model.spec)
@@ -194,16 +182,12 @@ def _named_batches(
 ) -> list[Batch | None]:
     """A model's predictions in each resample, with its name on any error or warning."""
     flow = _workflow_of(model)
-    try:
-        with collect_warnings() as notes:
-            if parameters_of(flow):
-                grid = model.candidates if isinstance(model, TuneResults) else None
-                batches = [_nested_batch(flow, grid, split, metric, workers) for split in resamples]
-            else:
-                batches = _batches(flow, resamples, metric, workers)
-    except SvmstatError as error:
-        error.args = (f'"{name}": {error}',)
-        raise
+    with collect_warnings() as notes, prefixing_errors(f'"{name}": '):
+        if parameters_of(flow):
+            grid = model.candidates if isinstance(model, TuneResults) else None
+            batches = [_nested_batch(flow, grid, split, metric, workers) for split in resamples]
+        else:
+            batches = _batches(flow, resamples, metric, workers)
     for note in {type(note): note for note in reversed(notes)}.values():
         warn(f'"{name}": {note}', type(note))
     return batches
@@ -264,13 +248,7 @@ def _on_test_rows(
         scores, differences = tables(values, measure, level, paired.wilson, paired.mcnemar)
     else:
         method = "Paired t intervals"
-        scores, differences = tables(
-            values,
-            measure,
-            level,
-            paired.row_mean,
-            lambda one, other, alpha: paired.row_mean(one - other, alpha),
-        )
+        scores, differences = tables(values, measure, level, paired.row_mean, paired.row_gap)
     method += f" on {counted(len(truth), 'test row')}."
     if unchecked:
         method += f" Without train=, they were not searched for training rows of {quoted(unchecked)}."
@@ -296,9 +274,8 @@ def _check_unseen(
 
 def _row_terms(metric: Metric, truth: pd.Series, predicted: Any) -> Array:
     """One term per row, whose mean is the metric."""
-    batch = read(
-        metric.kind, {"outcome": truth.array, "prediction": predicted}, "outcome", "prediction"
-    ).batch
+    rows = {"outcome": truth.array, "prediction": predicted}
+    batch = read(metric.kind, rows, "outcome", "prediction").batch
     assert batch.predicted is not None
     if metric.kind == "class":
         return batch.predicted[0] == batch.truth

@@ -60,9 +60,12 @@ def mcnemar(first: Array, second: Array, alpha: float) -> Interval:
 
 def row_mean(terms: Floats, alpha: float) -> Interval:
     """The mean of one term per test row."""
-    return t_interval(
-        float(terms.mean()), float(terms.std(ddof=1) / np.sqrt(len(terms))), len(terms) - 1, alpha
-    )
+    std_error = float(terms.std(ddof=1) / np.sqrt(len(terms)))
+    return t_interval(float(terms.mean()), std_error, len(terms) - 1, alpha)
+
+
+def row_gap(first: Floats, second: Floats, alpha: float) -> Interval:
+    return row_mean(first - second, alpha)
 
 
 def rmse_terms(errors: Floats) -> Floats:

@@ -34,6 +34,10 @@ class Contrast(NamedTuple):
             "" if self.negative is None else f" vs {label_text(self.negative)}"
         )
 
+    @property
+    def column_name(self) -> str:
+        return "_vs_".join(label_text(label) for label in self if label is not None)
+
 
 def bias_name(terms: Collection[str]) -> str:
     """What the constant is called: "Bias", unless a term is."""

@@ -16,8 +16,8 @@ from svmstat.inference.stacked import Stack, can_stack
 from svmstat.parallel import parallel_map
 from svmstat.resampling.partitions import Draw
 from svmstat.rng import Seed
-from svmstat.workflows.calibration import sigmoid
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sigmoid import sigmoid
 
 _STACKED_CELLS = 1 << 18  # in one task
 _BATCH_CELLS, _MOST_IN_BATCH = 1 << 16, 25
@@ -135,5 +135,5 @@ def _recalibrated(refitter: Refitter, refit: FittedWorkflow, rows: Integers) -> 
     baked = refit.prepared.apply(refitter.training.table.take(rows))
     decision = model.scores(baked.matrix(model.terms)).decision
     kept = (codes >= 0) & np.isfinite(decision[:, 0])
-    calibration, _ = sigmoid(model, decision[kept], codes[kept], np.ones(kept.sum()))
-    return refit.with_model(replace(model, calibration=calibration))
+    calibration, _ = sigmoid(model.task, decision[kept], codes[kept], np.ones(kept.sum()))
+    return replace(refit, model=model.calibrated(calibration))

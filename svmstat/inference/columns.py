@@ -11,9 +11,9 @@ import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse, rescale_columns
 from svmstat.tables.summary import Summary, summarize
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices, sum_threads
 
-_TILE_CELLS, _LEAST_TILE_ROWS, _TILES_AT_ONCE = 1 << 16, 1024, 8
+_TILE_CELLS, _LEAST_TILE_ROWS = 1 << 16, 1024
 _ALIASED = 1e-11  # an eigenvalue of the correlations that rounding could have made of zero
 _INVOLVED = 1e-8  # a column's squared share of the combinations that vanish
 _ROUNDING = 1e-13
@@ -39,7 +39,9 @@ class Columns:
         may_shift = (summary.low > 0) | (summary.high < 0) | (not is_sparse(X))
         center = np.where(may_shift, summary.mean, 0.0)
         self._runs = slices(self.n, max(_TILE_CELLS // self.width, _LEAST_TILE_ROWS))
-        self._tiles = spread(lambda run: _tile(X[run], center, self.scale), self._runs, self.n * self.width)
+        self._tiles = map_threads(
+            lambda run: _tile(X[run], center, self.scale), self._runs, self.n * self.width
+        )
 
         self.gram = self.total(lambda run, Z: gram(Z, self.weights[run]))
         values, vectors = np.linalg.eigh(self.gram / self.n)
@@ -50,11 +52,8 @@ class Columns:
 
     def total(self, work: Callable[[slice, Matrix], Floats]) -> Floats:
         """The sum of `work` over all tiles, in an order that does not depend on the number of threads."""
-        total, tiles = np.zeros(()), list(zip(self._runs, self._tiles, strict=True))
-        for group in slices(len(tiles), _TILES_AT_ONCE):
-            for part in spread(lambda tile: work(*tile), tiles[group], self.n * self.width):
-                total = total + part
-        return total
+        tiles = list(zip(self._runs, self._tiles, strict=True))
+        return sum_threads(lambda tile: work(*tile), tiles, self.n * self.width, "Tests")
 
     def thinned(self, step: int) -> tuple[Columns, np.ndarray]:
         """The same columns in every `step`-th row of each tile, and the positions of those rows."""

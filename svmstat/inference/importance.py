@@ -17,19 +17,18 @@ from svmstat.errors import (
     missing_column,
     warn,
 )
-from svmstat.models.fitted import Scores
+from svmstat.models.tasks import Scores
 from svmstat.parallel import parallel_map
 from svmstat.resampling.partitions import Draw
 from svmstat.resampling.plan import check_count
 from svmstat.rng import Seed, as_stream
 from svmstat.scoring.batch import Batch
-from svmstat.scoring.catalogue import metric_set
 from svmstat.scoring.metric import Metric
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.table import Table
-from svmstat.workflows.calibration import check_fitted
-from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.tuning.outcome import chosen_metrics
+from svmstat.workflows.fitted import FittedWorkflow, check_fitted, in_own_units
 
 
 class _Trial(NamedTuple):
@@ -40,22 +39,17 @@ class _Trial(NamedTuple):
     shuffles: list[Draw]
 
     def value(self, table: Table) -> float:
-        model, scores = self.fit.model, _scores(self.fit, table)
-        if not model.classes:
-            batch = Batch(self.truth, self.fit.prepared.invert(self.fit.outcome, scores.decision).T)
-        else:
-            k, chances = len(model.classes), scores.probabilities
-            ranks = (
-                scores.decision
-                if k == 2
-                else model.class_scores(scores.decision)
-                if chances is None
-                else chances
-            )
-            codes = np.asarray(scores.codes)[None]
-            batch = Batch(
-                self.truth, codes, ranks[None], None if chances is None else chances[None], k, model.event
-            )
+        task, (decision, codes, chances) = (
+            self.fit.task,
+            in_own_units(_scores(self.fit, table), self.fit.prepared),
+        )
+        if codes is None:
+            return float(self.metric.compute(Batch(self.truth, decision.T))[0])
+        k = len(task.classes)
+        ranks = decision if k == 2 else task.class_scores(decision) if chances is None else chances
+        batch = Batch(
+            self.truth, codes[None], ranks[None], None if chances is None else chances[None], k, task.event
+        )
         return float(self.metric.compute(batch)[0])
 
 
@@ -96,7 +90,12 @@ def permutation_importance(
     check_fitted(fit, "permutation_importance")
     check_number("times", times, least=2, whole=True)
     check_count("times", times)
-    chosen = _metric(fit, metric)
+    usual = "roc_auc" if fit.classes else "rmse"
+    chosen, *others = chosen_metrics(
+        usual if metric is None else metric, fit.spec, calibrated=fit.model.is_calibrated
+    )
+    if others:
+        raise ArgumentError(f"metric names {len(others) + 1} metrics. Give one.")
     table, truth = _scorable(fit, fit.training_data() if data is None else as_frame(data))
     stream, n = as_stream(seed), len(table)
     trial = _Trial(fit, table, truth, chosen, [Draw(stream, n, n, False) for _ in range(int(times))])
@@ -114,18 +113,6 @@ def permutation_importance(
     result = {"term": fit.predictors, "importance": losses.mean(axis=1)}
     result["std_error"] = losses.std(axis=1, ddof=1) / np.sqrt(times)
     return pd.DataFrame(result).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-
-
-def _metric(fit: FittedWorkflow, metric: Metric | str | None) -> Metric:
-    usual = "roc_auc" if fit.classes else "rmse"
-    chosen, *others = metric_set(usual if metric is None else metric)
-    if others:
-        raise ArgumentError(f"metric names {len(others) + 1} metrics. Give one.")
-    if (chosen.kind == "numeric") == bool(fit.classes):
-        raise ArgumentError(f"{chosen.name} does not measure {fit.mode}. Use {usual}, for example.")
-    if chosen.kind == "probability" and fit.model.calibration is None:
-        raise ArgumentError(f"{chosen.name} needs probabilities. Call calibrate() first, or use {usual}.")
-    return chosen
 
 
 def _scorable(fit: FittedWorkflow, frame: pd.DataFrame) -> tuple[Table, np.ndarray]:

@@ -10,7 +10,6 @@ import numpy as np
 from svmstat.errors import DataError, LimitError, UnsupportedError, check_choice, counted, quoted, warn
 from svmstat.inference.bootstrap import bootstrap
 from svmstat.inference.columns import two_valued
-from svmstat.inference.learned import FOLLOWED_STEPS
 from svmstat.inference.reasons import MOST_TESTED_TERMS
 from svmstat.inference.refits import Refitter, check_times
 from svmstat.inference.result import Inference, checked_level
@@ -19,20 +18,19 @@ from svmstat.inference.significance import term_tests
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.inference.stacked import can_stack
 from svmstat.models.design import Design
-from svmstat.models.fitted import contrast_sides
 from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.wild import ordinary_ranges
 from svmstat.threads import blas_within_limit
-from svmstat.workflows.calibration import check_repeatable, rebind
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.refitting import check_repeatable, rebind
 
 Method = Literal["auto", "sandwich", "bootstrap"]
 
 MOST_SANDWICH_WEIGHTS = 4_000
 MOST_BOOTSTRAP_WEIGHTS = 50_000_000
 _FEW_ROWS = (
-    20  # below this many on a side of the boundary, benchmarks/interval_coverage.py finds intervals too short
+    20  # on a side of the boundary; with fewer, benchmarks/interval_coverage.py finds intervals too short
 )
 _ROWS_PER_WEIGHT, _RARE_ROWS = 5, 10
 
@@ -99,25 +97,17 @@ def infer(
                 'method="bootstrap" allows for it.'
             )
     else:
-        resampled, thresholds, remarks = bootstrap(
-            Refitter(fit, rebind(fit, frame)), boundary, frame, times, seed, workers
-        )
+        refitter = Refitter(fit, rebind(fit, frame))
+        resampled, thresholds, remarks = bootstrap(refitter, boundary, frame, times, seed, workers)
         root = np.dstack([resampled, np.broadcast_to(thresholds[:, None], resampled.shape[:2])])
         root -= root.mean(axis=0)
         root /= math.sqrt(len(root) - 1)
         df = min(len(root) - 1, residual_df(fit.prepared.n_rows, len(design.terms) + 1))
         spread, notes = Spread(root, root[:0], df), notes + remarks
     tests, left_out = term_tests(fit, boundary, frame, design)
+    cautions = (*notes, *left_out)
     result = Inference(
-        boundary,
-        chosen,
-        spread,
-        tests,
-        level,
-        fit.spec.call(),
-        fit.model.n_rows,
-        (*notes, *left_out),
-        resampled,
+        boundary, chosen, spread, tests, level, fit.spec.call(), fit.model.n_rows, cautions, resampled
     )
     for note in result.notes:
         warn(note)
@@ -135,37 +125,30 @@ def expected_seconds(fit: FittedWorkflow, *, times: int = 1000) -> float:
         return math.inf
     n, weights, terms = fit.prepared.n_rows, _weight_count(fit), len(fit.model.terms) + 1
     recipe = 5e-4 * (1 + len(fit.prepared.steps)) + n * (3e-8 * len(fit.predictors))
-    if any(step.step.name == "tokenize" for step in fit.prepared.steps):
+    if fit.prepared.text_columns:
         recipe += 1e-5 * n
     tested = max(terms, len(fit.predictors))
-    tests = (
-        n
-        * weights
-        / terms
-        * (1e-7 + tested * (2e-8 + 3e-11 * tested))
-        * (tested <= min(n, MOST_TESTED_TERMS))
-    )
-    fixed = 0.2 + tests
+    fixed = 0.2
+    if tested <= min(n, MOST_TESTED_TERMS):
+        fixed += n * weights / terms * (1e-7 + tested * (2e-8 + 3e-11 * tested))
     if method == "sandwich":
         rows = n + 2 * min(n, 2000)
-        return (
-            fixed + recipe + rows * (1e-7 + weights * (3e-8 + 1e-10 * weights)) + 1e-10 * weights * terms**2
-        )
+        by_row = 1e-7 + weights * (3e-8 + 1e-10 * weights)
+        return fixed + recipe + rows * by_row + 1e-10 * weights * terms**2
     solve = n * weights * (5e-8 + 3e-10 * min(terms, n, 2000))
     if can_stack(fit):
         return fixed + times * 2 * solve
-    smooth = fit.model.spec.is_baseline or _not_smooth(fit) is None
-    return fixed + times * (recipe + (1 if smooth else 4) * (solve + 1e-3 * weights / terms))
+    return fixed + times * (recipe + (1 if _is_smooth(fit) else 4) * (solve + 1e-3 * weights / terms))
 
 
 def _choose(fit: FittedWorkflow, method: Method, times: int) -> Literal["sandwich", "bootstrap"]:
-    if fit.spec.family == "logistic_reg" and not fit.model.report.converged:
+    if fit.spec.loss.gives_probabilities and not fit.model.report.converged:
         raise UnsupportedError(
             "The classes are separated, so logistic_reg() has no finite weights to put intervals on. Use svm_linear()."
         )
     weights = _weight_count(fit)
-    obstacle = _not_smooth(fit)
-    if len(fit.classes) == 2 and fit.model.calibration is not None and fit.boundary().threshold:
+    obstacle = None if _is_smooth(fit) else 'a squared loss and penalty="l2"'
+    if fit.task.threshold:
         obstacle = obstacle or "a threshold that calibrate() has not moved"
     if method == "sandwich" and obstacle:
         raise UnsupportedError(f'The sandwich needs {obstacle}. Use method="bootstrap".')
@@ -186,21 +169,16 @@ def _choose(fit: FittedWorkflow, method: Method, times: int) -> Literal["sandwic
 
 
 def _weight_count(fit: FittedWorkflow) -> int:
-    return (len(fit.model.terms) + 1) * max(len(fit.model.contrasts), 1)
+    return (len(fit.model.terms) + 1) * max(len(fit.task.contrasts), 1)
 
 
-def _not_smooth(fit: FittedWorkflow) -> str | None:
-    spec = fit.model.spec
-    return (
-        None
-        if spec.is_baseline or (spec.squared and spec.penalty == "l2")
-        else 'a squared loss and penalty="l2"'
-    )
+def _is_smooth(fit: FittedWorkflow) -> bool:
+    return fit.spec.loss.smooth and fit.spec.penalty.smooth
 
 
 def _unfollowed_steps(fit: FittedWorkflow) -> list[str]:
-    names = (step.step.name for step in fit.prepared.steps if step.columns)
-    return list(dict.fromkeys(f"step_{name}" for name in names if name not in FOLLOWED_STEPS))
+    steps = (one.step for one in fit.prepared.steps if one.columns)
+    return list(dict.fromkeys(f"step_{step.name}" for step in steps if not step.sandwich_allows))
 
 
 def _check_spread_can_be_seen(fit: FittedWorkflow, design: Design) -> None:
@@ -209,9 +187,9 @@ def _check_spread_can_be_seen(fit: FittedWorkflow, design: Design) -> None:
             f"The class {quoted(lone)} has one training row, which cannot show how its rows vary. "
             "Give more rows of it, or merge rare classes."
         )
-    if fit.spec.is_baseline and len(design.y) <= np.count_nonzero(fit.linear_form().weights) + 1:
+    if not fit.spec.penalty.norm and len(design.y) <= np.count_nonzero(fit.linear_form().weights) + 1:
         raise DataError(
-            f"{fit.spec.family}() passes through all {len(design.y):,} rows, so no error is left to measure. "
+            f"{fit.spec.name}() passes through all {len(design.y):,} rows, so no error is left to measure. "
             "Give more rows than weights."
         )
 
@@ -231,19 +209,16 @@ def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:
     decision, slack = model.scorer.decision(design.X), 1e-6
     if fit.classes:
         sides = []
-        for scores, (positive, negative) in zip(
-            decision.T, contrast_sides(model.spec, len(fit.classes), model.event), strict=True
-        ):
+        for scores, (positive, negative) in zip(decision.T, fit.task.sides, strict=True):
             other = design.y != positive if negative is None else design.y == negative
-            margin = np.inf if model.spec.is_baseline else 1 + slack
+            margin = 1 + slack if model.spec.loss.has_margin else np.inf
             masks = ((design.y == positive) & (scores < margin), other & (-scores < margin))
             sides.append([_distinct(design, mask) for mask in masks])
         fewest, total = int(np.min(sides)), int(np.sum(sides, axis=1).min())
         where = "on one side of the boundary"
     else:
-        fewest = total = _distinct(
-            design, np.abs(design.y - decision[:, 0]) >= (model.epsilon or 0) * (1 - slack)
-        )
+        outside = np.abs(design.y - decision[:, 0]) >= (model.task.epsilon or 0) * (1 - slack)
+        fewest = total = _distinct(design, outside)
         where = "in all"
     if fewest < _FEW_ROWS:
         notes.append(
@@ -260,7 +235,7 @@ def _cautions(fit: FittedWorkflow, design: Design) -> list[str]:
             f"Fewer than {_RARE_ROWS} rows stand out in {quoted(rare)}, too few for a reliable interval there. "
             "step_other() merges rare levels."
         )
-    if model.spec.penalty == "l1":
+    if model.spec.penalty.norm == "l1":
         notes.append('penalty="l1" holds weak weights at exactly 0, so intervals near 0 are unreliable.')
     if not model.report.converged:
         notes.append("The fit did not converge, so its intervals mean little.")

@@ -7,13 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, dense_column, is_sparse
-from svmstat.models.problem import Posed
+from svmstat.models.problem import ScaledProblem
 from svmstat.workflows.fitted import FittedWorkflow
-
-FOLLOWED_STEPS = frozenset(
-    "normalize center scale range dummy model_matrix novel unknown naomit zv rm log sqrt interact".split()  # noqa: SIM905
-)
-"""Steps that learn nothing, or only levels, ranges, means and standard deviations."""
 
 
 class Median(NamedTuple):
@@ -67,18 +62,19 @@ class Learned(NamedTuple):
         return influence
 
 
-def learned_by(fit: FittedWorkflow, posed: Posed) -> Learned:
-    model, spec, design = fit.model, fit.model.spec, posed.design
+def learned_by(fit: FittedWorkflow, scaled: ScaledProblem) -> Learned:
+    model, spec, design = fit.model, fit.model.spec, scaled.design
     position = {name: index for index, name in enumerate((*model.terms, fit.outcome))}
     mean, sd = np.zeros((2, len(position)), dtype=bool)
     for step in fit.prepared.steps:
-        own, name = [position[column] for column in step.columns if column in position], step.step.name
-        if name in ("range", "log", "sqrt"):
+        own, takes_out = [position[name] for name in step.columns if name in position], step.step.standardizes
+        if takes_out is None:
             mean[own] = sd[own] = False
-        mean[own] |= name in ("normalize", "center")
-        sd[own] |= name in ("normalize", "scale")
-    centred = np.r_[model.center, model.outcome_center] != 0
-    medians = _medians(posed, np.flatnonzero(centred))
+        else:
+            mean[own] |= "mean" in takes_out
+            sd[own] |= "sd" in takes_out
+    centred = np.r_[model.center, model.task.center] != 0
+    medians = _medians(scaled, np.flatnonzero(centred))
     mean |= centred
     mean[list(medians)] = False
     sd[:-1] |= spec.scaled
@@ -88,15 +84,15 @@ def learned_by(fit: FittedWorkflow, posed: Posed) -> Learned:
     return Learned(mean.astype(float), sd.astype(float), medians)
 
 
-def _medians(posed: Posed, centred: Integers) -> dict[int, Median]:
+def _medians(scaled: ScaledProblem, centred: Integers) -> dict[int, Median]:
     """Of the columns that the solver's centring moved, those that lost a median. Older saved fits hold means."""
-    sparse, found = is_sparse(posed.X), {}
-    X = posed.X.tocsc() if sparse and len(centred) else posed.X
+    sparse, found = is_sparse(scaled.X), {}
+    X = scaled.X.tocsc() if sparse and len(centred) else scaled.X
     for position in centred.tolist():
         is_outcome = position == X.shape[1]
-        if posed.spec.scaled and (is_outcome or not sparse):  # standardized, so by the mean
+        if scaled.spec.scaled and (is_outcome or not sparse):  # standardized, so by the mean
             continue
-        values = posed.design.y - posed.outcome_center if is_outcome else dense_column(X, position)
+        values = scaled.design.y - scaled.task.center if is_outcome else dense_column(X, position)
         if 2 * max(np.count_nonzero(values > 0), np.count_nonzero(values < 0)) <= len(values):
             found[position] = Median.of(values)
     return found

@@ -14,8 +14,8 @@ from svmstat.resampling.partitions import Draw
 from svmstat.resampling.plan import check_count
 from svmstat.rng import Seed, as_stream
 from svmstat.threads import slices
-from svmstat.workflows.calibration import class_codes
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.refitting import class_codes
 from svmstat.workflows.training import Training
 
 _LEAST_TIMES = 10
@@ -60,7 +60,7 @@ class Refitter:
         """The fit to these rows, or the reason that there is none."""
         with collect_warnings():
             try:
-                prepared, design = self.training._replace(table=self.training.table.take(rows)).prepare()
+                prepared, design = self.training.on_rows(rows).prepare()
                 if design.classes != self.fit.classes:
                     return "The recipe left a class without rows."
                 return replace(self.fit, prepared=prepared, model=fit_model(self.training.spec, design))

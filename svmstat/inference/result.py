@@ -215,7 +215,7 @@ class Inference(Shown):
         reasons = set(weights["reason"])
         shown = weights if any(reasons) else weights.drop(columns="reason")
         sections += [_rounded(shown).rename(columns=names)]
-        sections += [ADJUSTED_NOTE] * (LABELS[Reason.ADJUSTED] in reasons)
+        sections += [ADJUSTED_NOTE] if LABELS[Reason.ADJUSTED] in reasons else []
         if boundary.is_line and boundary.contrasts:
             line, table = boundary.line(), self.line(gaps=True)
             sections += [f"\nThe line {line.equation}", _rounded(table.iloc[:, :-2]).rename(columns=names)]

@@ -1,14 +1,15 @@
 """The sandwich covariance of a smooth linear fit, from each row's influence on the weights.
 
-With z a row as the solver sees it (and a 1 for the bias), the weights solve ``P theta = sum(force * z)``.
-A row moves them by ``H^-1 g``: H is the Hessian, and g is the row's own ``force * z`` plus what it does to
+With z a row as the solver sees it (and a 1 for the bias) and beta its dual weight, the weights solve
+ ``P theta = sum(beta * z)``.
+A row moves them by ``H^-1 g``: H is the Hessian, and g is the row's own ``beta * z`` plus what it does to
 the equation through the learned centres, standard deviations, class weights and tube.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,72 +18,63 @@ from svmstat.geometry.linear_form import LinearForm
 from svmstat.inference.learned import Learned, learned_by
 from svmstat.inference.spread import Spread, residual_df
 from svmstat.models.design import Design
-from svmstat.models.problem import Posed, Subproblem, pose_again
+from svmstat.models.problem import ScaledProblem, Subproblem, scale_again
 from svmstat.preprocessing.back_transform import back_transform, outcome_scale
-from svmstat.progress import progress
-from svmstat.threads import slices, spread
+from svmstat.threads import slices, sum_threads
 from svmstat.workflows.fitted import FittedWorkflow
 
-_TILE_CELLS, _LEAST_TILE_ROWS, _TILES_AT_ONCE = 1 << 17, 2048, 8
+_TILE_CELLS, _LEAST_TILE_ROWS = 1 << 17, 2048
 _INFLUENTIAL_ROWS = 2000  # the rest each hold too little of the variance to lower the degrees of freedom
 _FULL_LEVERAGE = 1 - 1e-8
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Tiles:
     """The solver's rows in dense tiles, with a column of ones."""
 
-    posed: Posed
+    scaled: ScaledProblem
     shift: Floats
 
     def __getitem__(self, rows: slice | Integers) -> Floats:
-        X = self.posed.X[rows]
+        X = self.scaled.X[rows]
         tile = np.ones((X.shape[0], X.shape[1] + 1), order="F")
         np.subtract(X.toarray() if is_sparse(X) else X, self.shift, out=tile[:, :-1])
         return tile
 
     def total(self, work: Callable[[slice], Floats], width: int) -> Floats:
         """The sum of `work` over all tiles, in an order that does not depend on the number of threads."""
-        n = self.posed.X.shape[0]
-        runs, total = slices(n, max(_TILE_CELLS // width, _LEAST_TILE_ROWS)), np.zeros(())
-        with progress("Standard errors", len(runs), "tiles") as bar:
-            for group in slices(len(runs), _TILES_AT_ONCE):
-                for part in spread(work, runs[group], n * width):
-                    total = total + part
-                    bar.advance()
-        return total
+        n = self.scaled.X.shape[0]
+        return sum_threads(
+            work, slices(n, max(_TILE_CELLS // width, _LEAST_TILE_ROWS)), n * width, "Standard errors"
+        )
 
 
 class _Equation:
     """One contrast's estimating equation."""
 
-    def __init__(self, rows: _Rows, part: Subproblem, theta: Floats, learned: Learned, own: int | None):
-        posed, problem = rows.posed, part.problem
-        spec, width = posed.spec, len(theta)
+    def __init__(self, rows: _Tiles, part: Subproblem, theta: Floats, learned: Learned, own: int | None):
+        scaled, problem = rows.scaled, part.problem
+        spec, width = scaled.spec, len(theta)
         self.rows, self.theta, self.learned = rows, theta, learned
-        scores = posed.X @ theta[:-1] + (theta[-1] - rows.shift @ theta[:-1])
-        costs = problem.row_costs(1.0 if spec.is_baseline else 2 * spec.cost)
-        self.penalty = np.r_[np.ones(width - 1), not problem.free_intercept] * (not spec.is_baseline)
-        if spec.family == "logistic_reg":
-            chance = (1 + np.tanh(scores / 2)) / 2
-            residual, bend = (part.sign * problem.y > 0) - chance, chance * (1 - chance)
-        else:
-            residual = part.sign * np.clip(part.sign * scores, *problem.interval) - scores
-            bend = (residual != 0) | spec.is_baseline
-        self.force, self.curvature = costs * residual, costs * bend
-        self.typical_force = costs * np.sqrt(np.mean(residual**2))
+        scores = scaled.X @ theta[:-1] + (theta[-1] - rows.shift @ theta[:-1])
+        penalized = spec.penalty.norm is not None
+        costs = problem.row_costs(2 * spec.cost if penalized else 1.0)
+        self.penalty = np.r_[np.ones(width - 1), not problem.free_intercept] * penalized
+        residual, second = spec.loss.derivatives(replace(problem, y=part.sign * problem.y), scores)
+        self.beta, self.curvature = costs * residual, costs * second
+        self.typical_beta = costs * np.sqrt(np.mean(residual**2))
         self.epsilon = problem.epsilon or 0.0
         self.y = problem.y
         self.reach = np.empty(len(scores))
-        self.frame = posed.design.summary.rescaled(posed.center, posed.scale)
+        self.frame = scaled.design.summary.rescaled(scaled.center, scaled.scale)
         self.y_mean, self.y_variance = self.y.mean(), self.y.var()
 
-        # Sums of force * z by class, for balanced weights; in regression, its derivative by the tube's width.
-        if posed.design.classes:
-            self.totals = np.bincount(posed.design.y, posed.design.weights)
-            weighted = np.arange(len(posed.design.classes) if spec.class_weights == "balanced" else 0)
+        # Sums of beta * z by class, for balanced weights; in regression, its derivative by the tube's width.
+        if scaled.design.classes:
+            self.totals = np.bincount(scaled.design.y, scaled.design.weights)
+            weighted = np.arange(len(scaled.design.classes) if spec.class_weights == "balanced" else 0)
             self.classes = weighted if own is None else weighted[own : own + 1]
-            sides = self.force * (posed.design.y == self.classes[:, None])
+            sides = self.beta * (scaled.design.y == self.classes[:, None])
         else:
             sides = -(self.curvature * np.sign(residual))[None]
 
@@ -96,7 +88,7 @@ class _Equation:
         self.sums = sums[width:]
         hessian = sums[:width] + np.diag(self.penalty)
         # A baseline gives a column that the others explain the weight 0, and it has no standard error.
-        kept = np.flatnonzero(np.r_[(theta[:-1] != 0) | (not spec.is_baseline), True])
+        kept = np.flatnonzero(np.r_[(theta[:-1] != 0) | penalized, True])
         size = np.sqrt(np.diag(hessian)[kept])
         size = np.outer(*[np.where(size > 0, size, 1.0)] * 2)
         self.inverse = np.zeros_like(hessian)
@@ -105,15 +97,15 @@ class _Equation:
 
     def pull(self, run: slice | Integers, Z: Floats) -> Floats:
         """g for these rows. Their `reach`, the squared length of their own part, is noted on the way."""
-        design, n = self.rows.posed.design, len(self.force)
+        design, n = self.rows.scaled.design, len(self.beta)
         length = np.einsum("ij,ij->i", (self.inverse @ Z.T).T, Z)
         leverage = self.curvature[run] * length
-        # HC3: the force that a row would exert on a fit made without it. A row that alone fixes a weight has no
+        # HC3: the dual weight that a row would have in a fit made without it. A row that alone fixes a weight has no
         # residual to show that, and is given a typical one.
-        force = self.force[run] / (1 - np.minimum(leverage, _FULL_LEVERAGE))
-        force = np.where(leverage < _FULL_LEVERAGE, force, self.typical_force[run])
-        self.reach[run] = force**2 * length
-        pull = Z * force[:, None]
+        beta = self.beta[run] / (1 - np.minimum(leverage, _FULL_LEVERAGE))
+        beta = np.where(leverage < _FULL_LEVERAGE, beta, self.typical_beta[run])
+        self.reach[run] = beta**2 * length
+        pull = Z * beta[:, None]
         w, b = self.theta[:-1] * self.penalty[:-1] / n, self.theta[-1] * self.penalty[-1] / n
         learned, terms = self.learned, np.arange(len(w))
         if self.penalty.any() and (learned.mean[:-1].any() or learned.sd[:-1].any() or learned.medians):
@@ -136,17 +128,17 @@ class _Equation:
 def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
     """The spread of each contrast's weights, bias and (fixed) threshold, in the data's own units."""
     model, form, n = fit.model, fit.linear_form(), len(design.y)
-    posed = pose_again(model, design)
-    shift = design.summary.mean if model.spec.is_baseline else np.zeros(len(form.names))
-    rows, center = _Rows(posed, shift), posed.center + shift
-    biases = form.intercepts + form.weights @ center - posed.outcome_center
-    thetas = np.c_[form.weights * posed.scale, biases] / posed.outcome_scale
-    learned = learned_by(fit, posed)
+    scaled = scale_again(model, design)
+    shift = np.zeros(len(form.names)) if model.spec.penalty.norm else design.summary.mean
+    rows, center = _Tiles(scaled, shift), scaled.center + shift
+    biases = form.intercepts + form.weights @ center - scaled.task.center
+    thetas = np.c_[form.weights * scaled.scale, biases] / scaled.task.scale
+    learned = learned_by(fit, scaled)
     equations = [
         _Equation(rows, part, theta, learned, index if len(thetas) > 1 else None)
-        for index, (part, theta) in enumerate(zip(posed.subproblems(), thetas, strict=True))
+        for index, (part, theta) in enumerate(zip(scaled.subproblems(), thetas, strict=True))
     ]
-    unit = posed.outcome_scale * (1.0 if fit.classes else outcome_scale(fit.prepared)[1])
+    unit = scaled.task.scale * (1.0 if fit.classes else outcome_scale(fit.prepared)[1])
 
     def pulls(run: slice | Integers) -> Floats:
         Z = rows[run]
@@ -159,14 +151,13 @@ def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
 
     def moves(g: Floats) -> Floats:
         parts = zip(np.split(g, len(thetas), axis=1), equations, strict=True)
-        moved = unit * np.hstack([own @ equation.inverse for own, equation in parts]).reshape(
-            -1, len(center) + 1
-        )
-        weights = moved[:, :-1] / posed.scale
+        moved = unit * np.hstack([own @ equation.inverse for own, equation in parts])
+        moved = moved.reshape(-1, len(center) + 1)
+        weights = moved[:, :-1] / scaled.scale
         original = back_transform(
             fit.prepared, LinearForm(form.names, weights, moved[:, -1] - weights @ center)
-        )
-        columns = np.c_[original.form.weights, original.form.intercepts, np.zeros(len(moved))]
+        ).form
+        columns = np.c_[original.weights, original.intercepts, np.zeros(len(moved))]
         return columns.reshape(len(g), len(thetas), -1)
 
     most_df = residual_df(n, thetas.shape[1])

@@ -22,7 +22,6 @@ from svmstat.inference.columns import Columns, two_valued
 from svmstat.inference.reasons import MOST_TESTED_TERMS, Reason
 from svmstat.inference.spread import two_sided_p
 from svmstat.models.design import Design
-from svmstat.models.fitted import contrast_sides
 from svmstat.preprocessing.back_transform import outcome_scale
 from svmstat.progress import progress
 from svmstat.tables.summary import Summary, summarize
@@ -74,11 +73,10 @@ def term_tests(
     X = _rows_of(X, kept)
     y, weights = design.y[kept], None if design.weights is None else design.weights[kept]
     if fit.classes:
-        each = _for_classes(X, y, weights, contrast_sides(fit.model.spec, len(fit.classes), fit.model.event))
+        each = _for_classes(X, y, weights, fit.task.sides)
     else:
         y = y * np.sign(outcome_scale(fit.prepared)[1])
-        robust = not (fit.model.spec.is_baseline or fit.model.spec.squared)
-        each = [_for_amounts(X, y, weights, robust=robust)]
+        each = [_for_amounts(X, y, weights, robust=fit.spec.loss.bounded)]
     return Tests(*map(np.array, zip(*each, strict=True))), notes
 
 
@@ -156,13 +154,9 @@ def _for_event(columns: Columns, event: np.ndarray, rarer: int, *, refit: bool) 
     # Expected from the class's share: the count that was seen would favour the terms that were lucky.
     expected = columns.effective_rows * rarer / columns.n
     errors = unpenalized.errors(columns, fit)
-    tests = _judged(
-        columns,
-        fit,
-        np.maximum(errors.robust, errors.pooled),
-        np.full(len(expected), columns.n - columns.rank),
-        few_rows=expected < np.where(columns.two_valued, _LEAST_ROWS, _LEAST_OF_A_CLASS),
-    )
+    few_rows = expected < np.where(columns.two_valued, _LEAST_ROWS, _LEAST_OF_A_CLASS)
+    df = np.full(len(expected), columns.n - columns.rank)
+    tests = _judged(columns, fit, np.maximum(errors.robust, errors.pooled), df, few_rows=few_rows)
     for term in np.flatnonzero(tests.reason == Reason.NONE).tolist() if refit else ():
         tests.error[term] /= unpenalized.likelihood_gain(columns, event, fit, term)
     return tests

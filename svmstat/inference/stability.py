@@ -13,8 +13,8 @@ from svmstat.parallel import parallel_map
 from svmstat.resampling.partitions import Draw
 from svmstat.rng import Seed
 from svmstat.tables.frames import FrameLike
-from svmstat.workflows.calibration import check_repeatable, rebind
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.refitting import check_repeatable, rebind
 
 
 def term_stability(
@@ -59,7 +59,7 @@ def term_stability(
 
 def _sides(fit: FittedWorkflow) -> list[tuple[object, int, int]]:
     """Each list of top terms: its label, its row of the weights and the sign that favours it."""
-    contrasts = fit.model.contrasts
+    contrasts = fit.task.contrasts
     if not contrasts:
         return [("up", 0, 1), ("down", 0, -1)]
     sides: list[tuple[object, int, int]] = []

@@ -11,9 +11,10 @@ from svmstat.arrays import Floats, Integers, rescale_columns
 from svmstat.errors import collect_warnings
 from svmstat.inference.refits import Refitter
 from svmstat.models.centring import center_and_scale
-from svmstat.models.problem import pose
+from svmstat.models.problem import scale_problem
 from svmstat.preprocessing.back_transform import back_transform
 from svmstat.preprocessing.steps.base import Step
+from svmstat.preprocessing.steps.scaling import Scaling
 from svmstat.preprocessing.transforms.rescale import Rescale
 from svmstat.solvers.linear.stacked import solve_stacked
 from svmstat.tables.blocks import Numeric
@@ -21,7 +22,6 @@ from svmstat.tables.summary import Summary, summarize
 from svmstat.tables.table import Table
 from svmstat.workflows.fitted import FittedWorkflow
 
-_SUMMARY_STEPS = ("normalize", "center", "scale", "range")
 _MOST_PRODUCTS = 2_000_000  # rows times terms squared
 _MOST_CELLS = 100_000
 
@@ -32,14 +32,12 @@ def can_stack(fit: FittedWorkflow) -> bool:
     return (
         bool(fit.classes)
         and spec.squared
-        and spec.penalty == "l2"
-        and (model.calibration is None or len(fit.classes) > 2)
+        and spec.penalty.smooth
+        and (model.task.calibration is None or len(fit.classes) > 2)
         and n == fit.prepared.n_rows
         and n * len(terms) <= _MOST_CELLS
         and n * len(terms) ** 2 <= _MOST_PRODUCTS
-        and all(
-            step.step.name in _SUMMARY_STEPS and terms >= set(step.columns) for step in fit.prepared.steps
-        )
+        and all(isinstance(step.step, Scaling) and terms >= set(step.columns) for step in fit.prepared.steps)
     )
 
 
@@ -48,18 +46,16 @@ class Stack:
 
     def __init__(self, refitter: Refitter) -> None:
         self.fit = fit = refitter.fit
-        with collect_warnings():
-            self.design = refitter.training.prepare()[1]
+        self.design = refitter.training.design()
         self.form = back_transform(fit.prepared, fit.linear_form()).form
         self.X = np.asfortranarray(refitter.training.table.dense(self.form.names))
-        self.parts = list(pose(fit.model.spec, self.design).subproblems())
+        self.parts = list(scale_problem(fit.model.spec, self.design).subproblems())
 
     def weights(self, rows: Integers) -> Floats:
         """(resamples, contrasts, terms + 1), in the data's own units. NaN marks one that did not converge."""
         (size, n), model = rows.shape, self.fit.model
-        counts = np.bincount((rows + n * np.arange(size)[:, None]).ravel(), minlength=size * n).reshape(
-            size, n
-        )
+        cells = rows + n * np.arange(size)[:, None]
+        counts = np.bincount(cells.ravel(), minlength=size * n).reshape(size, n)
         center, scale = self._frames(rows)
         result = np.empty((size, len(self.parts), len(self.form.names) + 1))
         for index, part in enumerate(self.parts):
@@ -93,10 +89,10 @@ class Stack:
         model, y = self.fit.model, self.design.y
         if model.spec.class_weights != "balanced":
             return counts.astype(float)
-        classes = np.arange(len(model.classes))
+        classes = np.arange(len(model.task.classes))
         weighted = counts if self.design.weights is None else counts * self.design.weights
         totals = weighted @ (y[:, None] == classes).astype(float)
-        change = totals.mean(axis=1, keepdims=True) / totals / model.class_weights
+        change = totals.mean(axis=1, keepdims=True) / totals / model.task.class_weights
         change = np.where((classes == contrast) | (len(classes) == 2), change, 1.0)
         return change[:, y] * counts
 

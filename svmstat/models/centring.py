@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse
-from svmstat.models.specs import ModelSpec
 from svmstat.tables.summary import Summary, medians
 from svmstat.tables.wild import ordinary_ranges
+
+if TYPE_CHECKING:
+    from svmstat.models.specs import ModelSpec
 
 
 def center_and_scale(
@@ -19,7 +23,7 @@ def center_and_scale(
     if spec.scaled and not is_sparse(X):
         return np.where(standardized, summary.mean, 0.0), scale
     center = np.zeros(len(scale))
-    if spec.family == "svm_linear" and spec.center:
+    if spec.center:
         far = np.flatnonzero(_far_from_zero(X, summary))
         center[far] = medians(X, far)
     return center, scale

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Literal
 
-from svmstat.models.specs import ClassWeights, Loss, ModelSpec
+from svmstat.models.specs import ClassWeights, Family, ModelSpec, as_fields
 from svmstat.parameters import Tune
+from svmstat.solvers.kernel.functions import Kernel, Polynomial, Rbf, Sigmoid
+from svmstat.solvers.objective import Hinge, LeastSquares, Logistic, SquaredHinge
 from svmstat.tables.levels import Label
 from svmstat.tables.schema import Mode
+
+LossName = Literal["squared_hinge", "hinge", "squared_epsilon_insensitive", "epsilon_insensitive"]
 
 
 def svm_linear(
@@ -17,7 +22,7 @@ def svm_linear(
     margin: float | Tune | None = None,
     epsilon: float | Tune | None = None,
     class_weights: ClassWeights | Tune = None,
-    loss: Loss | Tune | None = None,
+    loss: LossName | Tune | None = None,
     penalty: Literal["l2", "l1"] | Tune = "l2",
     intercept: Literal["penalized", "free"] | Tune = "penalized",
     multiclass: Literal["auto", "crammer_singer"] = "auto",
@@ -84,7 +89,7 @@ def svm_rbf(
     Numeric predictors and outcomes are standardized unless ``scaled=False``, so `margin` (default 0.1) is
     in standard deviations of the outcome. The other arguments are those of `svm_linear`.
     """
-    return _spec("svm_rbf", intercept="free", **locals())
+    return _spec("svm_rbf", **locals())
 
 
 def svm_poly(
@@ -101,7 +106,7 @@ def svm_poly(
     event: Label | None = None,
 ) -> ModelSpec:
     """An SVM with kernlab's kernel ``(scale_factor * dot product + offset) ** degree``; see `svm_rbf`."""
-    return _spec("svm_poly", intercept="free", **locals())
+    return _spec("svm_poly", **locals())
 
 
 def svm_sigmoid(
@@ -120,19 +125,46 @@ def svm_sigmoid(
 
     This problem is not convex, so the answer is the local optimum that kernlab's path reaches.
     """
-    return _spec("svm_sigmoid", intercept="free", **locals())
+    return _spec("svm_sigmoid", **locals())
 
 
 def logistic_reg(*, class_weights: ClassWeights | Tune = None, event: Label | None = None) -> ModelSpec:
     """Unpenalized logistic regression for two classes, as R's ``glm``. The weights are log odds of the event."""
-    return _spec("logistic_reg", mode="classification", **locals())
+    return _spec("logistic_reg", **locals())
 
 
 def linear_reg() -> ModelSpec:
     """Least squares, as R's ``lm``."""
-    return _spec("linear_reg", mode="regression")
+    return _spec("linear_reg")
 
 
-def _spec(family: Any, **arguments: Any) -> ModelSpec:
-    """Untyped, so that ``tune()`` markers can stand in typed fields. Nothing is fitted while one does."""
-    return ModelSpec(family, **arguments)
+_SVM = ("cost", "margin", "epsilon", "class_weights", "scaled", "event")
+
+
+def _with_kernel(constructor: Callable[..., ModelSpec], kernel: type[Kernel]) -> Family:
+    title = f"support vector machine with {kernel.title}"
+    return Family(constructor, title, (*_SVM, *kernel.arguments), Hinge(), kernel)
+
+
+_LINEAR = (*_SVM, "loss", "penalty", "intercept", "center", "multiclass")
+FAMILIES = {
+    family.constructor.__name__: family
+    for family in (
+        Family(svm_linear, "linear support vector machine", _LINEAR, SquaredHinge()),
+        _with_kernel(svm_rbf, Rbf),
+        _with_kernel(svm_poly, Polynomial),
+        _with_kernel(svm_sigmoid, Sigmoid),
+        Family(
+            logistic_reg,
+            "logistic regression",
+            ("class_weights", "event"),
+            Logistic(),
+            only_mode="classification",
+        ),
+        Family(linear_reg, "linear regression", (), LeastSquares(), only_mode="regression"),
+    )
+}
+
+
+def _spec(name: str, mode: Mode | None = None, **arguments: object) -> ModelSpec:
+    return ModelSpec(FAMILIES[name], FAMILIES[name].only_mode or mode, **as_fields(arguments))

@@ -1,20 +1,19 @@
-"""A fitted model: the numbers that score baked rows, and how scores become predictions."""
+"""A fitted model: the numbers that score baked rows."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse, rescale_columns
-from svmstat.geometry.boundary import Contrast
 from svmstat.models.specs import ModelSpec
-from svmstat.solvers.kernel.functions import Kernel, KernelColumns
-from svmstat.tables.levels import Label
+from svmstat.models.tasks import AnyTask, Calibration, Classification, Scores
+from svmstat.solvers.kernel.columns import KernelColumns
+from svmstat.solvers.kernel.functions import Kernel
 from svmstat.threads import slices
 
 
@@ -59,19 +58,6 @@ class KernelScorer:
         return result + self.intercepts
 
 
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """Class probabilities as ``softmax(decision @ slopes + intercepts)``."""
-
-    slopes: Floats
-    intercepts: Floats
-
-    def probabilities(self, decision: Floats) -> Floats:
-        logits = decision @ self.slopes + self.intercepts
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-
 class SolverReport(NamedTuple):
     """How the solve went, taken over all contrasts. A squared loss has no cost bound, so no `n_at_bound`."""
 
@@ -83,119 +69,46 @@ class SolverReport(NamedTuple):
     n_at_bound: int | None
 
 
-class Scores(NamedTuple):
-    """Predictions as arrays. A row that cannot be scored is NaN, and has the code -1.
-
-    Attributes
-    ----------
-    decision
-        One column for each contrast. In regression its one column is the prediction.
-    codes
-        Each predicted class's position in the model's classes; None in regression.
-    probabilities
-        One column for each class, if the model has probabilities.
-    """
-
-    decision: Floats
-    codes: Integers | None
-    probabilities: Floats | None
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FittedModel:
     """A model fitted to baked columns.
 
     Attributes
     ----------
     spec
-        The specification with its mode, loss and any estimated kernel parameter filled in.
-    event
-        The position in `classes` of the class for which a binary decision value is positive.
-    center, scale, outcome_center, outcome_scale
-        What was subtracted from, and divided into, the baked data before the solver saw them.
-    epsilon
-        The tube's half-width in the baked outcome's units.
-    class_weights
-        The factor on the cost for each class.
+        The specification with its loss and any estimated kernel parameter filled in.
+    center, scale
+        What was subtracted from, and divided into, the baked columns before the solver saw them.
+    imported
+        Whether R fitted it. R does not record how near the optimum it came.
     """
 
     spec: ModelSpec
     terms: tuple[str, ...]
-    classes: tuple[Label, ...]
-    event: int
+    task: AnyTask
     scorer: LinearScorer | KernelScorer
     center: Floats
     scale: Floats
-    outcome_center: float
-    outcome_scale: float
-    epsilon: float | None
-    class_weights: Floats | None
     n_rows: int
     report: SolverReport
-    calibration: Calibration | None = None
+    imported: bool = False
 
-    @cached_property
-    def contrasts(self) -> tuple[Contrast, ...]:
-        """What each column of decision values separates; empty for regression."""
-        sides = contrast_sides(self.spec, len(self.classes), self.event)
-        return tuple(Contrast(self.classes[a], None if b is None else self.classes[b]) for a, b in sides)
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether it has probabilities that its loss did not give it."""
+        return self.task.calibration is not None and not self.spec.loss.gives_probabilities
+
+    def calibrated(self, calibration: Calibration) -> FittedModel:
+        assert isinstance(self.task, Classification)
+        return replace(self, task=replace(self.task, calibration=calibration))
 
     def scores(self, X: Matrix) -> Scores:
         with np.errstate(invalid="ignore", over="ignore"):
             return self.scores_from(self.scorer.decision(X))
 
     def scores_from(self, decision: Floats) -> Scores:
-        unknown = np.asarray(~np.isfinite(decision).all(axis=1))
-        if unknown.any():
-            decision = np.where(unknown[:, None], np.nan, decision)
-        if not self.classes:
-            return Scores(decision, None, None)
-        probabilities = None if self.calibration is None else self.calibration.probabilities(decision)
-        if probabilities is not None:
-            codes = probabilities.argmax(axis=1)
-        elif len(self.classes) == 2:
-            codes = ((decision[:, 0] > 0) == bool(self.event)).astype(np.intp)
-        else:
-            codes = (self._votes(decision) if self.spec.one_vs_one else decision).argmax(axis=1)
-        codes[unknown] = -1
-        return Scores(decision, codes, probabilities)
-
-    def class_scores(self, decision: Floats) -> Floats:
-        """A column for each class, higher where it is more likely: what ROC curves rank rows by.
-
-        For pairwise fits this is the number of votes, plus a fraction that grows with the summed decision
-        values. A tied vote goes to the earliest level, which therefore takes the highest of the tied scores.
-        """
-        if len(self.classes) == 2:
-            return decision * ([-1, 1] if self.event else [1, -1])
-        if not self.spec.one_vs_one:
-            return decision
-        confidence = decision @ self._pair_signs
-        votes, rows = self._votes(decision), np.arange(len(decision))
-        scores = votes + confidence / (3 * (np.abs(confidence) + 1))
-        if self.calibration is not None:  # the probabilities then choose the class
-            return scores
-        elected, highest = votes.argmax(axis=1), scores.argmax(axis=1)
-        scores[rows, elected], scores[rows, highest] = scores[rows, highest], scores[rows, elected]
-        return scores
-
-    @cached_property
-    def _pair_signs(self) -> Floats:
-        first, second = np.triu_indices(len(self.classes), 1)
-        identity = np.eye(len(self.classes))
-        return identity[first] - identity[second]
-
-    def _votes(self, decision: Floats) -> Floats:
-        return (np.where(decision > 0, 1.0, -1.0) @ self._pair_signs + len(self.classes) - 1) / 2
-
-
-def contrast_sides(spec: ModelSpec, n_classes: int, event: int) -> list[tuple[int, int | None]]:
-    """The positive and negative class of each contrast, by position. None stands for all the rest."""
-    if n_classes == 2:
-        return [(event, 1 - event)]
-    if spec.one_vs_one:
-        return list(combinations(range(n_classes), 2))
-    return [(position, None) for position in range(n_classes)]
+        unknown = ~np.isfinite(decision).all(axis=1, keepdims=True)
+        return self.task.scores(np.where(unknown, np.nan, decision) if unknown.any() else decision)
 
 
 def path_scores(models: Sequence[FittedModel], X: Matrix) -> list[Scores]:

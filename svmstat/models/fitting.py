@@ -11,20 +11,21 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, Matrix, take_rows
 from svmstat.errors import ConvergenceWarning, UnsupportedError, warn
 from svmstat.models.design import Design
-from svmstat.models.fitted import Calibration, FittedModel, KernelScorer, LinearScorer, SolverReport
-from svmstat.models.problem import Posed, Subproblem, pose
+from svmstat.models.fitted import FittedModel, KernelScorer, LinearScorer, SolverReport
+from svmstat.models.problem import ScaledProblem, scale_problem
 from svmstat.models.specs import ModelSpec
+from svmstat.models.tasks import Sides, Subproblem
 from svmstat.models.wild_cells import note_wild_cells, refuse_far_cells
 from svmstat.solvers import engines
-from svmstat.solvers.problem import Options, Solution, usual_spread
-from svmstat.threads import core_count, spread
+from svmstat.solvers.problem import Solution, usual_spread
+from svmstat.threads import core_count, map_threads
 
 _NEGLIGIBLE = 1e-12
 _DENSE_DUAL_COLUMNS = 45  # ten classes; with more, nearly all of the pairwise dual weights are zero
 
 
 class Part(NamedTuple):
-    """One contrast's answer, facing its positive class, with the dual weights of its supporting rows only."""
+    """One contrast's answer, signed for its positive class, with the dual weights of its supporting rows only."""
 
     solution: Solution
     support: Integers
@@ -38,105 +39,102 @@ def fit_model(spec: ModelSpec, design: Design) -> FittedModel:
 def fit_path(spec: ModelSpec, design: Design, costs: Sequence[float]) -> list[FittedModel]:
     """A model for each cost, in the order given. Each solve starts from the answer at the next lower cost."""
     specs = [spec if cost is spec.cost else replace(spec, cost=cost) for cost in costs]  # checks each cost
-    posed = pose(specs[0], design)
+    scaled = scale_problem(specs[0], design)
     ascending = sorted(set(costs))
-    by_cost = dict(zip(ascending, zip(*solve_contrasts(posed, ascending), strict=True), strict=True))
-    models = [_assemble(posed, cost, by_cost[cost]) for cost in costs]
-    note_wild_cells(spec, posed, (part.support for parts in by_cost.values() for part in parts))
+    by_cost = dict(zip(ascending, zip(*solve_contrasts(scaled, ascending), strict=True), strict=True))
+    models = [_assemble(scaled, cost, by_cost[cost]) for cost in costs]
+    note_wild_cells(spec, scaled, (part.support for parts in by_cost.values() for part in parts))
     return models
 
 
-def solve_contrasts(posed: Posed, costs: Sequence[float]) -> Sequence[Sequence[Part]]:
+def solve_contrasts(scaled: ScaledProblem, costs: Sequence[float]) -> Sequence[Sequence[Part]]:
     """For each contrast, its answer at each of the ascending costs."""
-    spec = posed.spec
-    if spec.multiclass == "crammer_singer" and len(posed.design.classes) == 2:
-        plain = replace(posed, spec=replace(spec, multiclass="auto"))  # the same problem, at twice the cost
+    spec = scaled.spec
+    if spec.loss.joint and len(scaled.design.classes) == 2:
+        plain = replace(scaled, spec=spec.set_args(multiclass="auto"))  # the same problem, at twice the cost
         return solve_contrasts(plain, [2 * cost for cost in costs])
-    if spec.multiclass == "crammer_singer":
-        return list(zip(*(_crammer_singer(posed, cost) for cost in costs), strict=True))
+    if spec.loss.joint:
+        return list(zip(*(_crammer_singer(scaled, cost) for cost in costs), strict=True))
 
-    def solve(sides: tuple[int, int | None]) -> list[Part]:
-        subproblem = posed.subproblem(sides)
-        if spec.is_baseline:
-            from svmstat.solvers.linear import unpenalized
+    def solve(sides: Sides) -> list[Part]:
+        subproblem = scaled.subproblem(sides)
+        solutions = engines.solve(subproblem.problem, costs, spec.engine, spec.options)
+        return [_part(subproblem, cost, one) for cost, one in zip(costs, solutions, strict=True)]
 
-            solutions = iter([unpenalized.solve(subproblem.problem)] * len(costs))
-        else:
-            options = Options(spec.tolerance, spec.cache_mb, spec.dual)
-            solutions = engines.solve(subproblem.problem, costs, spec.engine, options)
-        return [_part(spec, subproblem, cost, one) for cost, one in zip(costs, solutions, strict=True)]
-
-    return spread(solve, posed.sides, len(posed.design.y) ** 2 if _side_by_side(posed) else 0)
+    return map_threads(solve, scaled.task.sides, len(scaled.design.y) ** 2 if _side_by_side(scaled) else 0)
 
 
-def _side_by_side(posed: Posed) -> bool:
+def _side_by_side(scaled: ScaledProblem) -> bool:
     """Small kernel problems cannot use every core, so pairs share them, if their caches fit the budget together."""
-    if not posed.spec.is_kernel or len(posed.sides) == 1:
+    if not scaled.spec.kernel or len(scaled.task.sides) == 1:
         return False
-    rows = int(np.sort(np.bincount(posed.design.y))[-2:].sum())
-    held = 8 * rows**2 * min(core_count(), len(posed.sides))
-    return rows <= 2 * engines.LIBSVM_ROWS and held <= posed.spec.cache_mb * 1e6
+    rows = int(np.sort(np.bincount(scaled.design.y))[-2:].sum())
+    held = 8 * rows**2 * min(core_count(), len(scaled.task.sides))
+    return rows <= 2 * engines.LIBSVM_ROWS and held <= scaled.spec.options.cache_mb * 1e6
 
 
-def _part(spec: ModelSpec, subproblem: Subproblem, cost: float, solution: Solution) -> Part:
+def _part(subproblem: Subproblem, cost: float, solution: Solution) -> Part:
     problem, rows, sign = subproblem
     support = np.flatnonzero(solution.beta != 0)
     beta = sign * solution.beta[support]
     at_bound = support[:0]
-    if not spec.squared:
+    if problem.loss.bounded:
         at_bound = support[np.abs(beta) >= (1 - 1e-9) * problem.row_costs(cost)[support]]
     w = None if solution.w is None else sign * solution.w
-    facing = replace(solution, w=w, b=sign * solution.b, beta=beta)
-    return Part(facing, support, at_bound) if rows is None else Part(facing, rows[support], rows[at_bound])
+    turned = replace(solution, w=w, b=sign * solution.b, beta=beta)
+    return Part(turned, support, at_bound) if rows is None else Part(turned, rows[support], rows[at_bound])
 
 
-def _crammer_singer(posed: Posed, cost: float) -> list[Part]:
+def _crammer_singer(scaled: ScaledProblem, cost: float) -> list[Part]:
     from svmstat.solvers.linear.liblinear import crammer_singer
 
-    design = posed.design
-    if design.weights is not None or posed.spec.engine not in ("auto", "liblinear"):
+    design = scaled.design
+    if design.weights is not None or scaled.spec.engine not in ("auto", "liblinear"):
         raise UnsupportedError(
             'multiclass="crammer_singer" needs the liblinear engine, which has no row weights.'
         )
-    factors = np.ones(len(design.classes)) if posed.class_weights is None else posed.class_weights
-    solutions = crammer_singer(posed.X, design.y, factors, cost, posed.largest)
+    factors = np.ones(len(design.classes)) if scaled.task.class_weights is None else scaled.task.class_weights
+    solutions = crammer_singer(scaled.X, design.y, factors, cost, scaled.largest)
     support = np.flatnonzero(solutions[0].beta)
     return [Part(replace(one, beta=np.full(len(support), np.nan)), support, support[:0]) for one in solutions]
 
 
-def _assemble(posed: Posed, cost: float, parts: Sequence[Part]) -> FittedModel:
-    design = posed.design
-    spec = posed.spec if cost == posed.spec.cost else replace(posed.spec, cost=cost)
+def _assemble(scaled: ScaledProblem, cost: float, parts: Sequence[Part]) -> FittedModel:
+    design = scaled.design
+    spec = scaled.spec if cost == scaled.spec.cost else replace(scaled.spec, cost=cost)
     solutions = [part.solution for part in parts]
     support = _union([part.support for part in parts])
-    bounded = not (spec.squared or spec.is_baseline or spec.multiclass != "auto")
     report = SolverReport(
         "+".join(dict.fromkeys(solution.engine for solution in solutions)),
         max(solution.optimality for solution in solutions),
         all(solution.converged for solution in solutions),
         sum(solution.iterations for solution in solutions),
-        None if spec.is_baseline else len(support),
-        len(_union([part.at_bound for part in parts])) if bounded else None,
+        len(support) if spec.loss.has_margin else None,
+        len(_union([part.at_bound for part in parts])) if spec.loss.bounded else None,
     )
     if not report.converged:
-        refuse_far_cells(posed)
+        refuse_far_cells(scaled)
         warn(_unconverged(spec, report), ConvergenceWarning)
-    intercepts = np.array([solution.b for solution in solutions]) * posed.outcome_scale + posed.outcome_center
+    intercepts = np.array([solution.b for solution in solutions]) * scaled.task.scale + scaled.task.center
     scorer: LinearScorer | KernelScorer
-    if posed.kernel is None:
-        weights = _original_weights(posed, np.array([solution.w for solution in solutions]))
-        scorer = LinearScorer(weights, intercepts - weights @ posed.center)
+    if (kernel := scaled.kernel) is None:
+        weights = _original_weights(scaled, np.array([solution.w for solution in solutions]))
+        scorer = LinearScorer(weights, intercepts - weights @ scaled.center)
     else:
-        duals = dual_matrix(parts, support) * posed.outcome_scale
-        vectors = take_rows(posed.X, support)
+        duals = dual_matrix(parts, support) * scaled.task.scale
+        vectors = take_rows(scaled.X, support)
         scorer = KernelScorer(
-            posed.kernel, posed.center, posed.scale, vectors, duals, intercepts, design.rows[support]
+            kernel, scaled.center, scaled.scale, vectors, duals, intercepts, design.rows[support]
         )
-    logistic = Calibration(np.eye(2)[[posed.event]], np.zeros(2)) if spec.family == "logistic_reg" else None
     return FittedModel(
-        *(spec, design.terms, design.classes, posed.event, scorer, posed.center, posed.scale),
-        *(posed.outcome_center, posed.outcome_scale, posed.epsilon, posed.class_weights, len(design.y)),
-        *(report, logistic),
+        spec=spec,
+        terms=design.terms,
+        task=scaled.task,
+        scorer=scorer,
+        center=scaled.center,
+        scale=scaled.scale,
+        n_rows=len(design.y),
+        report=report,
     )
 
 
@@ -158,28 +156,28 @@ def dual_matrix(parts: Sequence[Part], support: Integers) -> Matrix:
     return duals
 
 
-def _original_weights(posed: Posed, solved: Floats) -> Floats:
+def _original_weights(scaled: ScaledProblem, solved: Floats) -> Floats:
     """Weights on the baked columns. One whose effect is only rounding error becomes exactly zero."""
-    summary = posed.design.summary
-    weights = solved * posed.outcome_scale / posed.scale
-    effect = np.abs(weights) * np.maximum(summary.high - posed.center, posed.center - summary.low)
+    summary = scaled.design.summary
+    weights = solved * scaled.task.scale / scaled.scale
+    effect = np.abs(weights) * np.maximum(summary.high - scaled.center, scaled.center - summary.low)
     yardstick = effect.max(axis=1, keepdims=True)
     # A wild value can make the largest effect vast.
     if (effect <= _NEGLIGIBLE * yardstick)[weights != 0].any():
-        yardstick = np.minimum(yardstick, 1.0 if posed.design.classes else usual_spread(posed.design.y))
+        yardstick = np.minimum(yardstick, 1.0 if scaled.design.classes else usual_spread(scaled.design.y))
     return np.where(effect <= _NEGLIGIBLE * yardstick, 0.0, weights)
 
 
 def _unconverged(spec: ModelSpec, report: SolverReport) -> str:
-    if spec.is_baseline:
+    if spec.loss.gives_probabilities:
         return (
             "The classes are separated, or nearly, so logistic_reg() has no finite optimum and its weights mean "
             "little. Use svm_linear(), whose penalty keeps them finite."
         )
     remedy = "Normalize the predictors or lower the cost" + (
-        ", degree or scale_factor." if spec.is_kernel else "."
+        ", degree or scale_factor." if spec.kernel else "."
     )
     return (
-        f"{spec.family}(cost={spec.cost:g}) did not converge: after {report.iterations:,} iterations it is "
+        f"{spec.name}(cost={spec.cost:g}) did not converge: after {report.iterations:,} iterations it is "
         f"{report.optimality:.2g} from optimal. {remedy}"
     )

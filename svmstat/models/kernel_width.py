@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstat.arrays import Matrix, is_sparse
+from svmstat.arrays import Matrix, is_sparse, squared_norms
 from svmstat.rng import set_seed
-from svmstat.solvers.kernel.functions import squared_norms
 
 _SIGMA_SEED = 1
 

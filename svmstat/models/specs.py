@@ -2,55 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from svmstat.display import Shown
+from svmstat.display import Shown, keywords
 from svmstat.errors import ArgumentError, check_choice, check_number
+from svmstat.models.tasks import TASKS, AnyTask
 from svmstat.parameters import Tune
-from svmstat.solvers.engines import ENGINES
-from svmstat.solvers.problem import DEFAULT_CACHE_MB
+from svmstat.ranges import Range
+from svmstat.ranges import cost as cost_range
+from svmstat.solvers.kernel.functions import Kernel
+from svmstat.solvers.objective import LOSSES, CrammerSinger, Loss, Penalty
+from svmstat.solvers.problem import DEFAULT_CACHE_MB, Options
 from svmstat.tables.levels import Label, label_text, plain
 from svmstat.tables.schema import Mode
 
-Family = Literal["svm_linear", "svm_rbf", "svm_poly", "svm_sigmoid", "logistic_reg", "linear_reg"]
-Loss = Literal["squared_hinge", "hinge", "squared_epsilon_insensitive", "epsilon_insensitive"]
 ClassWeights: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 
 MAX_DEGREE = 20
-LOSSES: dict[tuple[Mode, bool], Loss] = {
-    ("classification", True): "squared_hinge",
-    ("classification", False): "hinge",
-    ("regression", True): "squared_epsilon_insensitive",
-    ("regression", False): "epsilon_insensitive",
-}
-_SHARED = ("cost", "margin", "epsilon", "class_weights", "scaled", "event")
-ARGUMENTS: dict[str, tuple[str, ...]] = {
-    "svm_linear": (*_SHARED, "loss", "penalty", "intercept", "center", "multiclass"),
-    "svm_rbf": (*_SHARED, "rbf_sigma"),
-    "svm_poly": (*_SHARED, "degree", "scale_factor", "offset"),
-    "svm_sigmoid": (*_SHARED, "scale_factor", "offset"),
-    "logistic_reg": ("class_weights", "event"),
-    "linear_reg": (),
-}
+_PLAIN_ARGUMENTS = ("cost", "margin", "epsilon", "class_weights", "event", "center", "scaled")
+_ENGINE_ALIASES = {"LiblineaR": "liblinear"} | dict.fromkeys(("kernlab", "glm", "lm", "statsmodels"), "auto")
 _LIBLINEAR_TYPES: dict[int, dict[str, Any]] = {
-    1: {"loss": "squared_hinge", "dual": True},
+    1: {"loss": "squared_hinge"},
     2: {"loss": "squared_hinge"},
     3: {"loss": "hinge"},
     4: {"loss": "hinge", "multiclass": "crammer_singer"},
     5: {"loss": "squared_hinge", "penalty": "l1"},
     11: {"loss": "squared_epsilon_insensitive"},
-    12: {"loss": "squared_epsilon_insensitive", "dual": True},
+    12: {"loss": "squared_epsilon_insensitive"},
     13: {"loss": "epsilon_insensitive"},
 }
+_DUAL_TYPES = (1, 12)
+
+
+class Family(NamedTuple):
+    """The models that one public function makes. `loss` is theirs unless an argument names another."""
+
+    constructor: Callable[..., ModelSpec]
+    title: str
+    arguments: tuple[str, ...]
+    loss: Loss
+    kernel: type[Kernel] | None = None
+    only_mode: Mode | None = None
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return self.constructor.__kwdefaults__ or {}
 
 
 @dataclass(frozen=True, repr=False)
 class ModelSpec(Shown):
-    """A model before fitting; see `svm_linear` and its kin. Any of its arguments may hold ``tune()``."""
+    """A model before fitting; see `svm_linear` and its kin. Any of its arguments may hold ``tune()``.
+
+    It is made of a `task`, a `loss`, a `penalty`, a `kernel` and the solver's `options`. Other code asks those
+    parts what it needs to know. `choices` holds the arguments that select and shape them, as they were given.
+    """
 
     family: Family
     mode: Mode | None = None
@@ -59,20 +68,11 @@ class ModelSpec(Shown):
     epsilon: float | None = None
     class_weights: Literal["balanced"] | dict[str, float] | None = None
     event: Label | None = None
-    loss: Loss | None = None
-    penalty: Literal["l2", "l1"] = "l2"
-    intercept: Literal["penalized", "free"] = "penalized"
-    multiclass: Literal["auto", "crammer_singer"] = "auto"
-    center: bool = True
+    center: bool = False
     scaled: bool = False
-    rbf_sigma: float | Literal["scale"] | None = None
-    degree: int = 1
-    scale_factor: float | Literal["scale"] = 1.0
-    offset: float = 1.0
+    choices: Mapping[str, Any] = field(default_factory=dict, hash=False)
     engine: str = "auto"
-    tolerance: float | None = None
-    cache_mb: float = DEFAULT_CACHE_MB
-    dual: bool = False
+    options: Options = field(default_factory=Options)
 
     def __post_init__(self) -> None:
         if isinstance(self.class_weights, Mapping | pd.Series):
@@ -80,53 +80,86 @@ class ModelSpec(Shown):
             object.__setattr__(self, "class_weights", by_text)
         if self.event is not None:
             object.__setattr__(self, "event", plain(self.event))
-        check_choice("family", self.family, list(ARGUMENTS))
-        check_choice("mode", self.mode, [None, "classification", "regression"])
-        for name in (*ARGUMENTS[self.family], "tolerance", "cache_mb"):
-            value = getattr(self, name)
-            if value is not getattr(ModelSpec, name) and not isinstance(value, Tune):  # defaults are sound
+        check_choice("mode", self.mode, [None, *TASKS])
+        arguments, defaults = self.arguments(), self.family.defaults
+        for name, value in arguments.items():
+            if value is not defaults[name] and not isinstance(value, Tune):  # defaults are sound
                 _check_argument(name, value)
         if self.margin is not None and self.epsilon is not None:
             raise ArgumentError("margin and epsilon both set the tube's width. Give one or neither.")
-        if self.tuned():
+        if any(isinstance(value, Tune) for value in arguments.values()):
             return
-        if self.penalty == "l1" and (self.loss not in (None, "squared_hinge") or self.mode == "regression"):
+        loss = self.choices.get("loss")
+        if self.penalty.norm == "l1" and (loss not in (None, "squared_hinge") or self.mode == "regression"):
             raise ArgumentError(
                 'penalty="l1" is for classification with loss="squared_hinge". Use penalty="l2".'
             )
-        plain_hinge = (self.loss or "hinge", self.penalty, self.intercept) == ("hinge", "l2", "penalized")
-        if self.multiclass == "crammer_singer" and not plain_hinge:
+        if self.loss.joint and (loss not in (None, "hinge") or self.penalty != Penalty("l2", False)):
             raise ArgumentError(
                 'multiclass="crammer_singer" has its own loss. Leave loss, penalty and intercept unset.'
             )
 
     @property
-    def is_kernel(self) -> bool:
-        return self.family in ("svm_rbf", "svm_poly", "svm_sigmoid")
+    def name(self) -> str:
+        return self.family.constructor.__name__
 
     @property
-    def is_baseline(self) -> bool:
-        return self.family in ("logistic_reg", "linear_reg")
+    def task(self) -> type[AnyTask]:
+        assert self.mode is not None, "the data have yet to settle the mode"
+        return TASKS[self.mode]
+
+    @property
+    def loss(self) -> Loss:
+        if self.choices.get("multiclass") == "crammer_singer":
+            return CrammerSinger()
+        return LOSSES.get(self.choices.get("loss", ""), self.family.loss)
+
+    @property
+    def penalty(self) -> Penalty:
+        norm = self.choices.get("penalty", "l2") if "cost" in self.family.arguments else None
+        return Penalty(norm, self.choices.get("intercept", "free") == "free")
+
+    @property
+    def kernel(self) -> type[Kernel] | None:
+        return self.family.kernel
+
+    @property
+    def width(self) -> float | Literal["scale"] | None:
+        # None stands for kernlab's estimate, and for a model with no kernel.
+        return self.kernel and self.choices[self.kernel.width_argument]
+
+    @property
+    def ranges(self) -> Mapping[str, Range]:
+        """The tuning ranges that do not depend on the data."""
+        return self.kernel.ranges if self.kernel else {"cost": cost_range()} if self.loss.squared else {}
+
+    @property
+    def main_arguments(self) -> list[str]:
+        """Those that are tuned unless others are named."""
+        main = ("cost", "degree", self.kernel and self.kernel.width_argument)
+        return [name for name in self.family.arguments if name in main]
 
     @property
     def squared(self) -> bool:
         """Whether an SVM's loss is squared, and so smooth."""
-        default = self.family == "svm_linear" and self.multiclass == "auto"
-        return default if self.loss is None else self.loss.startswith("squared")
+        return self.loss.squared
 
     @property
     def one_vs_one(self) -> bool:
         """Whether this is kernlab's problem, whose classes are fitted in pairs."""
-        return not self.is_baseline and not self.squared and self.intercept == "free"
+        return self.loss.bounded and self.penalty.free_intercept
 
     @property
     def codes_factors(self) -> bool:
         """Whether categories may reach the model as they are, which kernlab allows."""
-        return not isinstance(self.loss, Tune) and self.one_vs_one
+        return self.one_vs_one
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that this family takes."""
-        return {name: getattr(self, name) for name in ARGUMENTS[self.family]}
+        return {
+            name: getattr(self, name) if name in _PLAIN_ARGUMENTS else self.choices[name]
+            for name in self.family.arguments
+        }
 
     def tuned(self) -> dict[str, Tune]:
         return {name: value for name, value in self.arguments().items() if isinstance(value, Tune)}
@@ -134,14 +167,14 @@ class ModelSpec(Shown):
     def set_args(self, **arguments: Any) -> ModelSpec:
         """A copy with some arguments changed, as parsnip's ``set_args``."""
         for name in arguments:
-            check_choice(f"{self.family}() argument", name, ARGUMENTS[self.family])
-        return replace(self, **arguments)
+            check_choice(f"{self.name}() argument", name, self.family.arguments)
+        return replace(self, **as_fields({**self.choices, **arguments}))
 
     def set_mode(self, mode: Mode) -> ModelSpec:
         """A copy for "classification" or "regression"."""
-        if self.is_baseline and mode != self.mode:
+        if self.family.only_mode not in (None, mode):
             raise ArgumentError(
-                f"{self.family}() is for {self.mode} only. Use logistic_reg() or linear_reg() to suit."
+                f"{self.name}() is for {self.mode} only. Use logistic_reg() or linear_reg() to suit."
             )
         return replace(self, mode=mode)
 
@@ -175,59 +208,59 @@ class ModelSpec(Shown):
         epsilon
             LiblineaR's stopping rule. It is accepted for R scripts and unused: the answer is the optimum.
         """
-        changes: dict[str, Any] = {
-            "engine": engine,
-            "tolerance": tolerance,
-            "cache_mb": cache_mb,
-            "dual": False,
-        }
-        if self.is_baseline:
-            check_choice(
-                "engine", engine, ["auto", "statsmodels", "glm" if self.mode == "classification" else "lm"]
-            )
-            changes["engine"] = "auto"
-        else:
-            check_choice("engine", engine, ["auto", *ENGINES, "LiblineaR", "kernlab"])
-            changes["engine"] = {"LiblineaR": "liblinear", "kernlab": "auto"}.get(engine, engine)
-        if engine == "kernlab" and self.family == "svm_linear":
-            changes |= {"loss": "hinge", "intercept": "free", "scaled": True}
+        check_choice("engine", engine, ["auto", *self.loss.engines, *self.loss.r_engines])
         if epsilon is not None and engine != "LiblineaR":
             raise ArgumentError("Give the tube's epsilon to the model, and a stopping rule as tolerance=.")
+        if tolerance is not None:
+            check_number("tolerance", tolerance, above=0)
+        check_number("cache_mb", cache_mb, above=0)
+        mode, choices = self.mode, dict(self.choices)
+        if engine == "kernlab" and "loss" in choices:
+            choices |= {"loss": "hinge", "intercept": "free", "scaled": True}
         if type is not None:
-            check_choice("type", type, list(_LIBLINEAR_TYPES) if self.family == "svm_linear" else [None])
-            changes |= {"mode": "classification" if type < 10 else "regression", **_LIBLINEAR_TYPES[type]}
-        given = {"cost": cost, "offset": offset, "scaled": scaled}
-        return replace(self, **changes).set_args(
-            **{name: value for name, value in given.items() if value is not None}
+            check_choice("type", type, list(_LIBLINEAR_TYPES) if "loss" in choices else [None])
+            mode, choices = "classification" if type < 10 else "regression", choices | _LIBLINEAR_TYPES[type]
+        engine, options = (
+            _ENGINE_ALIASES.get(engine, engine),
+            Options(tolerance, cache_mb, type in _DUAL_TYPES),
         )
+        changed = replace(self, mode=mode, engine=engine, options=options, **as_fields(choices))
+        given = {"cost": cost, "offset": offset, "scaled": scaled}
+        return changed.set_args(**{name: value for name, value in given.items() if value is not None})
+
+    def with_tolerance(self, tolerance: float | None) -> ModelSpec:
+        return replace(self, options=self.options._replace(tolerance=tolerance))
 
     def call(self) -> str:
         """The Python call that makes this specification."""
-        defaults = {item.name: item.default for item in fields(self)} | {"scaled": self.is_kernel}
-        shown = {"mode": None if self.is_baseline else self.mode, **self.arguments()}
-        listed = ", ".join(f"{name}={value!r}" for name, value in shown.items() if value != defaults[name])
-        extra = "".join(
-            f", {name}={getattr(self, name)!r}"
-            for name in ("tolerance", "cache_mb")
-            if getattr(self, name) != defaults[name]
-        )
-        engine = f".set_engine({self.engine!r}{extra})" if self.engine != "auto" or extra else ""
-        return f"{self.family}({listed}){engine}"
+        mode = {} if self.family.only_mode else {"mode": self.mode}
+        listed = keywords(mode | self.arguments(), {"mode": None} | self.family.defaults)
+        options = keywords(self.options._replace(dual=False)._asdict(), Options._field_defaults)
+        text = f"{self.name}({', '.join(listed)})"
+        if self.engine != "auto" or options:
+            text += f".set_engine({', '.join([repr(self.engine), *options])})"
+        return text
 
     def _sections(self) -> list[str | pd.DataFrame]:
         return [self.call()]
 
 
+def as_fields(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's arguments as the fields of a `ModelSpec`."""
+    choices = {name: value for name, value in arguments.items() if name not in _PLAIN_ARGUMENTS}
+    return {name: value for name, value in arguments.items() if name not in choices} | {"choices": choices}
+
+
 def _check_argument(name: str, value: Any) -> None:
     choices: dict[str, list[Any]] = {
-        "loss": [None, *LOSSES.values()],
+        "loss": [None, *LOSSES],
         "penalty": ["l2", "l1"],
         "intercept": ["penalized", "free"],
         "multiclass": ["auto", "crammer_singer"],
         "center": [True, False],
         "scaled": [True, False],
     }
-    optional = name in ("margin", "epsilon", "class_weights", "rbf_sigma", "tolerance")
+    optional = name in ("margin", "epsilon", "class_weights", "rbf_sigma")
     if name in choices:
         check_choice(name, value, choices[name])
     elif name == "event" or (value is None and optional):

@@ -135,9 +135,8 @@ def plot_boundary(
         part["panel"] = style.ordered(part["panel"], names)
     n_panels = 1 if overlay else len(views)
     if errors is None:
-        errors = not overlay and bool(
-            table.groupby("panel", observed=True)["error"].sum().max() <= _MOST_CROSSES
-        )
+        most_wrong = table.groupby("panel", observed=True)["error"].sum().max()
+        errors = not overlay and bool(most_wrong <= _MOST_CROSSES)
 
     plot = p9.ggplot(table, p9.aes("x", "y"))
     marks: list[Mark] = []
@@ -161,10 +160,8 @@ def plot_boundary(
         plot += add_mark(SUPPORT, table[table["support"]])
     plot += p9.geom_point(coloured, color="white", **look)
     if errors and len(wrong := table[table["error"]]):
-        plot += [
-            add_mark(ERROR, wrong),
-            p9.geom_point(coloured, wrong, color="white", show_legend=False, **look),
-        ]
+        plot += add_mark(ERROR, wrong)
+        plot += p9.geom_point(coloured, wrong, color="white", show_legend=False, **look)
     if margins and len(shapes.margins):
         plot += MARGIN.layer(shapes.margins)
         marks.insert(0, MARGIN)
@@ -181,18 +178,16 @@ def plot_boundary(
         notes.append("No boundary crosses this view.")
     elif overlay and (unseen := [name for name, one in zip(names, traced, strict=True) if one.lines.empty]):
         notes.append(f"The boundary of {quoted(unseen)} does not cross this view.")
-    legend = style.legend_width([*(points.truth.categories if len(axes) == 2 else [""]), *names * overlay])
+    legend = style.legend_width(
+        [*(points.truth.categories if len(axes) == 2 else [""]), *(names if overlay else [])]
+    )
     size = (5.2 + legend, 4.6 if len(axes) == 2 else min(2.2 + 0.4 * len(first.classes), 12))
     if n_panels > 1:
         facets, size = style.panels(n_panels, ncol, legend=legend)
         plot += facets
-    title = (
-        ""
-        if len(views) > 1
-        else views[0].part.equation(digits_for(points.places))
-        if views[0].contrast is None
-        else names[0]
-    )
+    title = ""
+    if len(views) == 1:
+        title = views[0].part.equation(digits_for(points.places)) if views[0].contrast is None else names[0]
     plot += _class_scales(first, list(points.truth.categories), labels or {}, len(axes) == 1)
     plot += [*key(marks), p9.coord_cartesian(points.limits[0], points.limits[1], expand=False)]
     plot += style.finish(
@@ -220,8 +215,9 @@ def _panels(
         for position in chosen[name]:
             label = name
             if position is not None:
-                own = fit.model.contrasts[position]
-                label = f"{name}: " * (len(fits) > 1) + f"{own}" + " vs the rest" * (own.negative is None)
+                own = fit.task.contrasts[position]
+                label = f"{own} vs the rest" if own.negative is None else str(own)
+                label = f"{name}: {label}" if len(fits) > 1 else label
             views.append(Panel(label, part, position, intervals))
     return views
 
@@ -263,11 +259,8 @@ def _point_table(
             rings[id(view.part)] = inputs.support_mask(view.part.fit, frame, wanted, whole)[points.rows]
         drawn, wrong = view.sides(chosen, points.truth)
         columns = {"x": points.places[:, 0], "y": points.places[:, 1], "truth": points.truth}
-        tables.append(
-            pd.DataFrame(columns | {"error": wrong, "support": rings[id(view.part)], "panel": view.name})[
-                drawn
-            ]
-        )
+        columns |= {"error": wrong, "support": rings[id(view.part)], "panel": view.name}
+        tables.append(pd.DataFrame(columns)[drawn])
     return pd.concat(tables, ignore_index=True)
 
 

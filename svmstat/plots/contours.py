@@ -12,7 +12,8 @@ from contourpy import contour_generator
 
 from svmstat.arrays import Floats, Integers
 from svmstat.errors import LimitError, check_number
-from svmstat.models.fitted import FittedModel, KernelScorer, Scores
+from svmstat.models.fitted import FittedModel, KernelScorer
+from svmstat.models.tasks import Scores
 from svmstat.workflows.fitted import FittedWorkflow
 
 RESOLUTION = 200
@@ -27,7 +28,7 @@ _STRAIGHT = 1e-9
 def grid_side(fit: FittedWorkflow, resolution: int | None) -> int:
     """Grid points along each axis: fewer than usual where each point is costly, unless a number is given."""
     scorer = fit.model.scorer
-    width = max(len(fit.predictors), len(fit.model.terms), len(fit.model.contrasts))
+    width = max(len(fit.predictors), len(fit.model.terms), len(fit.task.contrasts))
     if resolution is None:
         vectors = len(scorer.rows) if isinstance(scorer, KernelScorer) else 0
         affordable = math.isqrt(_QUICK_CELLS // max(width, vectors // _KERNEL_VALUES_PER_CELL))
@@ -90,9 +91,9 @@ def class_leads(model: FittedModel, scores: Scores) -> tuple[Integers, Floats]:
     """
     decision, codes = scores.decision, scores.codes
     assert codes is not None
-    if model.calibration is not None:
-        decision = decision @ model.calibration.slopes + model.calibration.intercepts
-    elif len(model.classes) == 2:
+    if model.task.calibration is not None:
+        decision = decision @ model.task.calibration.slopes + model.task.calibration.intercepts
+    elif len(model.task.classes) == 2:
         return codes, np.abs(decision[:, 0])
     elif model.spec.one_vs_one:
         return codes, _deciding_vote(model, decision, codes)

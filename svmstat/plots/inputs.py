@@ -13,9 +13,8 @@ from svmstat.arrays import Integers
 from svmstat.errors import ArgumentError, LimitError, check_number, quoted
 from svmstat.plots.style import MOST_PANELS
 from svmstat.tables.frames import FrameLike, column_of, snapshot
-from svmstat.tables.levels import EVENT_ATTRIBUTE, label_text
+from svmstat.tables.levels import label_text
 from svmstat.tables.schema import Mode
-from svmstat.workflows import predictions
 from svmstat.workflows.fitted import FittedWorkflow
 
 Fits: TypeAlias = FittedWorkflow | Mapping[str, FittedWorkflow] | Sequence[FittedWorkflow]
@@ -28,7 +27,7 @@ _MOST_VECTOR_POINTS = 1_500
 def named_fits(fits: Fits, mode: Mode | None = None) -> dict[str, FittedWorkflow]:
     """The fits by the names that label them. They must predict one outcome, in `mode` if that is given."""
     listed: list[Any] = list(
-        fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, list | tuple) else [fits]
+        fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, Sequence) else [fits]
     )
     for fit in listed or [fits]:
         if not isinstance(fit, FittedWorkflow):
@@ -46,9 +45,11 @@ def named_fits(fits: Fits, mode: Mode | None = None) -> dict[str, FittedWorkflow
     for name, fit in zip(names, listed, strict=True):
         if (fit.outcome, set(fit.classes)) != (first.outcome, set(first.classes)):
             raise ArgumentError(f"{quoted([names[0], name])} predict different things. Plot them apart.")
-    if mode not in (None, first.mode):
+    if first.mode not in ([mode] if mode else ["classification", "regression"]):
         other = "plot_conf_mat() or plot_roc()" if first.classes else "plot_tube() or plot_residuals()"
-        raise ArgumentError(f"This plot is for {mode}, and the fit is for {first.mode}. Use {other}.")
+        raise ArgumentError(
+            f"This plot is for {mode or 'other tasks'}, and the fit is for {first.mode}. Use {other}."
+        )
     return dict(zip(names, listed, strict=True))
 
 
@@ -85,14 +86,9 @@ def true_classes(fit: FittedWorkflow, frame: pd.DataFrame) -> pd.Categorical:
 
 def scored(fit: FittedWorkflow, frame: pd.DataFrame) -> pd.DataFrame:
     """``truth`` and the prediction columns, without the data's own columns, whose names could clash."""
-    truth, scores = column_of(frame, fit.outcome).array, fit.scores(frame)
-    if not fit.classes:
-        return pd.DataFrame({"truth": numbers(fit, frame, fit.outcome), "pred": scores.decision[:, 0]})
-    columns = predictions.every_class_column(fit.model, scores)
-    columns = predictions.with_class_labels(columns, predictions.class_dtype(fit.model))
-    table = pd.DataFrame({"truth": truth, **columns})
-    if fit.event is not None:
-        table.attrs[EVENT_ATTRIBUTE] = fit.event
+    table = fit.all_predictions(frame).reset_index(drop=True)
+    truth = column_of(frame, fit.outcome).array if fit.classes else numbers(fit, frame, fit.outcome)
+    table.insert(0, "truth", truth)
     return table
 
 
@@ -123,10 +119,8 @@ def support_mask(fit: FittedWorkflow, frame: pd.DataFrame, support: bool | None,
     """Which rows to ring. Unasked, only those of a small fit whose training rows are all drawn."""
     mask = np.zeros(len(frame), dtype=bool)
     if support is None:
-        few = not fit.spec.is_baseline and (fit.model.report.n_support or 0) <= _MOST_RINGS
-        complete = (
-            whole and len(frame) == fit.prepared.n_rows and set(fit.recipe.columns) <= set(frame.columns)
-        )
+        few = fit.spec.loss.has_margin and (fit.model.report.n_support or 0) <= _MOST_RINGS
+        complete = whole and len(frame) == fit.prepared.n_rows and set(fit.recipe.columns) <= set(frame)
         support = few and complete and fit.saw(frame)
     if support:
         numbered = frame.reset_index(drop=True)
@@ -143,9 +137,5 @@ def point_look(count: int, n_panels: int = 1) -> dict[str, float | bool]:
     crowd = count * min(n_panels, 3)
     size = float(np.interp(np.log(max(crowd, 1)), np.log([100, 1_000, 10_000]), [2.8, 2.0, 1.1]))
     alpha = float(np.interp(crowd, [200, 5_000], [0.9, 0.6]))
-    return {
-        "size": size,
-        "alpha": alpha,
-        "stroke": size / 20,
-        "raster": count * n_panels > _MOST_VECTOR_POINTS,
-    }
+    raster = count * n_panels > _MOST_VECTOR_POINTS
+    return {"size": size, "alpha": alpha, "stroke": size / 20, "raster": raster}

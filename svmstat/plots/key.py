@@ -38,7 +38,7 @@ SUPPORT = Mark(
 class geom_key(p9.geom_blank):
     """Draws nothing in the panel, and each mark's own symbol in the legend."""
 
-    DEFAULT_AES = {"alpha": 1}  # noqa: RUF012
+    DEFAULT_AES = {"alpha": 1}
     DEFAULT_PARAMS = p9.geom_blank.DEFAULT_PARAMS | {"marks": ()}
 
     @staticmethod

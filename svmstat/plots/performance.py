@@ -57,9 +57,8 @@ def plot_conf_mat(
     cells = pd.concat([one.tidy().assign(panel=name) for name, one in matrices.items()], ignore_index=True)
     for name, order in (("truth", levels), ("prediction", levels[::-1]), ("panel", list(matrices))):
         cells[name] = style.ordered([label_text(label) for label in cells[name]], order)
-    cells["share"] = (
-        cells["n"] / cells.groupby(["panel", "truth"], observed=True)["n"].transform("sum")
-    ).fillna(0)
+    totals = cells.groupby(["panel", "truth"], observed=True)["n"].transform("sum")
+    cells["share"] = (cells["n"] / totals).fillna(0)
 
     side = min(1.5 + 0.42 * len(levels), 9)
     plot = p9.ggplot(cells, p9.aes("truth", "prediction"))
@@ -72,14 +71,13 @@ def plot_conf_mat(
             p9.geom_text(p9.aes(label="label", color="ink"), text, size=points),
             p9.scale_color_identity(),
         ]
-    plot += p9.scale_fill_gradient(
-        "#f4f8fb",
-        "#005a8c",
-        limits=(0, 1),
-        name="Share of\ntrue class\n",
-        labels=_percents,
-        breaks=[0, 0.5, 1],
-    )
+    shades: dict[str, Any] = {
+        "limits": (0, 1),
+        "name": "Share of\ntrue class\n",
+        "labels": _percents,
+        "breaks": [0, 0.5, 1],
+    }
+    plot += p9.scale_fill_gradient("#f4f8fb", "#005a8c", **shades)
     plot += p9.guides(fill=p9.guide_colorbar(nbin=20, display="rectangles"))  # a gradient is large in SVG
     plot += [
         scale(labels=style.literals, expand=(0, 0)) for scale in (p9.scale_x_discrete, p9.scale_y_discrete)
@@ -166,9 +164,7 @@ def plot_decision(fit: FittedWorkflow, data: FrameLike | None = None, *, bins: i
     known = np.isfinite(decision) & (truth.codes >= 0)
     if not known.any():
         raise DataError(f'No row has both "{one.outcome}" and a prediction. Give data without those gaps.')
-    calibration, threshold = one.model.calibration, 0.0
-    if calibration is not None:
-        threshold = -float(np.diff(calibration.intercepts)[0] / np.diff(calibration.slopes[0])[0])
+    threshold = one.task.threshold
     step = np.ptp(decision[known]) / bins or 1.0
     # Bars start from the threshold, so that none holds rows of both predictions.
     rows = pd.DataFrame({"truth": truth[known], "bar": np.ceil((decision[known] - threshold) / step)})
@@ -178,12 +174,9 @@ def plot_decision(fit: FittedWorkflow, data: FrameLike | None = None, *, bins: i
     plot = p9.ggplot(bars) + p9.geom_rect(
         p9.aes(xmin="low", xmax="high", ymin=0, ymax="n", fill="truth"), color="white", size=0.2
     )
-    plot += [
-        p9.geom_vline(xintercept=threshold, **BOUNDARY.look),
-        *key([BOUNDARY, MARGIN][: 2 - one.spec.is_baseline]),
-    ]
-    if not one.spec.is_baseline:
-        plot += [p9.geom_vline(xintercept=side, **MARGIN.look) for side in (-1, 1)]
+    plot += p9.geom_vline(xintercept=threshold, **BOUNDARY.look)
+    margins = [p9.geom_vline(xintercept=side, **MARGIN.look) for side in (-1, 1)]
+    plot += [*key([BOUNDARY, MARGIN]), *margins] if one.spec.loss.has_margin else key([BOUNDARY])
     plot += p9.scale_fill_manual(values=style.palette(levels, event=event), guide=None)
     plot += p9.scale_y_continuous(expand=(0, 0, 0.06, 0), breaks=lambda limits: style.round_breaks(limits, 4))
     plot += p9.facet_wrap("truth", ncol=1, scales="free_y", labeller=style.strip_labels(60, "Truly "))
@@ -234,13 +227,8 @@ def _curves(
             with collect_warnings():
                 counts = (matrix := conf_mat(table, "truth")).table
             event = matrix.event
-            sums = (
-                counts.loc[event, event],
-                counts.loc[event].sum(),
-                counts[event].sum(),
-                counts.sum().sum(),
-            )
-            dots.append((*threshold(*sums), name))
+            found, raised, events = counts.loc[event, event], counts.loc[event].sum(), counts[event].sum()
+            dots.append((*threshold(found, raised, events, counts.sum().sum()), name))
     curves = pd.concat(parts, ignore_index=True)
     levels = list(fits) if binary else [name for name in inputs.class_names(first) if name in areas]
     curves["panel"] = style.ordered(curves["panel"], list(dict.fromkeys(curves["panel"])))
@@ -254,7 +242,7 @@ def _curves(
         )
         notes.append(f"{'The dot marks the' if alone else 'A dot marks each'} fit's own threshold.")
     names = [f"{level[:50]} ({areas[level]:.3f})" if n_panels == 1 else level for level in levels]
-    title = ("Model" if binary else first.outcome) + " (area)" * (n_panels == 1)
+    title = ("Model" if binary else first.outcome) + (" (area)" if n_panels == 1 else "")
     for scale, choices in (
         (p9.scale_color_manual, style.COLOURS),
         (p9.scale_linetype_manual, style.LINE_TYPES),
@@ -268,12 +256,10 @@ def _curves(
     ]
     plot += p9.coord_cartesian((-0.025, 1.025), (-0.025, 1.025), expand=False)
     legend = 0 if alone else style.legend_width(names)
-    size, subtitle = (
-        (4.0 + legend, 4.0),
-        f"Each of {counted(len(levels), 'class', 'classes')} against the rest",
-    )
+    size = (4.0 + legend, 4.0)
+    subtitle = f"Each of {counted(len(levels), 'class', 'classes')} against the rest"
     if binary:
-        subtitle = f"Event: {inputs.event_name(first)}" + f"; area {areas[levels[0]]:.3f}" * alone
+        subtitle = f"Event: {inputs.event_name(first)}" + (f"; area {areas[levels[0]]:.3f}" if alone else "")
     if n_panels > 1:
         facets, size = style.panels(n_panels, ncol, legend=legend)
         plot += facets

@@ -30,7 +30,7 @@ _ON_THE_EDGE = 1e-3  # support vectors sit on the edge, to within the solver's t
 def tube_edges(fit: FittedWorkflow, frame: pd.DataFrame, slack: float = 0.0) -> Floats:
     """The prediction and the tube's lower and upper edges, as three columns in the outcome's own units."""
     baked = fit.model.scores(fit.prepared.bake_table(frame, ()).matrix(fit.model.terms)).decision
-    reach = (fit.model.epsilon or 0.0) * (1 + slack)
+    reach = (fit.task.epsilon or 0.0) * (1 + slack)
     values = fit.prepared.invert(fit.outcome, baked + np.array([0, -reach, reach]))
     return np.c_[values[:, 0], np.sort(values[:, 1:], axis=1)]
 
@@ -65,12 +65,11 @@ def plot_tube(
     fits = inputs.named_fits(fit, "regression")
     first = next(iter(fits.values()))
     frame = inputs.rows_for(first, data)
+    alone = [*first.predictors[:1]]
     if (
         x is not None
         or at
-        or all(
-            numeric_predictors(one) == [*one.predictors] == [*first.predictors[:1]] for one in fits.values()
-        )
+        or all(numeric_predictors(one) == [*one.predictors] == alone for one in fits.values())
     ):
         (x,) = choose_axes(list(fits.values()), frame, (x,))
     elif band:
@@ -91,16 +90,15 @@ def plot_tube(
             with collect_warnings():
                 values = tube_edges(one, part.rows(along))
                 if intervals is not None:
-                    bands.append(
-                        pieces([_ribbon(along, _band(one, intervals, part.rows(along)))], panel=name)
-                    )
+                    limits_along = _band(one, intervals, part.rows(along))
+                    bands.append(pieces([_ribbon(along, limits_along)], panel=name))
                     marks = [band_mark(intervals)]
             if one is first:
                 title = part.equation(digits_for(table[["x", "y"]].to_numpy()))
                 if part.held:
                     notes[:0] = [*part.note(), "A row's place in the tube is that of the full model."]
         curves.append(pieces([np.c_[along, values[:, 0]]], panel=name))
-        if one.model.epsilon is not None:
+        if one.task.epsilon is not None:
             edges.append(pieces([np.c_[along, edge] for edge in values[:, 1:].T], panel=name))
             tubes.append(pieces([_ribbon(along, values[:, 1:])], panel=name))
 
@@ -113,7 +111,7 @@ def plot_tube(
         plot += [_TUBE.layer(joined(tubes)), MARGIN.layer(joined(edges))]
     if bands:
         plot += marks[0].layer(joined(bands))
-    marks = [BOUNDARY.named("Fit"), *[MARGIN.named("Tube's edge")] * bool(tubes), *marks]
+    marks = [BOUNDARY.named("Fit"), *([MARGIN.named("Tube's edge")] if tubes else []), *marks]
     if table["support"].any():
         look = inputs.point_look(len(table) // len(fits), len(fits))
         plot += SUPPORT.layer(table[table["support"]], size=look["size"] * 1.6, raster=look["raster"])
@@ -124,11 +122,8 @@ def plot_tube(
         reached = joined(curves + edges)
         heights = np.r_[heights, reached.loc[reached["x"].between(*table["x"].agg(["min", "max"])), "y"]]
     plot += [*key(marks), p9.coord_cartesian(limits, padded(heights), expand=False)]
-    labels = {
-        "x": x or f"Predicted {first.outcome}",
-        "y": first.outcome if x else f"Observed {first.outcome}",
-    }
-    return plot + _finish(len(fits), ncol, title, notes, **labels)
+    across, up = (x, first.outcome) if x else (f"Predicted {first.outcome}", f"Observed {first.outcome}")
+    return plot + _finish(len(fits), ncol, title, notes, x=across, y=up)
 
 
 def plot_residuals(
@@ -154,10 +149,10 @@ def plot_residuals(
     table = table.assign(y=table["y"] - table["pred"]).drop(columns="support")
     plot = p9.ggplot(table, p9.aes("x", "y")) + _points(table, len(fits))
     widths = [
-        (name, side * one.model.epsilon * abs(outcome_scale(one.prepared)[1]))
+        (name, side * one.task.epsilon * abs(outcome_scale(one.prepared)[1]))
         for name, one in fits.items()
         for side in (-1, 1)
-        if one.model.epsilon is not None and outcome_scale(one.prepared)[0] == one.outcome
+        if one.task.epsilon is not None and outcome_scale(one.prepared)[0] == one.outcome
     ]
     if widths:  # under a log the tube has no one width
         lines = pd.DataFrame(widths, columns=["panel", "y"]).astype({"panel": table["panel"].dtype})
@@ -182,7 +177,7 @@ def _rows(
             "x": rows["pred"] if x is None else inputs.numbers(fit, chosen, x),
             "y": rows["truth"],
             "pred": rows["pred"],
-            "place": "" if fit.model.epsilon is None else np.where(rows["outside"], OUTSIDE, INSIDE),
+            "place": "" if fit.task.epsilon is None else np.where(rows["outside"], OUTSIDE, INSIDE),
             "support": inputs.support_mask(fit, frame, support, len(sampled) == len(frame))[sampled],
             "panel": style.ordered([name] * len(rows), list(fits)),
         }

@@ -35,9 +35,8 @@ def plot_tuning(
     plotnine.ggplot
         Its data are ``x``, ``mean``, ``low``, ``high``, ``best``, ``series`` and ``panel``.
     """
-    named = (
-        {str(name): one for name, one in results.items()} if isinstance(results, Mapping) else {"": results}
-    )
+    given = results if isinstance(results, Mapping) else {"": results}
+    named = {str(name): one for name, one in given.items()}
     if not named or not all(isinstance(one, TuneResults) and one.parameters for one in named.values()):
         raise ArgumentError(
             "Give the result of tune_grid(), or a dict of them. For fixed models use compare()."
@@ -50,11 +49,7 @@ def plot_tuning(
     shared = [name for name in first.parameters if all(name in one.parameters for one in named.values())]
     if not shared:
         raise ArgumentError("These results have no parameter in common. Plot them apart.")
-    along = (
-        "cost"
-        if "cost" in shared
-        else max(shared, key=lambda name: first.candidates[name].astype(str).nunique())
-    )
+    along = max(shared, key=lambda name: (name == "cost", first.candidates[name].astype(str).nunique()))
 
     def points(parameter: str, lines: bool) -> pd.DataFrame:
         parts = []
@@ -123,10 +118,8 @@ def plot_comparison(comparison: Comparison, *, differences: bool = False) -> p9.
     """
     if not isinstance(comparison, Comparison):
         raise ArgumentError(f"comparison is a {type(comparison).__name__}. Give the result of compare().")
-    table, label = (
-        comparison.scores,
-        f"{comparison.metric} ({'higher' if comparison.direction == 'maximize' else 'lower'} is better)",
-    )
+    better = "higher" if comparison.direction == "maximize" else "lower"
+    table, label = comparison.scores, f"{comparison.metric} ({better} is better)"
     if differences:
         table = comparison.differences.drop(columns="model").rename(
             columns={"versus": "model", "difference": "estimate"}
@@ -158,8 +151,6 @@ def _wants_log(values: pd.Series) -> bool:
 
 def _on_own_scale(table: pd.DataFrame) -> pd.DataFrame:
     """Panels share one kind of axis, so a panel that needs a log takes it of its values."""
-    return (
-        table.assign(x=np.log10(table["x"]), panel="log10 of " + table["panel"])
-        if _wants_log(table["x"])
-        else table
-    )
+    if not _wants_log(table["x"]):
+        return table
+    return table.assign(x=np.log10(table["x"]), panel="log10 of " + table["panel"])

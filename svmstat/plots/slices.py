@@ -12,7 +12,7 @@ import pandas as pd
 from svmstat.arrays import Floats
 from svmstat.errors import ArgumentError, DataError, UnsupportedError, collect_warnings, quoted, suggestion
 from svmstat.geometry.line import Line
-from svmstat.models.fitted import Scores
+from svmstat.models.tasks import Scores
 from svmstat.plots.style import number_text
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.frames import column_of
@@ -42,7 +42,7 @@ class Slice:
                 raise ArgumentError(f'at= cannot hold "{name}": {reason}')
             if not pd.api.types.is_scalar(value) or pd.isna(value):
                 raise ArgumentError(f'at= gives "{name}" the value {value!r}. Give one number or level.')
-        texts = text_predictors(fit)
+        texts = fit.prepared.text_columns
         for name in held:
             if name in texts:  # the commonest text would be some one row's own
                 held[name] = ""
@@ -110,10 +110,6 @@ def line_text(line: Line, digits: int) -> str:
 
 def numeric_predictors(fit: FittedWorkflow) -> list[str]:
     return [name for name in fit.predictors if fit.prepared.schema.kinds[name] in NUMBER_KINDS]
-
-
-def text_predictors(fit: FittedWorkflow) -> set[str]:
-    return {name for one in fit.prepared.steps if one.step.name == "tokenize" for name in one.columns}
 
 
 def choose_axes(

@@ -16,6 +16,7 @@ from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
 from svmstat.plots.bands import intervals_for
 from svmstat.plots.slices import term_spreads
+from svmstat.preprocessing.transforms.text import Count
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import label_text
 from svmstat.workflows.fitted import FittedWorkflow
@@ -28,12 +29,8 @@ _UP, _DOWN, _REST = "Higher", "Lower", "Any other class"
 def word_prefix(fit: FittedWorkflow) -> str:
     """The start, such as ``tfidf_review_``, that every term has if all are words of one column."""
     shared = os.path.commonprefix(fit.model.terms)  # noqa: RUF071
-    starts = (
-        f"{prepared.step.options()['prefix']}_{column}_"
-        for prepared in fit.prepared.steps
-        if prepared.step.name in ("tf", "tfidf")
-        for column in prepared.columns
-    )
+    counts = (one.transform for one in fit.prepared.steps if isinstance(one.transform, Count))
+    starts = (f"{part.prefix}_{part.column}_" for count in counts for part in count.parts)
     return next((start for start in starts if shared.startswith(start)), "")
 
 
@@ -80,7 +77,7 @@ def plot_weights(
     if intervals and scale == "model":
         raise ArgumentError('Intervals are in the data\'s own units. Leave out scale="model".')
     scale = scale or ("original" if intervals else "model")
-    contrasts, whole = fit.model.contrasts, fit.tidy(scale)
+    contrasts, whole = fit.task.contrasts, fit.tidy(scale)
     if len(contrasts) > style.MOST_PANELS:
         raise LimitError(
             f"That is {len(contrasts):,} panels; the limit is {style.MOST_PANELS}. Use fit.tidy()."
@@ -128,15 +125,9 @@ def plot_weights(
     if len(contrasts) > 1:
         plot += style.panels(len(bars["panel"].cat.categories), ncol, scales="free_y")[0]
     height = rows * (0.45 + _bar_height(bars) * int(bars["panel"].value_counts().max())) + 0.6
-    label = (
-        "Weight"
-        if prefix
-        else "Weight after the recipe's steps"
-        if scale == "model"
-        else "Weight for each unit"
-    )
+    label = "Weight after the recipe's steps" if scale == "model" else "Weight for each unit"
     size = (max(style.WIDTH, min(2.8 * columns + 1, 24)), min(max(height, 1.7), 24))
-    return plot + style.finish(x=label, y="", notes=notes, size=size) + _bar_theme()
+    return plot + style.finish(x="Weight" if prefix else label, y="", notes=notes, size=size) + _bar_theme()
 
 
 def _interval_notes(result: Inference, bars: pd.DataFrame) -> list[str]:
@@ -166,24 +157,17 @@ def plot_importance(importance: FrameLike, *, top: int = 20) -> p9.ggplot:
     bars = pd.DataFrame({"term": term, "importance": value, "low": value - error, "high": value + error})
     bars = bars.nlargest(int(top), "importance")[::-1].reset_index(drop=True)
     notes = ["Lines reach one standard error of the shuffling to each side."]
-    notes += [f"The strongest {len(bars)} of {len(table):,} predictors."] * (len(bars) < len(table))
+    if len(bars) < len(table):
+        notes.append(f"The strongest {len(bars)} of {len(table):,} predictors.")
     size = (style.WIDTH, max(0.9 + _bar_height(bars) * len(bars), 1.6))
-    plot = _bars(bars, "importance", "low", "high")
-    return (
-        plot + style.finish(x="Loss in the metric when shuffled", y="", notes=notes, size=size) + _bar_theme()
-    )
+    finish = style.finish(x="Loss in the metric when shuffled", y="", notes=notes, size=size)
+    return _bars(bars, "importance", "low", "high") + finish + _bar_theme()
 
 
 def _bars(bars: pd.DataFrame, value: str, *whiskers: str) -> p9.ggplot:
     """Level bars, the first row lowest. A term can stand in several panels, so its row names its place."""
     places = [str(row) for row in range(len(bars))]
-    labels = dict(
-        zip(
-            places,
-            (style.literal(term, _LABEL_WIDTH, 2 * _LABEL_WIDTH - 10) for term in bars["term"]),
-            strict=True,
-        )
-    )
+    labels = [style.literal(term, _LABEL_WIDTH, 2 * _LABEL_WIDTH - 10) for term in bars["term"]]
     plot = p9.ggplot(bars.assign(place=style.ordered(places, places)), p9.aes(value, "place"))
     # Tiles, since columns would need flipped axes, and those do not go with free panels.
     tiles = p9.aes(x=f"{value} / 2", width=f"abs({value})")
@@ -199,7 +183,7 @@ def _bars(bars: pd.DataFrame, value: str, *whiskers: str) -> p9.ggplot:
     plot += p9.scale_x_continuous(
         breaks=lambda limits: style.round_breaks(limits, 5), labels=style.numbers_text
     )
-    return plot + p9.scale_y_discrete(labels=lambda shown: [labels[str(place)] for place in shown])
+    return plot + p9.scale_y_discrete(labels=lambda shown: [labels[int(place)] for place in shown])
 
 
 def _bar_height(bars: pd.DataFrame) -> float:

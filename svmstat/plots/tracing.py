@@ -48,7 +48,7 @@ class Panel:
                 names[code]: np.where(codes == code, lead, -lead) for code in np.unique(codes[codes >= 0])
             }
         else:
-            positive, negative = model.contrasts[self.contrast]
+            positive, negative = model.task.contrasts[self.contrast]
             fields = {label_text(positive): scores.decision[:, self.contrast]}
             if negative is not None:
                 fields[label_text(negative)] = -scores.decision[:, self.contrast]
@@ -61,7 +61,7 @@ class Panel:
         lines = [line for field in edged for line in grid.lines(field, 0)]
         margins, band = [], []
         if self.contrast is not None or len(names) == 2:
-            if not model.spec.is_baseline:
+            if model.spec.loss.has_margin:
                 margins = grid.lines(scores.decision[:, self.contrast or 0], -1, 1)
             if self.intervals is not None:
                 band = self._band(self.intervals, grid)
@@ -77,14 +77,14 @@ class Panel:
             codes = np.asarray(scores.codes)
             said = pd.Index(truth.categories).get_indexer(class_names(fit))[codes]
             return known, (codes >= 0) & (said != truth.codes)
-        positive, negative = fit.model.contrasts[self.contrast]
+        positive, negative = fit.task.contrasts[self.contrast]
         is_positive, decision = truth == label_text(positive), scores.decision[:, self.contrast]
         drawn = known if negative is None else is_positive | (truth == label_text(negative))
         return drawn, np.where(is_positive, decision <= 0, decision > 0)
 
     def _band(self, intervals: Inference, grid: Grid) -> list[Floats]:
         """Where the decision value's interval holds zero. The ratio is smooth, so a thin band is not lost."""
-        contrast = None if self.contrast is None else str(self.part.fit.model.contrasts[self.contrast])
+        contrast = None if self.contrast is None else str(self.part.fit.task.contrasts[self.contrast])
         coarse = Grid(*(np.linspace(axis[0], axis[-1], min(len(axis), 100)) for axis in (grid.x, grid.y)))
         with collect_warnings(), np.errstate(divide="ignore", invalid="ignore"):
             table = intervals.decision(self.part.rows(*coarse.points()), contrast=contrast)
@@ -94,7 +94,7 @@ class Panel:
 
 def contrast_positions(fit: FittedWorkflow, contrast: ContrastChoice) -> list[int | None]:
     """The decision values that `contrast` names; [None] for the whole rule."""
-    contrasts = fit.model.contrasts
+    contrasts = fit.task.contrasts
     if contrast is None:
         return [None]
     wanted = {label_text(label) for label in (contrast if isinstance(contrast, tuple | list) else [contrast])}

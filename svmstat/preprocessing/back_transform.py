@@ -12,6 +12,8 @@ import pandas as pd
 from svmstat.arrays import Floats, Matrix
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.prepared import PreparedRecipe
+from svmstat.preprocessing.transforms import Transform
+from svmstat.preprocessing.transforms.custom import Custom
 from svmstat.preprocessing.transforms.select import Fill
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
@@ -127,14 +129,20 @@ def back_transform(prepared: PreparedRecipe, form: LinearForm) -> OriginalForm:
 
 
 def clipping_ranges(prepared: PreparedRecipe) -> dict[str, tuple[float, float]]:
-    """For each clipped predictor, the range inside which it passes unclipped, in its own units."""
+    """For each clipped predictor, the range in which it passes unclipped: in its own units, or a user's step's."""
     ranges = {}
     for steps, step in enumerate(prepared.steps, 1):
         for column, bounds in step.transform.clipped().items():
+            values, first = np.array(bounds), steps
+            while first and not _is_custom(earlier := prepared.steps[first - 1].transform, column):
+                values, first = earlier.invert(column, values), first - 1
             if column not in prepared.schema.roles:
-                low, high = prepared.invert(column, np.array(bounds), steps).tolist()
-                ranges[column] = (low, high)
+                ranges[lineage(prepared, Place(first, column)).label] = (float(values[0]), float(values[1]))
     return ranges
+
+
+def _is_custom(transform: Transform, column: str) -> bool:
+    return isinstance(transform, Custom) and column in transform.nonlinear_outputs
 
 
 def outcome_scale(prepared: PreparedRecipe) -> tuple[str, float, float]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmstat.errors import collect_warnings
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms import Transform
 from svmstat.preprocessing.transforms.levels import Coding, Encode, LevelRule, Relevel
 from svmstat.preprocessing.transforms.text import Count, FilterWords, JoinWords, Split
 from svmstat.tables.blocks import Nominal

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,16 @@ from svmstat.display import Shown
 from svmstat.errors import (
     ArgumentError,
     DataError,
-    SvmstatError,
     check_choice,
     counted,
+    prefixing_errors,
     quoted,
     suggestion,
     warn,
 )
-from svmstat.preprocessing.steps.base import Learned, Step
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.steps.base import Step, Trained
+from svmstat.preprocessing.steps.categories import Novel
+from svmstat.preprocessing.transforms import Transform
 from svmstat.preprocessing.transforms.levels import Relevel
 from svmstat.preprocessing.transforms.project import Project
 from svmstat.preprocessing.transforms.text import Split
@@ -58,12 +59,17 @@ class PreparedRecipe(Shown):
     means: Floats
     n_rows: int
     # The baked rows can be views of the frame, which pandas keeps from changing only while it is held.
-    retained: tuple[Table, pd.DataFrame] | None = field(default=None, metadata={"saved": False})
+    retained: tuple[Table, pd.DataFrame] | None = None
 
     @cached_property
     def _touched(self) -> tuple[str, ...]:
         """The columns other than predictors that some step works on."""
         return tuple(name for name in self.schema.roles if any(name in step.columns for step in self.steps))
+
+    @property
+    def text_columns(self) -> set[str]:
+        # Those that are cut into words.
+        return {name for one in self.steps if isinstance(one.transform, Split) for name in one.columns}
 
     def apply(self, table: Table, steps: int | None = None) -> Table:
         """Bake a table through all the steps, or the first few. Every row stays, in order."""
@@ -71,7 +77,7 @@ class PreparedRecipe(Shown):
         if absent:
             table = table.replace(*(self.schema.blank(name, len(table)) for name in absent))
         for number, prepared in enumerate(self.steps[:steps], 1):
-            with _blaming(prepared.step, number):
+            with _blaming(prepared.step.name, number):
                 table = prepared.transform.apply(table)
         return table.drop(absent) if absent else table
 
@@ -139,20 +145,24 @@ class PreparedRecipe(Shown):
         return [f"Recipe trained on {counted(self.n_rows, 'row')}", *lines]
 
 
-def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[PreparedRecipe, Table]:
+class Trainable(Protocol):
+    """A step, or something that stands for one whose columns and numbers are known already."""
+
+    @property
+    def name(self) -> str: ...
+
+    def train(self, table: Table) -> Trained: ...
+
+
+def prepare(steps: Sequence[Trainable], schema: Schema, table: Table) -> tuple[PreparedRecipe, Table]:
     """Learn the steps from a table of training rows; return them with the baked rows."""
     if len(table) == 0:
         raise DataError("The training data have no rows. Check the filter or split that made them.")
     n_rows, means = len(table), _means(table, schema.predictors)
     prepared: list[PreparedStep] = []
-    for number, step in enumerate(steps, 1):
-        with _blaming(step, number):
-            if tuned := step.tuned():
-                raise ArgumentError(
-                    f"{quoted(tuned)} is marked tune(). Use tune_grid() or finalize_workflow()."
-                )
-            columns = step.choose(table)
-            learned = step.learn(table, columns) if columns else Learned(Transform(), {"terms": ()})
+    for number, trainable in enumerate(steps, 1):
+        with _blaming(trainable.name, number):
+            step, columns, learned = trainable.train(table)
             baked = learned.transform.apply(table if learned.rows is None else table.take(learned.rows))
             others = [name for name in columns if name in schema.roles]
             if others and not set(baked.predictors) <= set(table.predictors):
@@ -160,7 +170,7 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
                     f'It would make predictors from the {schema.roles[others[0]]} "{others[0]}". '
                     "Select predictors only."
                 )
-            if step.name.startswith("impute") and schema.outcome in columns:
+            if step.imputes and schema.outcome in columns:
                 _note_invented(table, str(schema.outcome))
             if len(baked) == 0:
                 raise DataError(
@@ -177,7 +187,7 @@ def prepare(steps: Sequence[Step], schema: Schema, table: Table) -> tuple[Prepar
 
 def _open_to_new_texts(prepared: PreparedStep, texts: Collection[str]) -> PreparedStep:
     """Nearly every new text is unseen, so a column that is cut into words must not be held to its levels."""
-    if prepared.step.name not in ("novel", "unknown") or not isinstance(prepared.transform, Relevel):
+    if not isinstance(prepared.step, Novel) or not isinstance(prepared.transform, Relevel):
         return prepared
     rules = (
         replace(rule, closed=False) if rule.column in texts else rule for rule in prepared.transform.rules
@@ -201,10 +211,5 @@ def _means(table: Table, names: Sequence[str]) -> Floats:
     return means
 
 
-@contextmanager
-def _blaming(step: Step, number: int) -> Iterator[None]:
-    try:
-        yield
-    except SvmstatError as error:
-        error.args = (f"step_{step.name} (step {number}): {error}",)
-        raise
+def _blaming(name: str, number: int) -> AbstractContextManager[None]:
+    return prefixing_errors(f"step_{name} (step {number}): ")

@@ -54,7 +54,7 @@ class Recipe(
     columns: tuple[str, ...]
     roles: dict[str, str]
     steps: tuple[Step, ...] = ()
-    template: pd.DataFrame | None = field(default=None, compare=False, metadata={"saved": False})
+    template: pd.DataFrame | None = field(default=None, compare=False)
 
     @property
     def outcome(self) -> str | None:
@@ -65,6 +65,9 @@ class Recipe(
         return tuple(name for name in self.columns if name not in self.roles)
 
     def add_step(self, step: Step) -> Self:
+        """Add a `Step` of your own: ``rec.add_step(MyStep.on(columns, option=1))``."""
+        if not isinstance(step, Step):
+            raise ArgumentError(f"{step!r} is not a step. Subclass Step, and give MyStep.on(columns).")
         if not step.selectors:
             raise ArgumentError(
                 f"step_{step.name}() selects no columns. Give names, or a selector such as all_predictors()."

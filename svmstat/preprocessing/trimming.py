@@ -16,8 +16,8 @@ import numpy as np
 from svmstat.errors import collect_warnings
 from svmstat.preprocessing.needs import is_text, needed_columns, needed_levels, needed_words, rules_of
 from svmstat.preprocessing.tokenizer import tokenize
-from svmstat.preprocessing.transforms.base import Transform
-from svmstat.preprocessing.transforms.levels import Encode, Relevel
+from svmstat.preprocessing.transforms import Transform
+from svmstat.preprocessing.transforms.levels import Encode, LevelRule, Relevel
 from svmstat.preprocessing.transforms.products import Product
 from svmstat.preprocessing.transforms.project import Project
 from svmstat.preprocessing.transforms.select import Drop
@@ -29,21 +29,13 @@ from svmstat.tables.table import Table
 if TYPE_CHECKING:
     from svmstat.preprocessing.prepared import PreparedStep
 
-_QUOTING = {
-    "dummy": "columns",
-    "model_matrix": "columns",
-    "other": "retained",
-    "impute_mode": "value",
-    "tfidf": "token",
-}
-"""The column of a step's statistics that holds levels or words."""
 _ANY_WORD = "xxxx"
 
 
 def can_trim(steps: Sequence[PreparedStep]) -> bool:
-    """Whether any level or word may be needless. What a transform from outside svmstat needs is unknown."""
+    """Whether any level or word may be needless. What a user's own step needs is unknown."""
     transforms = [step.transform for step in steps]
-    return all(type(one).__module__.startswith("svmstat.") for one in transforms) and any(
+    return all(step.step.is_built_in for step in steps) and any(
         isinstance(one, Relevel | FilterWords) or (isinstance(one, Drop) and one.columns)
         for one in transforms
     )
@@ -98,7 +90,7 @@ def _statistics(step: PreparedStep, gone: set[str], values: dict[str, set[str]])
     if isinstance(step.transform, Product):  # its terms are written a:b
         lost = {":".join(own) for own in step.transform.factors if not gone.isdisjoint(own)}
         kept &= ~_are_in(terms, lost)
-    if (key := _QUOTING.get(step.step.name, "")) in step.statistics:
+    if (key := step.step.quotes or "") in step.statistics:
         pairs = zip(terms, step.statistics[key], strict=True)
         kept &= np.array([term not in values or value in values[term] for term, value in pairs], dtype=bool)
     if kept.all():
@@ -122,7 +114,7 @@ def _ending_in(outputs: Sequence[str], steps: list[PreparedStep], schema: Schema
 
 def _blank_stages(transforms: Sequence[Transform], schema: Schema) -> list[Table]:
     """A row of missing values before any transform, and after each."""
-    stages = [Table.of([schema.blank(name, 1) for name in schema.kinds], 1, schema.roles)]
+    stages = [schema.blank_table(1)]
     with collect_warnings(), np.errstate(all="ignore"):
         for transform in transforms:
             stages.append(transform.apply(stages[-1]))
@@ -135,29 +127,24 @@ def _with_plain_fill(
     """`step_impute_mode` fills a missing text with a training text. Keep of it only the words that count."""
     rules = rules_of(transforms, column)
     fills = [rule for rule in rules if rule.missing is not None]
-    if (
-        not is_text(transforms, column)
-        or not fills
-        or words[-1] is None
-        or any(rule.closed for rule in rules)
-    ):
+    is_open = not any(rule.closed for rule in rules)
+    if not (is_text(transforms, column) and fills and is_open) or words[-1] is None:
         return transforms
     expected = _made_of_missing(transforms, schema, column)
     for text in _plainer_texts(str(fills[0].missing), transforms, column, words):
-        plainer = [
-            Relevel(
-                tuple(
-                    replace(rule, levels=(text,), missing=text) if rule in fills else rule
-                    for rule in one.rules
-                )
-            )
-            if isinstance(one, Relevel)
-            else one
-            for one in transforms
-        ]
+        plainer = [_filling_with(text, fills, one) for one in transforms]
         if np.array_equal(_made_of_missing(plainer, schema, column), expected, equal_nan=True):
             return plainer
     return transforms
+
+
+def _filling_with(text: str, fills: Sequence[LevelRule], transform: Transform) -> Transform:
+    if not isinstance(transform, Relevel):
+        return transform
+    rules = (
+        replace(rule, levels=(text,), missing=text) if rule in fills else rule for rule in transform.rules
+    )
+    return Relevel(tuple(rules))
 
 
 def _plainer_texts(

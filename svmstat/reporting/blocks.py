@@ -25,7 +25,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Rows:
+class TextTable:
     """A table. Its first `labels` columns are words, and the rest are numbers."""
 
     kind: ClassVar[str] = "rows"
@@ -44,7 +44,7 @@ class Figure:
     """Whether it is small enough to stand beside another."""
 
 
-Block: TypeAlias = Text | Code | Rows | Figure
+Block: TypeAlias = Text | Code | TextTable | Figure
 
 
 @dataclass(frozen=True)

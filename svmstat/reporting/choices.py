@@ -6,7 +6,7 @@ from svmstat.comparison.result import Comparison
 from svmstat.errors import counted
 from svmstat.models.specs import ModelSpec
 from svmstat.plots.selection import plot_comparison, plot_tuning
-from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
+from svmstat.reporting.blocks import Block, Figure, Section, Text, TextTable
 from svmstat.reporting.wording import number, p_value, short, span
 from svmstat.tuning.results import TuneResults
 
@@ -22,7 +22,7 @@ def tuning_section(results: TuneResults, chosen: ModelSpec) -> Section:
     tried = f"{counted(len(results.candidates), 'setting')} on {counted(len(results.resamples), 'resample')}"
     blocks: list[Block] = [
         Text(f"Scores for {tried}, from {results.resamples.origin}. The table lists the best."),
-        Rows([*results.parameters, f"Mean {metric}", "Standard error"], rows, 0),
+        TextTable([*results.parameters, f"Mean {metric}", "Standard error"], rows, 0),
     ]
     blocks.append(Text(f"The model in this report is {chosen.call()}.", "note"))
     if results.parameters:
@@ -50,6 +50,6 @@ def comparison_section(comparison: Comparison) -> Section:
         [
             Text(comparison.verdict),
             Figure("comparison", plot_comparison(comparison), about),
-            Rows(header, rows),
+            TextTable(header, rows),
         ],
     )

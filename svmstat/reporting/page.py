@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,14 +33,6 @@ from svmstat.tuning.results import TuneResults
 from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.sharing import with_whole_recipe
 
-_MODELS = {
-    "svm_linear": "linear support vector machine",
-    "svm_rbf": "support vector machine with a radial kernel",
-    "svm_poly": "support vector machine with a polynomial kernel",
-    "svm_sigmoid": "support vector machine with a sigmoid kernel",
-    "logistic_reg": "logistic regression",
-    "linear_reg": "linear regression",
-}
 _DPI = 150
 _LARGEST_SVG = 350_000
 _PIXELS_PER_INCH = 105
@@ -128,39 +121,34 @@ def report(
         check = parity_for(fit, training, parity)
         finding = [*rule_in_words(study), assessment.finding, verdict_in_words(check)]
     if warnings := list(dict.fromkeys([*fit.notes, *(spread.notes if spread else ()), *map(str, raised)])):
-        finding.append(
-            Text(f"Before relying on this, read the warning{'s' * (len(warnings) > 1)} below.", "caution")
-        )
+        plural = "s" if len(warnings) > 1 else ""
+        finding.append(Text(f"Before relying on this, read the warning{plural} below.", "caution"))
         sections.insert(0, _warnings_section(warnings))
     if isinstance(check, Parity):
         sections.append(parity_section(check))
     sections.append(reproduction_section(fit, training, check.versions if isinstance(check, Parity) else {}))
     sections.insert(0, Section("The finding", finding))
 
-    heading = (
-        f"Predicting {short(fit.outcome)} from {listed(fit.predictors, 3)}" if title is None else str(title)
-    )
-    page = _render(heading, [_summary(fit), *([str(description)] if description else [])], sections)
+    heading = f"Predicting {short(fit.outcome)} from {listed(fit.predictors, 3)}" if title is None else title
+    page = _render(str(heading), [_summary(fit), *([str(description)] if description else [])], sections)
     with all_or_none():
         with open_output(path) as file:
             file.write(page.encode(errors="replace"))
         if figures is not None:
-            for figure in (
-                block for section in sections for block in section.blocks if isinstance(block, Figure)
-            ):
-                for suffix in ("png", "svg", "pdf"):
-                    save_plot(figure.plot, Path(figures) / f"{figure.name}.{suffix}")
+            drawn = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
+            for block, suffix in product(drawn, ("png", "svg", "pdf")):
+                save_plot(block.plot, Path(figures) / f"{block.name}.{suffix}")
     return Path(path)
 
 
 def _summary(fit: FittedWorkflow) -> str:
-    text = f"A {_MODELS[fit.spec.family]}, trained on {counted(fit.prepared.n_rows, 'row')}"
+    text = f"A {fit.spec.family.title}, trained on {counted(fit.prepared.n_rows, 'row')}"
     text += f" with {counted(len(fit.predictors), 'predictor')}."
-    return text + f" The classes are {listed(map(quote, fit.classes), 8)}." * bool(fit.classes)
+    return f"{text} The classes are {listed(map(quote, fit.classes), 8)}." if fit.classes else text
 
 
 def _warnings_section(warnings: list[str]) -> Section:
-    more = [f"And {len(warnings) - _MOST_WARNINGS:,} more."] * (len(warnings) > _MOST_WARNINGS)
+    more = [f"And {len(warnings) - _MOST_WARNINGS:,} more."] if len(warnings) > _MOST_WARNINGS else []
     return Section("Warnings", [Text(text, "caution") for text in [*warnings[:_MOST_WARNINGS], *more]])
 
 
@@ -170,11 +158,8 @@ def _image(figure: Figure) -> dict[str, Any]:
     if len(content) > _LARGEST_SVG:
         content, kind = picture(figure.plot, "png", _DPI), "png"
     width, height = (round(inches * _PIXELS_PER_INCH) for inches in figure.plot.theme.getp("figure_size"))
-    return {
-        "src": f"data:image/{kind};base64,{b64encode(content).decode()}",
-        "width": width,
-        "height": height,
-    }
+    source = f"data:image/{kind};base64,{b64encode(content).decode()}"
+    return {"src": source, "width": width, "height": height}
 
 
 def _render(title: str, leads: Sequence[str], sections: Sequence[Section]) -> str:

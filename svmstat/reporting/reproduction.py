@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import platform
-from dataclasses import fields
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
 from svmstat import __version__
+from svmstat.display import keywords
 from svmstat.errors import UnsupportedError
-from svmstat.plots.slices import text_predictors
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import ModelMatrix
+from svmstat.preprocessing.steps.features import Interact
 from svmstat.r.script.translate import to_r
 from svmstat.reporting.blocks import Block, Code, Section, Text
 from svmstat.reporting.wording import listed
@@ -23,13 +22,11 @@ from svmstat.tables.frames import column_of
 from svmstat.tables.reading.labels import MOST_LABELS, label_key
 from svmstat.tables.reading.numbers import any_number
 from svmstat.tables.reading.options import USUAL_MISSING
-from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME
 from svmstat.workflows.coding import codes_formula_logicals
 from svmstat.workflows.fitted import FittedWorkflow
 
 _PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "liblinear-official", "statsmodels", "plotnine")
-_OPERATORS = {"and": " & ", "or": " | ", "without": " - "}
 _LONGEST_CODE = 100_000
 _LONGEST_FORMULA = 200
 _MOST_LEVELS = 50  # a column with more may name people, and the scripts spell levels out
@@ -72,14 +69,9 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
     right = " + ".join(map(backtick, recipe.predictors))
     if len(right) > _LONGEST_FORMULA:
         used = {*recipe.predictors, fit.outcome}
-        if [name for name in train.columns if name in used and name != fit.outcome] == list(
-            recipe.predictors
-        ):
-            right = min(
-                right,
-                " - ".join([".", *(backtick(name) for name in train.columns if name not in used)]),
-                key=len,
-            )
+        if tuple(name for name in train.columns if name in used and name != fit.outcome) == recipe.predictors:
+            unused = [backtick(name) for name in train.columns if name not in used]
+            right = min(right, " - ".join([".", *unused]), key=len)
     formula = f"{backtick(fit.outcome)} ~ {right}"
     calls = [f"sv.recipe({formula!r}, train)"]
     calls += [f".update_role({name!r}, new_role={role!r})" for name, role in roles.items()]
@@ -96,11 +88,11 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
     for name, count in counts.items():
         if isinstance(dtype := train[name].dtype, pd.CategoricalDtype) and count <= _MOST_LEVELS:
             used = train[name].cat.remove_unused_categories().cat.categories.tolist()
-            levels = f"{used!r}{', ordered=True' * bool(dtype.ordered)}"
+            levels = f"{used!r}{', ordered=True' if dtype.ordered else ''}"
             lines.append(f"train[{name!r}] = train[{name!r}].astype('category').cat.set_categories({levels})")
     lines += ["rec = (", *(f"    {call}" for call in calls), ")", f"model = sv.{fit.spec.call()}"]
     lines.append(f"fit = sv.workflow(rec, model){weights}.fit(train{event})")
-    if fit.model.calibration is not None and not fit.spec.is_baseline:
+    if fit.model.is_calibrated:
         lines.append(
             "fit = sv.calibrate(fit)  # a fit does not record any other folds or seed that it was given"
         )
@@ -119,39 +111,27 @@ def _reading(fit: FittedWorkflow, train: pd.DataFrame) -> str:
         if len(keys) < len(labels) or keys & {"true", "false"} or is_disguised:
             types[name] = "text"
         usual_na &= set(labels).isdisjoint(USUAL_MISSING)
-    return f", col_types={types!r}" * bool(types) + ", usual_na=False" * (not usual_na)
+    return (f", col_types={types!r}" if types else "") + ("" if usual_na else ", usual_na=False")
 
 
 def _level_counts(fit: FittedWorkflow, train: pd.DataFrame) -> dict[str, int]:
     """The number of levels of each categorical predictor."""
-    texts, kinds = text_predictors(fit), fit.prepared.schema.kinds
-    return {
-        name: train[name].nunique()
-        for name in fit.predictors
-        if kinds[name] == "nominal" and name not in texts
-    }
+    texts, kinds = fit.prepared.text_columns, fit.prepared.schema.kinds
+    categories = (name for name in fit.predictors if kinds[name] == "nominal" and name not in texts)
+    return {name: train[name].nunique() for name in categories}
 
 
 def _step_code(step: Step) -> str:
-    defaults = {item.name: item.default for item in fields(step)}
-    options: dict[str, Any] = {
-        name: value for name, value in (step.options() | {"id": step.id}).items() if value != defaults[name]
-    }
-    if step.name == "interact":
+    options = step.changed_options() | ({} if step.id is None else {"id": step.id})
+    if isinstance(step, Interact):
+        terms = options.pop("terms")
         products = (
-            ":".join(f"`{one.text}`" if one.kind == "name" else repr(one) for one in term)
-            for term in options.pop("terms")
+            ":".join(f"`{one.text}`" if one.kind == "name" else repr(one) for one in term) for term in terms
         )
         arguments = [repr("~ " + " + ".join(products))]
     else:
-        arguments = [repr(one.text) if one.kind == "name" else _selector_code(one) for one in step.selectors]
-    return f".step_{step.name}({', '.join([*arguments, *(f'{name}={value!r}' for name, value in options.items())])})"
-
-
-def _selector_code(selector: Selector) -> str:
-    parts = [_selector_code(part) for part in selector.parts]
-    if selector.kind in _OPERATORS:
-        return f"({_OPERATORS[selector.kind].join(parts)})"
-    if parts:
-        return ("~" if selector.kind == "not" else "-") + parts[0]
-    return f"sv.all_of({selector.text!r})" if selector.kind == "name" else f"sv.{selector!r}"
+        arguments = [repr(one.text) if one.kind == "name" else one.code() for one in step.selectors]
+    text = ", ".join([*arguments, *keywords(options)])
+    return (
+        f".step_{step.name}({text})" if step.is_built_in else f".add_step({type(step).__name__}.on({text}))"
+    )

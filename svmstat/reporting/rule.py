@@ -14,7 +14,7 @@ from svmstat.plots.boundary import plot_boundary
 from svmstat.plots.regression import plot_tube
 from svmstat.plots.slices import line_text, numeric_predictors
 from svmstat.plots.terms import plot_importance, plot_weights
-from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
+from svmstat.reporting.blocks import Block, Figure, Section, Text, TextTable
 from svmstat.reporting.study import Study
 from svmstat.reporting.wording import listed, number, p_value, quote, short, span
 
@@ -34,7 +34,7 @@ def rule_in_words(study: Study) -> list[Block]:
         how = "Each pair of classes has a linear score, and the class that wins most pairs is predicted."
         if not fit.model.spec.one_vs_one:
             how = "Each class has a linear score, and the class with the highest is predicted."
-        if fit.model.calibration is not None:
+        if fit.task.calibration is not None:
             how = "Linear scores are turned into probabilities, and the most probable class is predicted."
         leading = [
             boundary.terms[term] for term in np.argsort(-study.strengths.max(axis=0), kind="stable")[:3]
@@ -43,6 +43,7 @@ def rule_in_words(study: Study) -> list[Block]:
     blocks: list[Block]
     event, other = map(quote, boundary.contrasts[0]) if fit.classes else ("", "")
     weights, bias = boundary.form.weights[0], float(boundary.form.intercepts[0])
+    where = f"The model predicts that {outcome} is {event}, and not {other}, where:"
     if boundary.is_line:
         line = boundary.line()
         opening = f"The fitted line for {outcome} is:"
@@ -54,13 +55,9 @@ def rule_in_words(study: Study) -> list[Block]:
     elif fit.classes and len(weights) == 1 and weights[0]:
         point = number((boundary.threshold - bias) / weights[0], study.digits)
         cut = f"{short(boundary.terms[0])} {'>' if weights[0] > 0 else '<'} {point}"
-        blocks = [
-            Text(f"The model predicts that {outcome} is {event}, and not {other}, where:"),
-            Text(cut, "equation"),
-        ]
+        blocks = [Text(where), Text(cut, "equation")]
     elif fit.classes:
-        opening = f"The model predicts that {outcome} is {event}, and not {other}, where:"
-        blocks = [Text(opening), Text(f"{_sum(study)} > {number(boundary.threshold)}", "equation")]
+        blocks = [Text(where), Text(f"{_sum(study)} > {number(boundary.threshold)}", "equation")]
     else:
         blocks = [
             Text("The fitted equation is:"),
@@ -109,7 +106,7 @@ def _word_rule(study: Study) -> str:
     sides = [("a higher prediction", form.weights[0]), ("a lower one", -form.weights[0])]
     if fit.classes:  # a pair's weight counts for one class and against the other
         totals = {label: np.zeros(len(form.names)) for label in fit.classes}
-        for weights, (positive, negative) in zip(form.weights, fit.model.contrasts, strict=True):
+        for weights, (positive, negative) in zip(form.weights, fit.task.contrasts, strict=True):
             totals[positive] += weights
             if negative is not None:
                 totals[negative] -= weights
@@ -118,7 +115,7 @@ def _word_rule(study: Study) -> str:
     for name, weights in sides:
         strongest = [term for term in np.argsort(-weights, kind="stable")[:5] if weights[term] > 0]
         words = (quote(form.names[term].removeprefix(study.prefix)) for term in strongest)
-        sentences += [f"The strongest for {name}: {listed(words)}."] * bool(strongest)
+        sentences += [f"The strongest for {name}: {listed(words)}."] if strongest else []
     return " ".join(sentences)
 
 
@@ -128,7 +125,7 @@ def _kernel_rule(study: Study) -> str:
     text = f"A kernel model has no equation in the data's own units. {support}, of {fit.model.n_rows:,} rows fitted."
     if study.importance is not None:
         useful = study.importance.loc[study.importance["importance"] > 0, "term"][:3]
-        text += f" It relies most on {listed(useful)}." * bool(len(useful))
+        text += f" It relies most on {listed(useful)}." if len(useful) else ""
     return text
 
 
@@ -138,8 +135,8 @@ def picture_section(study: Study, view: Mapping[str, Any]) -> list[Section]:
     if not fit.classes:
         along = view["x"] is not None or numeric == [*fit.predictors] == numeric[:1]
         plot = plot_tube(fit, rows, view["x"], at=view["at"], band=along and (study.intervals or False))
-        about = f"The {study.rows_name} rows, with the fit" + " and its tube" * (
-            fit.model.epsilon is not None
+        about = f"The {study.rows_name} rows, with the fit" + (
+            "" if fit.task.epsilon is None else " and its tube"
         )
         return [Section("The fit", [Figure("fit", plot, f"{about}.")])]
     if not numeric:
@@ -165,13 +162,10 @@ def terms_section(study: Study) -> list[Section]:
             return []
         metric = "ROC area falls" if fit.classes else "RMSE rises"
         about = f"How far the {metric} on {study.rows_name} rows when one predictor is shuffled."
-        return [
-            Section(
-                "What the model relies on", [Figure("importance", plot_importance(study.importance), about)]
-            )
-        ]
+        figure = Figure("importance", plot_importance(study.importance), about)
+        return [Section("What the model relies on", [figure])]
     blocks: list[Block] = []
-    if study.prefix and study.strengths.any() and len(fit.model.contrasts) <= style.MOST_PANELS:
+    if study.prefix and study.strengths.any() and len(fit.task.contrasts) <= style.MOST_PANELS:
         blocks.append(Figure("words", plot_weights(fit, ncol=2), "The words with the largest weights."))
     return [Section("Words" if study.prefix else "Weights", blocks + _weights_table(study))]
 
@@ -185,13 +179,13 @@ def _weights_table(study: Study) -> list[Block]:
     for row, strengths in enumerate(study.strengths[: _TABLE_ROWS // 3]):
         chosen = np.arange(n_terms) if n_terms <= most else np.argsort(-strengths, kind="stable")[:most]
         for place, term in enumerate(table.iloc[row * (n_terms + 1) + np.r_[chosen, n_terms]].itertuples()):
-            cells = [short(boundary.contrasts[row]) * (place == 0)] if n_rows > 1 else []
+            cells = ["" if place else short(boundary.contrasts[row])] if n_rows > 1 else []
             cells += [short(str(term.term).removeprefix(study.prefix)), number(term.estimate, study.digits)]
             if intervals is not None:
                 cells += _test_cells(term)
                 reasons.add(term.reason)
             rows.append(cells)
-    header = ["Class"] * (n_rows > 1) + ["Term", "Weight"]
+    header = ["Class", "Term", "Weight"] if n_rows > 1 else ["Term", "Weight"]
     effect = short(boundary.outcome)
     if fit.classes:
         effect = "a score, which favours " + (
@@ -217,7 +211,7 @@ def _weights_table(study: Study) -> list[Block]:
             notes.append(ADJUSTED_NOTE)
         if reasons - {"", LABELS[Reason.ADJUSTED]}:
             notes.append("Where an interval is missing, the warnings above say why.")
-    return [Rows(header, rows, 1 + (n_rows > 1)), Text(" ".join(notes), "note")]
+    return [TextTable(header, rows, 2 if n_rows > 1 else 1), Text(" ".join(notes), "note")]
 
 
 def _test_cells(term: Any) -> list[str]:

@@ -11,10 +11,11 @@ from svmstat.comparison.paired import Interval
 from svmstat.errors import counted
 from svmstat.plots import inputs, performance
 from svmstat.plots.regression import plot_residuals, tube_table
-from svmstat.reporting.blocks import Block, Figure, Rows, Section, Text
+from svmstat.reporting.blocks import Block, Figure, Section, Text, TextTable
 from svmstat.reporting.study import Study
 from svmstat.reporting.wording import Style, number, percent, quote, span
 from svmstat.scoring.catalogue import roc_auc, rsq_trad
+from svmstat.tables.prediction_names import PRED, PRED_CLASS
 
 _ALPHA = 0.05
 _MOST_RECALLS = 30
@@ -30,10 +31,10 @@ def assess(study: Study) -> Assessment:
     sentence, rows, figures, method = _classes(study) if study.fit.classes else _numbers(study)
     header = ["Measure", "Value", "95% interval"]
     if study.held_out:
-        blocks: list[Block] = [Rows(header, rows), Text(method, "note")]
+        blocks: list[Block] = [TextTable(header, rows), Text(method, "note")]
     else:  # an interval would vouch for a score that is too good
         sentence += " These rows were used in fitting, so expect worse on new ones. No test rows were scored."
-        blocks = [Rows(header[:2], [row[:2] for row in rows])]
+        blocks = [TextTable(header[:2], [row[:2] for row in rows])]
     heading = f"Performance on {counted(len(study.scored), study.rows_name + ' row')}"
     return Assessment(Text(sentence), Section(heading, blocks + figures))
 
@@ -43,7 +44,7 @@ def _row(name: str, interval: Interval, style: Style = percent) -> list[str]:
 
 
 def _bracket(study: Study, interval: Interval, style: Style) -> str:
-    return f" (95% interval {span(interval.conf_low, interval.conf_high, style)})" * study.held_out
+    return f" (95% interval {span(interval.conf_low, interval.conf_high, style)})" if study.held_out else ""
 
 
 def _verdict(study: Study, gain: Interval) -> str:
@@ -57,11 +58,8 @@ def _verdict(study: Study, gain: Interval) -> str:
 def _classes(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
     fit, table = study.fit, study.scored
     truth = inputs.true_classes(fit, table[["truth"]].set_axis([fit.outcome], axis=1))
-    actual, said, names = (
-        truth.codes,
-        table["pred_class"].cat.codes.to_numpy(),
-        list(map(quote, truth.categories)),
-    )
+    actual, said = truth.codes, table[PRED_CLASS].cat.codes.to_numpy()
+    names = list(map(quote, truth.categories))
     sizes = np.bincount(actual, minlength=len(names))
     right, usual = said == actual, int(sizes.argmax())
     accuracy, baseline = paired.wilson(right, _ALPHA), paired.wilson(actual == usual, _ALPHA)
@@ -73,7 +71,7 @@ def _classes(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
     sentence += _verdict(study, paired.mcnemar(right, actual == usual, _ALPHA))
     rows = [_row("Accuracy", accuracy), _row(f"Baseline: always {names[usual]}", baseline)]
     if fit.event is not None:
-        event = fit.model.event
+        event = fit.task.event
         rates = {
             f"Sensitivity (true {names[event]} found)": actual == event,
             f"Specificity (true {names[1 - event]} found)": actual == 1 - event,
@@ -111,13 +109,13 @@ def _classes(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
 def _numbers(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
     fit, table = study.fit, study.scored
     truth = table["truth"].to_numpy()
-    errors = truth - table["pred"].to_numpy()
+    errors = truth - table[PRED].to_numpy()
     own, usual = paired.rmse_terms(errors), paired.rmse_terms(truth - truth.mean())
     rmse, baseline, mae = (_positive_mean(terms) for terms in (own, usual, np.abs(errors)))
     sentence = (
         f"On {counted(len(table), study.rows_name + ' row')} its root mean squared error is {number(rmse.estimate)}"
         f"{_bracket(study, rmse, number)}. Always predicting the mean would give {number(baseline.estimate)}."
-        f"{_verdict(study, paired.row_mean(usual - own, _ALPHA))}"
+        f"{_verdict(study, paired.row_gap(usual, own, _ALPHA))}"
     )
     rows = [
         _row("Root mean squared error", rmse, number),
@@ -125,7 +123,7 @@ def _numbers(study: Study) -> tuple[str, list[list[str]], list[Block], str]:
         _row("Mean absolute error", mae, number),
         ["Share of variance explained", number(rsq_trad(table, "truth")["estimate"].iloc[0]), ""],
     ]
-    if fit.model.epsilon is not None:
+    if fit.task.epsilon is not None:
         inside = ~tube_table(fit, study.rows).dropna()["outside"].to_numpy()
         rows.append(_row("Rows inside the tube", paired.wilson(inside, _ALPHA)))
     about = "Residuals against predictions. A curve or a funnel here is a pattern that the model misses."

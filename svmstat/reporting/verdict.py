@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from svmstat.errors import ArgumentError, RError, RNotFoundError, UnsupportedError
-from svmstat.export.model_file.text import checksum, encode
+from svmstat.export.model_file.writing import described
 from svmstat.r.parity.check import check_parity
 from svmstat.r.parity.results import Parity
-from svmstat.reporting.blocks import Block, Rows, Section, Text
+from svmstat.reporting.blocks import Block, Section, Text, TextTable
 from svmstat.reporting.wording import listed, short
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -46,16 +46,14 @@ def parity_for(fit: FittedWorkflow, train: pd.DataFrame, choice: ParityChoice) -
         if isinstance(error, UnsupportedError):
             return str(error)
         # R's own message can hold paths and data values.
-        return (
-            "No R was found; svmstat r install adds one."
-            if isinstance(error, RNotFoundError)
-            else ("R stopped with an error, which sv.check_parity(fit) shows.")
-        )
+        if isinstance(error, RNotFoundError):
+            return "No R was found; svmstat r install adds one."
+        return "R stopped with an error, which sv.check_parity(fit) shows."
 
 
 def _same_fit(first: FittedWorkflow, second: FittedWorkflow) -> bool:
     """A saved and loaded copy is the same fit."""
-    return first is second or checksum(encode(first)) == checksum(encode(second))
+    return first is second or (first.recipe == second.recipe and described(first) == described(second))
 
 
 def verdict_in_words(parity: Parity | str) -> Text:
@@ -67,7 +65,7 @@ def verdict_in_words(parity: Parity | str) -> Text:
     }
     if parity.verdict == "failed":
         return Text(f"R disagrees. A refit in R differs at: {listed(stages['failed'])}.", "verdict failed")
-    skipped = f" Not checked: {listed(stages['not checked'])}." * bool(stages["not checked"])
+    skipped = f" Not checked: {listed(stages['not checked'])}." if stages["not checked"] else ""
     if not parity.passed:
         return Text(f"R could not confirm the result.{skipped}", "verdict")
     if skipped:
@@ -93,7 +91,7 @@ def parity_section(parity: Parity) -> Section:
             name = f"{stage}: {short(row.item)}" if shown else stage
             rows.append([name, row.verdict, *values, _figure(row.gap, 2), _figure(row.limit, 2)])
     blocks: list[Block] = [
-        Rows(["Stage", "Verdict", "svmstat", "R", "Gap", "Limit"], rows, 2),
+        TextTable(["Stage", "Verdict", "svmstat", "R", "Gap", "Limit"], rows, 2),
         Text(
             " ".join(["Each stage shows the comparison that came nearest to its limit.", *parity.notes]),
             "note",

@@ -43,7 +43,6 @@ def quote(label: object) -> str:
 def listed(names: Iterable[object], most: int = 5) -> str:
     """``a, b and c``, or ``a, b and 7 more``."""
     items = list(names)
-    *first, last = [*map(short, items[:most]), *([f"{len(items) - most:,} more"] * (len(items) > most))] or [
-        "none"
-    ]
+    more = [f"{len(items) - most:,} more"] if len(items) > most else []
+    *first, last = [*map(short, items[:most]), *more] or ["none"]
     return f"{', '.join(first)} and {last}" if first else last

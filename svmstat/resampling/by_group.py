@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import DataError, check_choice, check_number, counted
-from svmstat.resampling.partitions import Listed, Rows
+from svmstat.resampling.partitions import Listed, Positions
 from svmstat.resampling.plan import Plan, check_count, compact
 from svmstat.resampling.splits import Resamples, Split
 from svmstat.resampling.strata import members_of, stratum_codes
@@ -115,14 +115,14 @@ class _Groups:
                     "Stratify by a column that is constant in each group, or leave out strata=."
                 )
 
-    def strata(self) -> Rows:
+    def strata(self) -> Positions:
         """Each group's stratum. R pools rare classes row by row, which tears groups apart; we do not."""
         if self._column is None:
             return np.zeros_like(self.sizes)
         return stratum_codes(self._column, self._stream, None, self._pool)[self._first_rows]
 
 
-def _deal_by_stratum(plan: Plan, stratum: Rows, members: list[Rows], v: int) -> Rows:
+def _deal_by_stratum(plan: Plan, stratum: Positions, members: list[Positions], v: int) -> Positions:
     """Deal labels in turn through the strata, taken in random order, then shuffle each stratum's."""
     turn = np.empty(stratum.max() + 1, dtype=np.int64)
     turn[plan.shuffled(pd.unique(stratum))] = np.arange(len(members))
@@ -133,7 +133,7 @@ def _deal_by_stratum(plan: Plan, stratum: Rows, members: list[Rows], v: int) -> 
     return labels
 
 
-def _balance_rows(plan: Plan, sizes: Rows, members: list[Rows], v: int) -> Rows:
+def _balance_rows(plan: Plan, sizes: Positions, members: list[Positions], v: int) -> Positions:
     """Give each group, in random order, to the fold that it brings nearest to an equal share of the rows."""
     labels = np.empty_like(sizes)
     for groups in members:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError, DataError, check_number, counted
-from svmstat.resampling.partitions import Draw, Listed, Rows, Sampled
+from svmstat.resampling.partitions import Draw, Listed, Positions, Sampled
 from svmstat.resampling.plan import Plan, check_count, compact
 from svmstat.resampling.splits import Resamples, Split, ValidationSplit
 from svmstat.resampling.strata import members_of, stratum_codes
@@ -156,7 +156,7 @@ def bootstraps(
     return plan.resamples(_sample(plan, plan.data, 1, times, pool, replace=True), "Bootstrap")
 
 
-def _strata(plan: Plan, data: pd.DataFrame, pool: float) -> list[Rows] | None:
+def _strata(plan: Plan, data: pd.DataFrame, pool: float) -> list[Positions] | None:
     name, breaks = plan.origin.arguments["strata"], plan.origin.arguments["breaks"]
     if name is None:
         return None

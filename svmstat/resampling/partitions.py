@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from svmstat.rng import RandomStream
 
-Rows: TypeAlias = NDArray[np.int64]
+Positions: TypeAlias = NDArray[np.int64]
 
 # A longer draw takes more room than the generator's state, from which it can be repeated.
 _LONGEST_KEPT_DRAW = 1024
 
 
 class Partition(Protocol):
-    def rows(self) -> tuple[Rows, Rows]:
+    def rows(self) -> tuple[Positions, Positions]:
         """The positions of the analysis rows and of the assessment rows."""
 
 
-def complement(rows: Rows, n: int) -> Rows:
+def complement(rows: Positions, n: int) -> Positions:
     """The positions below n that are not among the rows, ascending."""
     outside = np.ones(n, dtype=bool)
     outside[rows] = False
@@ -33,10 +33,10 @@ def complement(rows: Rows, n: int) -> Rows:
 class Listed:
     """Analysis rows that are simply written down."""
 
-    analysis: Rows
+    analysis: Positions
     n: int
 
-    def rows(self) -> tuple[Rows, Rows]:
+    def rows(self) -> tuple[Positions, Positions]:
         return self.analysis.copy(), complement(self.analysis, self.n)
 
 
@@ -47,7 +47,7 @@ class Fold:
     labels: NDArray[np.integer]
     label: int
 
-    def rows(self) -> tuple[Rows, Rows]:
+    def rows(self) -> tuple[Positions, Positions]:
         held_out = self.labels == self.label
         return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
@@ -63,7 +63,7 @@ class Draw:
         positions = stream.sample(n, size, replace)
         self._source = before or positions.astype(np.min_scalar_type(n))
 
-    def positions(self) -> Rows:
+    def positions(self) -> Positions:
         if isinstance(self._source, RandomStream):
             return deepcopy(self._source).sample(*self._arguments)
         return self._source.astype(np.int64)
@@ -74,10 +74,10 @@ class Sampled:
     """Analysis rows drawn from all the rows, or with one draw from each stratum."""
 
     draws: tuple[Draw, ...]
-    strata: list[Rows] | None
+    strata: list[Positions] | None
     n: int
 
-    def rows(self) -> tuple[Rows, Rows]:
+    def rows(self) -> tuple[Positions, Positions]:
         if self.strata is None:
             analysis = self.draws[0].positions()
         else:

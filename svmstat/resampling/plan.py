@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from svmstat.errors import DataError, LimitError, check_number, counted
-from svmstat.resampling.partitions import Fold, Partition, Rows
+from svmstat.resampling.partitions import Fold, Partition, Positions
 from svmstat.resampling.splits import Origin, Resamples
 from svmstat.rng import Seed, as_stream
 from svmstat.tables.frames import FrameLike, snapshot
+from svmstat.tables.names import numbered
 
 MOST_RESAMPLES = 100_000
 
@@ -25,11 +26,11 @@ class Plan:
         self.stream = as_stream(seed)
         self.origin = Origin(function, arguments, self.stream.seed, self.stream.words_used)
 
-    def shuffled(self, values: Rows) -> Rows:
+    def shuffled(self, values: Positions) -> Positions:
         """R's ``sample(values)``."""
         return values[self.stream.sample(len(values), len(values))]
 
-    def dealt(self, count: int, v: int) -> Rows:
+    def dealt(self, count: int, v: int) -> Positions:
         """Fold labels for `count` items: 0 to v - 1 in turn, then shuffled."""
         return self.stream.sample(count, count) % v
 
@@ -42,9 +43,9 @@ class Plan:
             )
 
     def resamples(self, partitions: Sequence[Partition], prefix: str) -> Resamples:
-        return Resamples(self.data, tuple(partitions), tuple(numbered(prefix, len(partitions))), self.origin)
+        return Resamples(self.data, tuple(partitions), numbered(prefix, len(partitions)), self.origin)
 
-    def folds(self, labellings: Sequence[Rows], prefix: str) -> Resamples:
+    def folds(self, labellings: Sequence[Positions], prefix: str) -> Resamples:
         """One resample for each label of each repeat."""
         partitions: list[Partition] = []
         ids: list[str] = []
@@ -57,14 +58,9 @@ class Plan:
         return Resamples(self.data, tuple(partitions), tuple(ids), self.origin)
 
 
-def compact(labels: Rows) -> Rows:
+def compact(labels: Positions) -> Positions:
     """Fold labels in the narrowest integer type that holds them."""
     return labels.astype(np.min_scalar_type(labels.max()))
-
-
-def numbered(prefix: str, count: int) -> list[str]:
-    """``Fold01`` to ``Fold10``."""
-    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
 def check_count(argument: str, count: int, each: int = 1) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from svmstat.display import Shown
 from svmstat.errors import ArgumentError, counted
-from svmstat.resampling.partitions import Partition, Rows, complement
+from svmstat.resampling.partitions import Partition, Positions, complement
 
 _SHOWN_RESAMPLES = 10
 
@@ -42,12 +42,12 @@ class Split(Shown):
     id: str = "train/test split"
 
     @property
-    def training_rows(self) -> Rows:
+    def training_rows(self) -> Positions:
         """The positions of the training rows in `data`, counted from 0, in R's order."""
         return self.partition.rows()[0]
 
     @property
-    def testing_rows(self) -> Rows:
+    def testing_rows(self) -> Positions:
         """The positions of the other rows, ascending."""
         return self.partition.rows()[1]
 
@@ -73,12 +73,12 @@ class ValidationSplit(Shown):
     """Data in three parts: training, validation and testing rows."""
 
     data: pd.DataFrame
-    training_rows: Rows
-    validation_rows: Rows
+    training_rows: Positions
+    validation_rows: Positions
     origin: Origin
 
     @property
-    def testing_rows(self) -> Rows:
+    def testing_rows(self) -> Positions:
         """The positions of the rows that are in neither other part."""
         return complement(np.concatenate([self.training_rows, self.validation_rows]), len(self.data))
 

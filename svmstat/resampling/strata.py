@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import DataError, check_number, quoted, warn
-from svmstat.resampling.partitions import Rows
+from svmstat.resampling.partitions import Positions
 from svmstat.rng import RandomStream
 from svmstat.tables.columns import holds_times
 from svmstat.tables.levels import collation_key, label_text
@@ -15,14 +15,14 @@ _MOST_NUMBERS_AS_CLASSES = 5
 _LEAST_ROWS_PER_BIN = 20
 
 
-def members_of(codes: Rows) -> list[Rows]:
+def members_of(codes: Positions) -> list[Positions]:
     """The ascending positions that hold each code, for the codes that occur."""
     counts = np.bincount(codes)
     order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
     return np.split(order, np.cumsum(counts[counts > 0])[:-1])
 
 
-def stratum_codes(column: pd.Series, stream: RandomStream, breaks: int | None, pool: float) -> Rows:
+def stratum_codes(column: pd.Series, stream: RandomStream, breaks: int | None, pool: float) -> Positions:
     """Each row's stratum. With `breaks` None, numbers are classes too."""
     check_number("pool", pool, least=0)
     if breaks is not None:
@@ -51,7 +51,7 @@ def stratum_codes(column: pd.Series, stream: RandomStream, breaks: int | None, p
     return strata
 
 
-def _ranks(times: pd.Index, name: object) -> Rows:
+def _ranks(times: pd.Index, name: object) -> Positions:
     """Quantiles need only the order, which every kind of date and time has."""
     try:
         return times.argsort().argsort()
@@ -59,7 +59,7 @@ def _ranks(times: pd.Index, name: object) -> Rows:
         raise DataError(f'The times in "{name}" have no order ({error}). Give them all one type.') from None
 
 
-def _classes(labels: pd.Index, codes: Rows, pool: float, name: object) -> tuple[Rows, int]:
+def _classes(labels: pd.Index, codes: Positions, pool: float, name: object) -> tuple[Positions, int]:
     """Number the common classes in the order of their text, and give -1 to the rare ones."""
     common = np.bincount(codes[codes >= 0]) / len(codes) >= pool
     kept = sorted(np.flatnonzero(common), key=lambda code: collation_key(label_text(labels[code])))
@@ -73,7 +73,7 @@ def _classes(labels: pd.Index, codes: Rows, pool: float, name: object) -> tuple[
     return stratum_of, len(kept)
 
 
-def _bins(values: np.ndarray, codes: Rows, breaks: int) -> tuple[Rows, int]:
+def _bins(values: np.ndarray, codes: Positions, breaks: int) -> tuple[Positions, int]:
     """Cut the distinct values at the quantiles of all values, closed on the right."""
     breaks = min(breaks, len(codes) // _LEAST_ROWS_PER_BIN)
     if breaks < 2:

@@ -14,6 +14,7 @@ from svmstat.scoring.inputs import Columns
 from svmstat.scoring.metric import Metric, MetricSet
 from svmstat.tables.frames import FrameLike, as_frame, column_of
 from svmstat.tables.levels import Label
+from svmstat.tables.prediction_names import PRED, PRED_CLASS
 
 MetricsLike: TypeAlias = Metric | str | Iterable[Metric | str]
 
@@ -133,11 +134,11 @@ def metrics(
         ``metric``, ``estimator``, ``estimate``.
     """
     frame = as_frame(data)
-    name = estimate or ("pred_class" if "pred_class" in frame else "pred")
+    name = estimate or (PRED_CLASS if PRED_CLASS in frame else PRED)
     columns = [column_of(frame, truth), column_of(frame, name)]
     numbers = all(column.dtype.kind in "iuf" for column in columns)
     two_valued = numbers and pd.concat(columns).nunique() <= 2
-    if name == "pred" or (numbers and name != "pred_class" and not two_valued):
+    if name == PRED or (numbers and name != PRED_CLASS and not two_valued):
         return metric_set(rmse, rsq, mae)(frame, truth, estimate, na_rm=na_rm)
     chosen = metric_set(accuracy, kap, () if scores is None else (mn_log_loss, roc_auc))
     return chosen(frame, truth, estimate, scores=scores, event=event, na_rm=na_rm)

@@ -13,6 +13,7 @@ from svmstat.scoring.inputs import Labelled, read
 from svmstat.scoring.metric import score_table
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import Label, label_text
+from svmstat.tables.prediction_names import PRED_CLASS
 
 _SUMMARY = "accuracy kap sens spec ppv npv mcc j_index bal_accuracy precision recall f_meas"
 
@@ -55,11 +56,8 @@ class ConfusionMatrix(Shown):
         event = "" if self.event is None else f' (the event is "{self.event}")'
         shown = self.table.rename(columns=label_text).rename_axis(columns=None)
         shown.insert(0, "prediction \\ truth", self.classes, allow_duplicates=True)
-        return [
-            f"Confusion matrix{event}",
-            shown,
-            *([f"Rows left out: {self.n_missing:,}"] * (self.n_missing > 0)),
-        ]
+        left_out = [f"Rows left out: {self.n_missing:,}"] if self.n_missing else []
+        return [f"Confusion matrix{event}", shown, *left_out]
 
 
 def conf_mat(
@@ -80,7 +78,7 @@ def conf_mat(
     frame = as_frame(data)
     given = read("class", frame, truth, estimate, event=event, case_weights=case_weights)
     if not len(given.batch.truth):
-        said = estimate or "pred_class"
+        said = estimate or PRED_CLASS
         raise DataError(
             f'No row has both "{truth}" and "{said}". Give rows with an outcome and a prediction.'
         )

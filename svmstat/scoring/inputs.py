@@ -13,15 +13,14 @@ from svmstat.errors import ArgumentError, DataError, LimitError, counted, quoted
 from svmstat.scoring.batch import Array, Batch
 from svmstat.tables.columns import as_column
 from svmstat.tables.frames import FrameLike, any_frame, as_frame, column_of
-from svmstat.tables.levels import (
+from svmstat.tables.levels import Label, event_index, label_text, plain, sort_levels
+from svmstat.tables.prediction_names import (
+    DECISION,
     EVENT_ATTRIBUTE,
     INPUTS_ATTRIBUTE,
-    Label,
+    PRED,
+    PRED_CLASS,
     class_columns,
-    event_index,
-    label_text,
-    plain,
-    sort_levels,
 )
 
 Kind: TypeAlias = Literal["class", "score", "probability", "numeric"]
@@ -79,14 +78,14 @@ def read(
     """The rows that can be scored. With `na_rm` off there are none if any value is missing."""
     frame = as_frame(data)
     observed = column_of(frame, truth)
-    names: list[Any] | None = (
-        None if estimate is None else list(estimate) if isinstance(estimate, list | tuple) else [estimate]
-    )
+    names: list[Any] | None = None
+    if estimate is not None:
+        names = list(estimate) if isinstance(estimate, list | tuple) else [estimate]
     weights = None if case_weights is None else _weights(column_of(frame, case_weights))
     if kind in ("class", "numeric"):
         if names is not None and len(names) != 1:
             raise ArgumentError(f"estimate has {counted(len(names), 'column')}. Give one, of predictions.")
-        names = names or _unnamed(frame, truth, ["pred_class" if kind == "class" else "pred"])
+        names = names or _unnamed(frame, truth, [PRED_CLASS if kind == "class" else PRED])
         said = column_of(frame, names[0])
     if kind == "numeric":
         whole = Labelled(Batch(_numbers(observed), _numbers(said)[None], weights=weights), [])
@@ -190,9 +189,9 @@ def _decision_class(frame: pd.DataFrame) -> Label | None:
     if EVENT_ATTRIBUTE in frame.attrs:
         return frame.attrs[EVENT_ATTRIBUTE]
     # A merge or a trip through a file loses the attribute, but the predictions still show the direction.
-    if {"decision", "pred_class"} <= set(frame.columns) and column_of(frame, "decision").dtype.kind == "f":
-        said = column_of(frame, "pred_class")
-        means = column_of(frame, "decision").groupby(said, observed=True).mean().dropna()
+    if {DECISION, PRED_CLASS} <= set(frame.columns) and column_of(frame, DECISION).dtype.kind == "f":
+        said = column_of(frame, PRED_CLASS)
+        means = column_of(frame, DECISION).groupby(said, observed=True).mean().dropna()
         if len(means) == 2 or (len(means) == 1 and means.iloc[0] > 0):
             return plain(means.idxmax())
         others = set(_levels(said)[1]) - set(means.index)
@@ -224,17 +223,17 @@ def _read_scores(
 ) -> Labelled:
     # The predicted classes name the model's classes, of which the truth may lack some.
     from_model = (
-        "pred_class" in frame
-        and "pred_class" not in frame.attrs.get(INPUTS_ATTRIBUTE, ())
-        and all(str(name).startswith(("pred_", "decision")) for name in names or [])
+        PRED_CLASS in frame
+        and PRED_CLASS not in frame.attrs.get(INPUTS_ATTRIBUTE, ())
+        and all(str(name).startswith((f"{PRED}_", DECISION)) for name in names or [])
     )
     if names and len(names) == 1 and isinstance(truth.dtype, pd.CategoricalDtype) and truth.nunique() == 2:
         truth = truth.cat.remove_unused_categories()
-    classes, actual, _ = _encode(truth, column_of(frame, "pred_class") if from_model else truth)
+    classes, actual, _ = _encode(truth, column_of(frame, PRED_CLASS) if from_model else truth)
     if len(classes) < 2:
         raise DataError(f'"{truth.name}" has {counted(len(classes), "class", "classes")}. Give two or more.')
     chosen = _event(frame, classes, event)
-    per_class = [class_columns(prefix, classes) for prefix in ("pred", "decision")]
+    per_class = [class_columns(prefix, classes) for prefix in (PRED, DECISION)]
     names = names or _unnamed(frame, truth.name, _default_scores(kind, frame, per_class))
     names = next((ordered for ordered in per_class if sorted(ordered) == sorted(map(str, names))), names)
     values = np.column_stack([_numbers(column_of(frame, name)) for name in names])
@@ -245,7 +244,7 @@ def _read_scores(
         name = str(names[0])
         named = [code for code, ending in enumerate(per_class[0]) if name.endswith(ending)]
         code = named[0] if named else chosen
-        if name.endswith("decision") and _decision_class(frame) is not None:
+        if name.endswith(DECISION) and _decision_class(frame) is not None:
             code = _event(frame, classes, None)
         other = 1 - values if kind == "probability" or named else -values
         values = np.hstack([other, values] if code else [values, other])
@@ -262,7 +261,7 @@ def _default_scores(kind: Kind, frame: pd.DataFrame, per_class: list[list[str]])
     choices = [probabilities]
     if kind == "score":
         # Probabilities round to 0 and 1 far from the boundary, which ties rows that the model tells apart.
-        choices = [["decision"], probabilities] if len(decisions) == 2 else [probabilities, decisions]
+        choices = [[DECISION], probabilities] if len(decisions) == 2 else [probabilities, decisions]
     for names in choices:
         if all(name in frame for name in names):
             return names

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmstat.arrays import Floats, is_sparse, take_rows
 from svmstat.errors import SvmstatError, UnsupportedError
+from svmstat.models.families import svm_linear, svm_poly, svm_rbf
 from svmstat.models.fitted import KernelScorer, LinearScorer
 from svmstat.models.fitting import dual_matrix
 from svmstat.models.kernel_width import variance_rule
@@ -59,7 +60,7 @@ class _Linear(_Accelerated):
         """LIBLINEAR's constant column of s is one of 1, with the features divided by s and the cost to match."""
         s = float(self.intercept_scaling) if self.fit_intercept else _NO_INTERCEPT
         if s != 1:
-            spec = spec.set_args(cost=spec.cost * s ** (1 if spec.penalty == "l1" else 2))
+            spec = spec.set_args(cost=spec.cost * s ** (1 if spec.penalty.norm == "l1" else 2))
             arrays = arrays._replace(X=arrays.X / s)
         solved = solve(spec, arrays, class_weights)
         self.coef_ = solved.weights / s
@@ -82,9 +83,9 @@ class LinearSVC(_Linear, svm.LinearSVC):
     """
 
     def _fit_arrays(self, arrays: Arrays) -> Solved:
-        spec = ModelSpec("svm_linear", cost=self.C, loss=self.loss, penalty=self.penalty, center=False)
+        spec = svm_linear(cost=self.C, loss=self.loss, penalty=self.penalty, center=False)
         if self.multi_class == "crammer_singer":
-            spec = ModelSpec("svm_linear", cost=self.C, multiclass="crammer_singer", center=False)
+            spec = svm_linear(cost=self.C, multiclass="crammer_singer", center=False)
         solved = self._solve(spec, arrays, _class_weights(self.class_weight, arrays, arrays.weights))
         self.classes_ = arrays.classes
         return solved
@@ -94,7 +95,7 @@ class LinearSVR(_Linear, svm.LinearSVR):
     """``sklearn.svm.LinearSVR``, solved to its optimum; see `LinearSVC`."""
 
     def _fit_arrays(self, arrays: Arrays) -> Solved:
-        spec = ModelSpec("svm_linear", cost=self.C, loss=self.loss, epsilon=self.epsilon, center=False)
+        spec = svm_linear(cost=self.C, loss=self.loss, epsilon=self.epsilon, center=False)
         solved = self._solve(spec, arrays)
         self.coef_: Floats = self.coef_[0]
         return solved
@@ -106,10 +107,19 @@ class _Kernel(_Accelerated):
             raise UnsupportedError("These options belong to libsvm.")
 
     def _spec(self: Any, arrays: Arrays, **shared: Any) -> ModelSpec:
-        shared |= {"cost": self.C, "intercept": "free", "loss": "hinge"}
         X = arrays.X
         if self.kernel == "linear":
-            return ModelSpec("svm_linear", **shared)
+            return svm_linear(cost=self.C, loss="hinge", intercept="free", **shared)
+        with np.errstate(invalid="ignore"):  # the design refuses infinity
+            rules = {"scale": lambda: _scale_rule(X, arrays.weights), "auto": lambda: 1 / X.shape[1]}
+            self._gamma = rules[self.gamma]() if self.gamma in rules else self.gamma
+        shared |= {"cost": self.C, "scaled": False}
+        if self.kernel == "rbf":
+            spec = svm_rbf(rbf_sigma=self._gamma, **shared)
+        else:
+            spec = svm_poly(scale_factor=self._gamma, degree=self.degree, offset=self.coef0, **shared)
+        tolerance = min(self.tol, _EXACT) if len(arrays.y) <= _FEW_ROWS else self.tol
+        return spec.set_engine("auto", tolerance=tolerance, cache_mb=self.cache_size)
         with np.errstate(invalid="ignore"):  # the design refuses infinity
             rules = {"scale": lambda: _scale_rule(X, arrays.weights), "auto": lambda: 1 / X.shape[1]}
             self._gamma = rules[self.gamma]() if self.gamma in rules else self.gamma
@@ -123,7 +133,7 @@ class _Kernel(_Accelerated):
 
     def _keep(self: Any, solved: Solved, arrays: Arrays) -> None:
         """Set scikit-learn's attributes, which list the support vectors class by class."""
-        posed, design = solved.posed, solved.posed.design
+        scaled, design = solved.scaled, solved.scaled.design
         support = np.unique(np.concatenate([part.support for part in solved.parts]))
         sides = design.y[support] if design.classes else np.zeros(len(support), int)
         order = np.argsort(sides, kind="stable")
@@ -136,12 +146,12 @@ class _Kernel(_Accelerated):
         self.shape_fit_ = arrays.X.shape
         self._n_support = np.bincount(sides, minlength=len(design.classes) or 1).astype(np.int32)
         self._sparse = is_sparse(arrays.X)
-        if posed.kernel is None:
+        if scaled.kernel is None:
             self._scorer = LinearScorer(solved.weights, self.intercept_)
         else:
-            vectors = self.support_vectors_ if posed.X is design.X else take_rows(posed.X, support)
+            vectors = self.support_vectors_ if scaled.X is design.X else take_rows(scaled.X, support)
             self._scorer = KernelScorer(
-                posed.kernel, posed.center, posed.scale, vectors, duals, self.intercept_, self.support_
+                scaled.kernel, scaled.center, scaled.scale, vectors, duals, self.intercept_, self.support_
             )
         if self._sparse:
             self.support_vectors_ = sparse.csr_matrix(self.support_vectors_)

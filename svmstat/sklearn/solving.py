@@ -17,9 +17,9 @@ from svmstat.arrays import Floats, Integers, Matrix, is_sparse
 from svmstat.errors import UnsupportedError
 from svmstat.models.design import Design
 from svmstat.models.fitting import Part, solve_contrasts
-from svmstat.models.problem import Posed, pose
+from svmstat.models.problem import ScaledProblem, scale_problem
 from svmstat.models.specs import ModelSpec
-from svmstat.tables.blocks import Nominal, Numeric
+from svmstat.tables.blocks import Block, Nominal, Numeric
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
 
 
@@ -33,9 +33,9 @@ class Arrays(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """The problem as it was posed, and the answer for each class or pair."""
+    """The problem as the solver saw it, and the answer for each class or pair."""
 
-    posed: Posed
+    scaled: ScaledProblem
     parts: list[Part]
     converged: bool
 
@@ -45,8 +45,8 @@ class Solved(NamedTuple):
 
     @property
     def intercepts(self) -> Floats:
-        intercepts = np.array([part.solution.b for part in self.parts]) + self.posed.outcome_center
-        return intercepts if self.posed.kernel else intercepts - self.weights @ self.posed.center
+        intercepts = np.array([part.solution.b for part in self.parts]) + self.scaled.task.center
+        return intercepts if self.scaled.kernel else intercepts - self.weights @ self.scaled.center
 
     @property
     def iterations(self) -> Integers:
@@ -82,11 +82,10 @@ def training_arrays(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Array
         return Arrays(as_matrix(X), y.astype(float, copy=False), None, weights)
     if y.dtype.kind in "iu" and 0 <= y.min() <= y.max() < len(y):  # counting is far quicker than sorting
         present = np.bincount(y.astype(np.intp, copy=False)) > 0
-        return Arrays(
-            as_matrix(X), (present.cumsum() - 1)[y], np.flatnonzero(present).astype(y.dtype), weights
-        )
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
+        codes, classes = (present.cumsum() - 1)[y], np.flatnonzero(present).astype(y.dtype)
+    else:
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
     return Arrays(as_matrix(X), codes, classes, weights)
 
 
@@ -96,25 +95,26 @@ def solve(
     """Raises a `SvmstatError` for a problem that svmstat does not take. Within `enough`, it has converged."""
     if class_weights is not None and (class_weights != 1).any():
         spec = spec.set_args(class_weights=dict(enumerate(class_weights.tolist())))
-    posed = pose(spec, _design(arrays))
-    if posed.kernel is not None and not posed.kernel.convex:
+    scaled = scale_problem(
+        spec.set_mode("regression" if arrays.classes is None else "classification"), _design(arrays)
+    )
+    if scaled.kernel is not None and not scaled.kernel.convex:
         raise UnsupportedError("The problem is not convex, so only scikit-learn's path gives its answer.")
-    parts = [part for (part,) in solve_contrasts(posed, [spec.cost])]
+    parts = [part for (part,) in solve_contrasts(scaled, [spec.cost])]
     worst = max(part.solution.optimality for part in parts)
     converged = worst <= enough or all(part.solution.converged for part in parts)
     if not converged:
         message = f"The fit stopped {worst:.2g} from optimal. Scale the features or lower C."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    return Solved(posed, parts, converged)
+    return Solved(scaled, parts, converged)
 
 
 def _design(arrays: Arrays) -> Design:
     X, y, classes, weights = arrays
-    features = Numeric(tuple(map(str, range(X.shape[1]))), X)
-    blocks: list[Any] = [features]
-    blocks.append(
+    outcome = (
         Numeric(("y",), y[:, None]) if classes is None else Nominal("y", y, tuple(range(len(classes))), True)
     )
+    blocks: list[Block] = [Numeric(tuple(map(str, range(X.shape[1]))), X), outcome]
     if weights is not None:
         blocks.append(Numeric(("weights",), weights[:, None]))
     design = Design.of(Table.of(blocks, len(y), {"y": OUTCOME, "weights": CASE_WEIGHTS}))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -17,13 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from svmstat.arrays import Floats
 from svmstat.errors import ArgumentError, DataError, counted, suggestion
 from svmstat.models.families import svm_linear
-from svmstat.models.fitted import Scores
 from svmstat.models.specs import ModelSpec
+from svmstat.models.tasks import Scores
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.columns import as_column
 from svmstat.tables.fingerprint import settled
-from svmstat.tables.formula import backtick
+from svmstat.tables.formula import backtick, left_side
 from svmstat.tables.frames import as_frame
 from svmstat.tables.levels import free_name, label_text
 from svmstat.tables.schema import Mode
@@ -107,7 +106,7 @@ class _Wrapper(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = any(step.name.startswith("impute") for step in self._steps().values())
+        tags.input_tags.allow_nan = any(step.imputes for step in self._steps().values())
         return tags
 
 
@@ -142,7 +141,7 @@ class _WorkflowEstimator(_Wrapper):
             outcome = free_name("y", self._names)
             workflow = workflow.add_formula(f"{backtick(outcome)} ~ .")
         else:
-            outcome = _left_side(recipe)
+            outcome = left_side(recipe)
         if not outcome:
             raise ArgumentError('The workflow has no outcome. Name one in its formula: "outcome ~ ...".')
         if workflow.spec is not None:
@@ -215,10 +214,10 @@ class WorkflowClassifier(ClassifierMixin, _WorkflowEstimator):
     def decision_function(self, X: Any) -> Floats:
         """A score for each of ``classes_``; with two classes, for the second only."""
         decision = self._scores(X).decision
-        scores = self.fit_.model.class_scores(decision)[:, self._order]
+        scores = self.fit_.task.class_scores(decision)[:, self._order]
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
-    @available_if(lambda self: getattr(self._whole().spec, "family", None) == "logistic_reg")
+    @available_if(lambda self: bool((spec := self._whole().spec) and spec.loss.gives_probabilities))
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``. For an SVM, wrap it in ``CalibratedClassifierCV``."""
         return np.asarray(self._scores(X).probabilities)[:, self._order]
@@ -288,9 +287,3 @@ class RecipeTransformer(TransformerMixin, _Wrapper):
         if "prepared_" in state:  # only the predictors are ever returned
             state["prepared_"] = self.prepared_.trimmed(unwanted=self.prepared_.schema.roles)
         return state
-
-
-def _left_side(formula: str) -> str:
-    """The outcome's name, which `X` does not hold and so cannot be looked up."""
-    left = re.match(r"\s*(?:`((?:[^`\\]|\\.)*+)`|([^`~]*))", formula, re.DOTALL)
-    return "" if left is None else re.sub(r"\\([`\\])", r"\1", left[1] or "") or (left[2] or "").strip()

@@ -18,6 +18,7 @@ ENGINES = {
     "newton": "linear.newton",
     "libsvm": "kernel.libsvm",
     "smo": "kernel.smo",
+    "statsmodels": "linear.unpenalized",
 }
 """Each engine's module, which is imported when it is first used."""
 
@@ -46,10 +47,12 @@ def engine(name: str) -> Engine:
 
 def choose(problem: Problem, n_costs: int) -> str:
     """The fastest engine for the problem. The choice depends on sizes alone, wherever numba is installed."""
-    n = len(problem.y)
+    n, allowed = len(problem.y), problem.loss.engines
+    if len(allowed) == 1:
+        return allowed[0]
     if problem.kernel is not None:
         large = n * n * n_costs > LIBSVM_ROWS**2 and not is_sparse(problem.X)
-        return "smo" if large and problem.kernel.convex and find_spec("numba") else "libsvm"
+        return "smo" if large and problem.kernel.smo_form and find_spec("numba") else "libsvm"
     cells = problem.X.nnz if is_sparse(problem.X) else problem.X.size
     suits = (cells <= LIBLINEAR_CELLS and n_costs == 1) or (is_sparse(problem.X) and problem.l1)
     return "liblinear" if suits and engine("liblinear").unsupported(problem) is None else "newton"
@@ -57,20 +60,24 @@ def choose(problem: Problem, n_costs: int) -> str:
 
 def solve(problem: Problem, costs: Sequence[float], name: str, options: Options) -> Iterator[Solution]:
     """Solve the problem for each of the ascending costs."""
-    if name != "auto" and (reason := engine(name).unsupported(problem)):
+    reason = None
+    if name != "auto":
+        reason = engine(name).unsupported(problem) if name in problem.loss.engines else "it lacks this loss"
+    if reason:
         raise UnsupportedError(
             f'The engine "{name}" cannot fit this model: {reason}. Use set_engine("auto").'
         )
 
     def by_engine(problem: Problem, costs: Sequence[float]) -> Iterator[Solution]:
-        if (
-            problem.kernel is not None
-            and (largest := problem.kernel.largest_value(problem.X)) > LARGEST_VALUE
-        ):
+        if problem.kernel and (largest := problem.kernel.largest_value(problem.X)) > LARGEST_VALUE:
             raise DataError(
                 f"The kernel's values reach {largest:.2g}, too large to fit. Normalize the predictors, or lower "
                 "degree or scale_factor."
             )
         return engine(choose(problem, len(costs)) if name == "auto" else name).solve(problem, costs, options)
 
-    return wild.solve(problem, costs, options, by_engine)
+    return (
+        wild.solve(problem, costs, options, by_engine)
+        if problem.loss.has_margin
+        else by_engine(problem, costs)
+    )

@@ -1,7 +1,7 @@
 """Rows that hold a value far larger than is usual in its column, such as a fill value of 1e20.
 
-To a linear model such a row is a wall: the weights stop where it has no loss, and its pull on them is too
-small for float64 to tell from rounding. Most walls are not in the way at all.
+To a linear model such a row is a constraint: the weights stop where it has no loss, and its pull on them is too
+small for float64 to tell from rounding. Most such constraints are not active.
 """
 
 from __future__ import annotations
@@ -72,11 +72,11 @@ def near_rows(far: FarRows, y: Floats) -> Integers | None:
 
 
 def step_clear(
-    problem: Problem, far: FarRows, theta: Floats, walls: np.ndarray, pulls: Floats | None = None
+    problem: Problem, far: FarRows, theta: Floats, constrained: np.ndarray, pulls: Floats | None = None
 ) -> tuple[Floats, np.ndarray]:
-    """Move the weights of the far columns until the far rows marked in `walls` have no loss.
+    """Move the weights of the far columns until the far rows marked in `constrained` have no loss.
 
-    A wall that `pulls`, and has one far cell, is first put exactly at the edge of its interval.
+    One that `pulls`, and has one far cell, is first put exactly at the edge of its interval.
     Also returns which far rows have a column in which that fails, because rows there want opposite things.
     """
     theta, (low, high) = theta.copy(), (bound[far.rows] for bound in problem.interval)
@@ -85,7 +85,7 @@ def step_clear(
     base, reach = problem.X[far.rows] @ rest + theta[-1], np.einsum("ij,ij->i", directions, far.values)
     sizes, is_far = np.abs(far.values), far.ratios > 0
     one_cell = is_far.sum(axis=1) == 1
-    if pulls is not None and len(pulling := np.flatnonzero(walls & one_cell & (pulls != 0))):
+    if pulls is not None and len(pulling := np.flatnonzero(constrained & one_cell & (pulls != 0))):
         columns, first = np.unique(is_far[pulling].argmax(axis=1), return_index=True)
         w[columns], rows = 0, pulling[first]
         edges = np.where(pulls[rows] > 0, low[rows], high[rows])
@@ -93,13 +93,13 @@ def step_clear(
     for _ in range(_MAX_PROJECTIONS):
         scores = base + far.values @ w
         rounding = 1e-15 * (1 + np.abs(base) + sizes @ np.abs(w))
-        # A little past the wall, so that no order of summing falls short of it; but a tube has another side.
+        # A little past the edge, so that no order of summing falls short of it; but a tube has another side.
         inset = rounding if problem.epsilon is None else np.minimum(rounding, problem.epsilon / 2)
         missing = np.clip(scores, low + 2 * inset, high - 2 * inset) - scores
         missing[np.abs(missing) <= rounding] = 0
-        if problem.epsilon is None:  # overshooting ends the zigzag between walls that meet at an angle
+        if problem.epsilon is None:  # overshooting ends the zigzag between constraints that meet at an angle
             missing[~one_cell] *= 1.5
-        moves = missing * walls / reach
+        moves = missing * constrained / reach
         if not moves.any():
             break
         worst = np.abs(moves).argmax()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix, take_rows
 from svmstat.solvers.kernel.functions import Kernel
+from svmstat.solvers.objective import Loss, SquaredHinge
 
 DEFAULT_CACHE_MB = 1000
 
@@ -19,7 +20,7 @@ class Problem:
     """Minimize ``penalty(w) + C * sum(weights * loss)``.
 
     Classification and regression are one problem: each row wants its score inside an interval, and its
-    loss is the distance from that interval, or the square of it. The interval is [1, inf) or (-inf, -1]
+    `loss` grows with the distance from that interval. The interval is [1, inf) or (-inf, -1]
     where `y` is +1 or -1, and [y - epsilon, y + epsilon] in regression. `size_bound` is a known
     limit on the size of any value in `X`, which spares a pass over it.
     """
@@ -28,7 +29,7 @@ class Problem:
     y: Floats
     epsilon: float | None = None
     weights: Floats | None = None
-    squared: bool = True
+    loss: Loss = field(default_factory=SquaredHinge)
     l1: bool = False
     free_intercept: bool = False
     kernel: Kernel | None = None
@@ -47,7 +48,7 @@ class Problem:
         if self.epsilon is None:
             return 1.0
         # An unsquared loss all but ignores a wild outcome, so that must not set the size.
-        return (float(self.y.std()) if self.squared else usual_spread(self.y)) or 1.0
+        return (float(self.y.std()) if self.loss.squared else usual_spread(self.y)) or 1.0
 
     @cached_property
     def largest(self) -> float:
@@ -109,6 +110,9 @@ class Solution:
         beta = np.zeros(n)
         beta[rows] = self.beta
         return replace(self, beta=beta)
+
+    def linear_scores(self, X: Matrix) -> Floats:
+        return X @ np.asarray(self.w) + self.b
 
     @property
     def theta(self) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from svmstat.arrays import Integers
 from svmstat.solvers.far_rows import FAR, FarRows, find_far_rows, near_rows
 from svmstat.solvers.kernel.duality import DEFAULT_TOLERANCE, Box, exact_scores, judge
-from svmstat.solvers.kernel.functions import LARGEST_VALUE
+from svmstat.solvers.kernel.functions import LARGEST_VALUE, Rbf
 from svmstat.solvers.linear import constraints
 from svmstat.solvers.problem import Options, Problem, Solution
 
@@ -22,7 +22,7 @@ _SOMEWHAT_FAR, _TOO_FAR_FOR_NEWTON = 100, 1e7
 
 def solve(problem: Problem, costs: Sequence[float], options: Options, engine: Solve) -> Iterator[Solution]:
     """What `engine` would give with exact arithmetic."""
-    if problem.epsilon is not None and not problem.squared:
+    if problem.epsilon is not None and not problem.loss.squared:
         middle, reach = np.median(problem.y), _FAR_OUTCOME * problem.unit + problem.epsilon
         if (np.abs(problem.y - middle) > reach).any():
             nearer = replace(problem, y=np.clip(problem.y, middle - reach, middle + reach))
@@ -37,22 +37,20 @@ def _with_nearer_outcomes(
     sides = np.sign(problem.y - nearer.y)
     for cost, solution in zip(costs, _by_predictors(nearer, costs, options, engine), strict=True):
         at_cost = solution.beta * sides >= problem.row_costs(cost) * (1 - 1e-12)
-        yield (
-            solution if at_cost[sides != 0].all() else next(_by_predictors(problem, [cost], options, engine))
-        )
+        if not at_cost[sides != 0].all():
+            solution = next(_by_predictors(problem, [cost], options, engine))
+        yield solution
 
 
 def _by_predictors(
     problem: Problem, costs: Sequence[float], options: Options, engine: Solve
 ) -> Iterator[Solution]:
     kernel = problem.kernel
-    if kernel is not None and kernel.kind == "rbf":
+    if isinstance(kernel, Rbf):
         closer = kernel.closer(problem.X, problem.largest)
-        return (
-            engine(problem, costs)
-            if closer is None
-            else _judged(problem, costs, options, engine(replace(problem, X=closer), costs))
-        )
+        if closer is None:
+            return engine(problem, costs)
+        return _judged(problem, kernel, costs, options, engine(replace(problem, X=closer), costs))
     if kernel is not None and not kernel.convex:  # its answer is the one that libsvm's path reaches
         return engine(problem, costs)
     far = find_far_rows(problem.X, problem.largest)
@@ -65,12 +63,11 @@ def _by_predictors(
 
 
 def _judged(
-    problem: Problem, costs: Sequence[float], options: Options, solutions: Iterator[Solution]
+    problem: Problem, kernel: Rbf, costs: Sequence[float], options: Options, solutions: Iterator[Solution]
 ) -> Iterator[Solution]:
     """The solutions, with their optimality measured on this problem's own rows."""
-    assert problem.kernel is not None
     for cost, one in zip(costs, solutions, strict=True):
-        f = exact_scores(problem.kernel, problem.X, one.beta)
+        f = exact_scores(kernel, problem.X, one.beta)
         tolerance = options.tolerance or DEFAULT_TOLERANCE
         yield judge(problem, Box.of(problem, cost), one.beta, f, tolerance, one.engine, one.iterations)
 
@@ -103,7 +100,7 @@ def _have_no_loss(problem: Problem, solution: Solution, rows: Integers) -> bool:
     low, high = (bound[rows] for bound in problem.interval)
     with np.errstate(all="ignore"):
         if problem.kernel is None:
-            scores = problem.X[rows] @ solution.w + solution.b
+            scores = solution.linear_scores(problem.X[rows])
         else:
             scores = exact_scores(problem.kernel, problem.X, solution.beta, rows) + solution.b
     return bool(((low <= scores) & (scores <= high) & np.isfinite(scores)).all())

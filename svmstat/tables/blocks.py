@@ -60,9 +60,11 @@ class Numeric:
 
             return SparseArray.from_spmatrix(self._by_column[:, position : position + 1])
         values = self.values[:, position]
-        if self.kind == "double" or np.isnan(values).any():
+        if self.kind == "double" or not np.isfinite(values).all():
             return values
-        return values.astype(bool if self.kind == "logical" else np.int64)
+        # New data can have fractions in a column that had none in training.
+        narrow = values.astype(bool if self.kind == "logical" else np.int64)
+        return narrow if np.array_equal(narrow, values) else values
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from svmstat.tables.hashing import Keys, bits_of, odd_multipliers, scrambled, we
 from svmstat.tables.moments import has_moments
 from svmstat.tables.schema import Schema
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 _ROW_SUMS = -1.0  # the first entry, where the moments of earlier files have the number of rows
 _CIRCLES = 2
@@ -139,5 +139,5 @@ def _checksum(table: Table) -> int:
         sums = [np.einsum("ij,i->j", (run >> 32) ^ run, _POSITIONS[: len(run)]) for run in runs]
         return np.array(sums).tobytes(order="F")
 
-    sums = b"".join(spread(column_sums, dense, len(table) * len(names)))
+    sums = b"".join(map_threads(column_sums, dense, len(table) * len(names)))
     return hash((sums, *stored, *(column.labels for column in nominal)))

@@ -75,6 +75,11 @@ def named_columns(text: str) -> list[str]:
     return [term.name for term in _terms(text) if term.quoted or term.name != "."]
 
 
+def left_side(text: str) -> str | None:
+    """The outcome's name, for where there are no columns to look it up in."""
+    return next((term.name for term in _terms(text) if not term.operator), None)
+
+
 def _terms(text: str) -> list[_Term]:
     if not isinstance(text, str):
         raise ArgumentError(f"The formula must be text, not a {type(text).__name__}. {_EXAMPLE}")

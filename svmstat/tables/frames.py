@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,20 @@ from svmstat.tables.columns import (
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FrameLike: TypeAlias = Any
+
+class _OffersArrow(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None, /) -> object: ...
+
+
+class _OffersPandas(Protocol):
+    def to_pandas(self) -> object: ...
+
+
+class _Lazy(Protocol):
+    def collect(self) -> _OffersArrow: ...
+
+
+FrameLike: TypeAlias = pd.DataFrame | Mapping[Any, Any] | _OffersArrow | _OffersPandas | _Lazy
 """A pandas or Polars table, one that offers Arrow data or ``to_pandas()``, or a mapping of names to columns."""
 
 
@@ -52,7 +65,7 @@ def snapshot(data: FrameLike, argument: str = "data") -> pd.DataFrame:
     return frame
 
 
-def any_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
+def any_frame(data: Any, argument: str = "data") -> pd.DataFrame:
     """As `as_frame`, but names may be repeated."""
     if isinstance(data, pd.DataFrame):
         return data

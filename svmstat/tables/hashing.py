@@ -17,7 +17,7 @@ from svmstat.arrays import Floats, Integers, is_sparse
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import Table
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 Keys: TypeAlias = NDArray[Any]
 """Unsigned 64-bit integers, whose arithmetic wraps round."""
@@ -70,7 +70,7 @@ def weighted_codes(table: Table, names: Sequence[str], multipliers: Keys, codes:
             keys[rows] += codes(values[rows], places) @ multipliers[places]
 
     widest = max((len(places) for _, places in dense), default=1)
-    spread(add, slices(len(table), max(_TILE_CELLS // widest, 1)), len(table) * len(numeric))
+    map_threads(add, slices(len(table), max(_TILE_CELLS // widest, 1)), len(table) * len(numeric))
     return keys
 
 

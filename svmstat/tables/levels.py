@@ -13,10 +13,6 @@ from svmstat.errors import ArgumentError, suggestion
 
 Label: TypeAlias = str | bool | int | float
 
-EVENT_ATTRIBUTE = "svmstat_event"
-"""The key in ``DataFrame.attrs`` under which predictions carry their event class to the metrics."""
-INPUTS_ATTRIBUTE = "svmstat_inputs"
-"""The key under which they list a model's own columns that are named like predictions, and are not."""
 
 _PUNCTUATION_ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _PUNCTUATION_RANK = {character: rank for rank, character in enumerate(_PUNCTUATION_ORDER)}
@@ -52,15 +48,6 @@ def free_name(name: str, taken: Container[object]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def class_columns(prefix: str, labels: Iterable[object], taken: Iterable[object] = ()) -> list[str]:
-    """A column name for each class or pair: ``pred_<class>``, say. They differ even if a class is "class"."""
-    used, names = {"pred_class", *taken}, []
-    for label in labels:
-        names.append(free_name(f"{prefix}_{label_text(label)}", used))
-        used.add(names[-1])
-    return names
 
 
 def collation_key(text: str) -> tuple[Any, ...]:

@@ -78,6 +78,11 @@ def number_repeats(names: list[str]) -> list[str]:
     return names
 
 
+def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    """``PC1`` to ``PC9``, or ``PC01`` to ``PC10``, as R names columns and folds."""
+    return tuple(f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1))
+
+
 class NameMatcher:
     """Finds a column by its own name, its clean name, or one that differs only in case and spacing."""
 

@@ -16,16 +16,25 @@ from svmstat.tables.blocks import NUMBER_KINDS, Block, Nominal, Numeric, Opaque
 from svmstat.tables.columns import check_single_values, holds_collections, holds_times, typed
 from svmstat.tables.frames import broken_text
 from svmstat.tables.levels import label_text, plain
-from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
+from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
 from svmstat.threads import slices
 
 Mode = Literal["classification", "regression"]
 
+ColumnKind = Literal["double", "integer", "logical", "nominal", "other"]
+
 FEW_WHOLE_NUMBERS = 10
 _TALL_ROWS = 10_000  # from here a view of each column is cheaper than one copy of them all
 _TINY_CELLS = 2_000  # up to here, converting the whole frame is cheaper than asking pandas for columns
-_DTYPE_KINDS = {"f": "double", "i": "integer", "u": "integer", "b": "logical", "O": "nominal", "U": "nominal"}
-_OBJECT_KINDS = {"integer": "integer", "boolean": "logical"}
+_DTYPE_KINDS: dict[str, ColumnKind] = {
+    "f": "double",
+    "i": "integer",
+    "u": "integer",
+    "b": "logical",
+    "O": "nominal",
+    "U": "nominal",
+}
+_OBJECT_KINDS: dict[str, ColumnKind] = {"integer": "integer", "boolean": "logical"}
 
 
 @dataclass(frozen=True)
@@ -35,12 +44,12 @@ class Schema:
     Attributes
     ----------
     kinds
-        For each column in order: "double", "integer", "logical", "nominal" or "other".
+        For each column, in order.
     roles
         The role of every column that is not a predictor.
     """
 
-    kinds: dict[str, str]
+    kinds: dict[str, ColumnKind]
     roles: dict[str, str]
 
     @classmethod
@@ -106,8 +115,8 @@ class Schema:
             return Numeric((name,), np.full((n_rows, 1), np.nan), kind)
         return Nominal(name, np.full(n_rows, -1), ())
 
-    def role(self, name: str) -> str:
-        return self.roles.get(name, PREDICTOR)
+    def blank_table(self, n_rows: int) -> Table:
+        return Table.of([self.blank(name, n_rows) for name in self.kinds], n_rows, self.roles)
 
 
 def natural_mode(outcome: pd.Series) -> Mode | None:
@@ -173,7 +182,7 @@ def _column(frame: pd.DataFrame, position: int) -> pd.Series:
     return typed(frame[frame.columns[position]])  # quicker than iloc
 
 
-def _kind(dtype: Any, column: Callable[[], pd.Series]) -> str:
+def _kind(dtype: Any, column: Callable[[], pd.Series]) -> ColumnKind:
     if isinstance(dtype, pd.ArrowDtype | pd.PeriodDtype | np.dtypes.ObjectDType):
         values = column()
         if holds_times(values):

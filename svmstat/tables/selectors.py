@@ -66,13 +66,18 @@ class Selector:
         return Selector("minus", parts=(self,))
 
     def __repr__(self) -> str:
+        return self.code(prefix="")
+
+    def code(self, prefix: str = "sv.") -> str:
+        # The Python expression. Without a prefix it is for reading, and a name stands bare.
+        parts = [part.code(prefix) for part in self.parts]
         if self.kind in _OPERATORS:
-            return "(" + f" {_OPERATORS[self.kind]} ".join(map(repr, self.parts)) + ")"
-        if self.parts:
-            return ("~" if self.kind == "not" else "-") + repr(self.parts[0])
+            return "(" + f" {_OPERATORS[self.kind]} ".join(parts) + ")"
+        if parts:
+            return ("~" if self.kind == "not" else "-") + parts[0]
         if self.kind == "name":
-            return repr(self.text)
-        return f"{self.kind}({'' if self.text is None else repr(self.text)})"
+            return f"{prefix}all_of({self.text!r})" if prefix else repr(self.text)
+        return f"{prefix}{self.kind}({'' if self.text is None else repr(self.text)})"
 
     def choose(self, table: Table) -> list[str]:
         if self.kind in _TESTS:

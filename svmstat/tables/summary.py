@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 _TILE_CELLS = 1 << 18  # a tile and its deviations stay in the processor's cache
 _ROUNDING = 2e-15  # a few units in the last place, as between 0.3 and 0.1 + 0.2
@@ -54,7 +54,7 @@ def medians(values: Matrix, columns: Integers) -> Floats:
         return upper if rows % 2 else (own[:, : rows // 2].max(axis=1) + upper) / 2
 
     groups = slices(len(columns), len(columns) if is_sparse(values) else _TILE_CELLS // rows)
-    return np.concatenate([[], *spread(of_group, groups, rows * len(columns))])
+    return np.concatenate([[], *map_threads(of_group, groups, rows * len(columns))])
 
 
 def _dense_moments(values: Floats) -> tuple[Floats, ...]:
@@ -63,10 +63,10 @@ def _dense_moments(values: Floats) -> tuple[Floats, ...]:
         return _tile_moments(values)
     if columns > 1 and values.strides[0] < values.strides[1]:
         groups = slices(columns, _TILE_CELLS // rows)
-        parts = spread(lambda group: _dense_moments(values[:, group]), groups, values.size)
+        parts = map_threads(lambda group: _dense_moments(values[:, group]), groups, values.size)
         return tuple(np.concatenate(statistic) for statistic in zip(*parts, strict=True))
     tiles = slices(rows, max(_TILE_CELLS // columns, 64))
-    parts = spread(lambda tile: _tile_moments(values[tile]), tiles, values.size)
+    parts = map_threads(lambda tile: _tile_moments(values[tile]), tiles, values.size)
     counts, means, squares, lows, highs = np.array(parts).transpose(1, 0, 2)
     means[counts == 0] = 0
     count = counts.sum(axis=0)
@@ -118,11 +118,11 @@ def _sparse_moments(matrix: Matrix) -> tuple[Floats, ...]:
         return squares
 
     halves = [runs[::2], runs[1::2]]
-    one, other = spread(first_pass, halves, matrix.nnz)
+    one, other = map_threads(first_pass, halves, matrix.nnz)
     stored, missing, total = one[:3] + other[:3]
     count, zeros = rows - missing, rows - stored
     mean = total / count
     beyond = np.where(count == 0, np.nan, np.where(zeros > 0, 0, np.inf))
     low = np.minimum(np.minimum(one[3], other[3]), beyond)
     high = np.maximum(np.maximum(one[4], other[4]), 0 - beyond)
-    return count, mean, sum(spread(squared_deviations, halves, matrix.nnz)) + zeros * mean**2, low, high
+    return count, mean, sum(map_threads(squared_deviations, halves, matrix.nnz)) + zeros * mean**2, low, high

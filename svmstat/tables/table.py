@@ -15,7 +15,7 @@ from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
 from svmstat.errors import DataError, missing_column, quoted
 from svmstat.tables.blocks import Block, Nominal, Numeric
 from svmstat.tables.summary import Summary
-from svmstat.threads import spread
+from svmstat.threads import map_threads
 
 PREDICTOR, OUTCOME, CASE_WEIGHTS = "predictor", "outcome", "case_weights"
 
@@ -136,7 +136,7 @@ class Table:
         if self.is_sparse(names):
             return _sparse_matrix(pieces)
         result = np.empty((len(self), len(names)), order="F")
-        spread(lambda piece: np.copyto(result[:, piece.place], piece.values), pieces, result.size)
+        map_threads(lambda piece: np.copyto(result[:, piece.place], piece.values), pieces, result.size)
         return result
 
     def dense(self, names: Sequence[str], alternative: str = "Select fewer columns.") -> Floats:
@@ -149,7 +149,7 @@ class Table:
             whole = pieces[0].block.summary
             return whole if pieces[0].whole else whole.at(pieces[0].columns)
         blocks = list(dict.fromkeys(piece.block for piece in pieces))
-        spread(lambda block: block.summary, blocks, len(self) * len(names))
+        map_threads(lambda block: block.summary, blocks, len(self) * len(names))
         result = np.empty((len(Summary._fields), len(names)))
         for piece in pieces:
             result[:, piece.place] = piece.block.summary.at(piece.columns)

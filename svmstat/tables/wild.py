@@ -13,7 +13,7 @@ from svmstat.arrays import Floats, Integers, Matrix, dense_column, is_sparse
 from svmstat.errors import DataError, counted, quoted, warn
 from svmstat.tables.summary import Summary
 from svmstat.tables.table import Table
-from svmstat.threads import spread
+from svmstat.threads import map_threads
 
 _MOST_WILD_VALUES = 5
 """Distinct values at each end of a column. More than that is a tail."""
@@ -123,7 +123,7 @@ def ordinary_ranges(
     if is_sparse(X) and suspects:
         X = X.tocsc()
     whole = summary.high - summary.low
-    found = spread(
+    found = map_threads(
         lambda at: _ordinary_range(dense_column(X, at), whole[at]), suspects, 8 * X.shape[0] * len(suspects)
     )
     return {at: bounds for at, bounds in zip(suspects, found, strict=True) if bounds}

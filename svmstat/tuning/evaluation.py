@@ -17,11 +17,12 @@ from svmstat.models.fitted import path_scores
 from svmstat.models.fitting import fit_path
 from svmstat.parallel import parallel_map
 from svmstat.preprocessing.prepared import PreparedRecipe
-from svmstat.resampling.partitions import Partition, Rows
+from svmstat.resampling.partitions import Partition, Positions
 from svmstat.scoring.batch import Batch
 from svmstat.scoring.metric import MetricSet
 from svmstat.tuning.open_arguments import Parameter, filled_model, filled_steps
 from svmstat.tuning.outcome import Outcome
+from svmstat.workflows.fitted import in_own_units
 from svmstat.workflows.training import Training
 
 # A path's models are in memory together, so a longer run of costs is cut into several.
@@ -57,13 +58,13 @@ class Scored(NamedTuple):
     n_rows: Integers
     """How many assessment rows each candidate was scored on."""
     notes: list[Note]
-    predictions: list[tuple[tuple[int, ...], Rows, Batch]]
+    predictions: list[tuple[tuple[int, ...], Positions, Batch]]
 
 
 class Fold(NamedTuple):
     prepared: PreparedRecipe
     design: Design
-    rows: Rows
+    rows: Positions
     """The assessment rows whose outcome is known."""
     X: Matrix
 
@@ -112,7 +113,7 @@ def evaluate(job: Job, workers: int | None) -> tuple[list[Task], list[Scored]]:
     job = replace(job, training=job.training._replace(table=table.compact()))
     paths = _paths(job)
     tasks = [Task(resample, *path) for resample in range(len(job.partitions)) for path in paths]
-    size = len(table) * (len(table) if job.training.spec.is_kernel else len(table.predictors))
+    size = len(table) * (len(table) if job.training.spec.kernel else len(table.predictors))
     return tasks, parallel_map(
         _score, job, tasks, workers=workers, size=size, description="Tuning", unit="fits"
     )
@@ -148,7 +149,8 @@ def _noting(notes: list[tuple[type[Exception], str]]) -> Iterator[None]:
 def _score(job: Job, task: Task) -> Scored:
     with job.recent.slot((task.resample, task.recipe)) as slot:
         if not slot:
-            prepared, remarks = None, []  # type: ignore[var-annotated]
+            prepared = None
+            remarks: list[tuple[type[Exception], str]] = []
             with _noting(remarks):
                 prepared = _prepare(job, task)
             slot += [prepared, remarks]
@@ -166,9 +168,7 @@ def _prepare(job: Job, task: Task) -> Fold:
     recipe, table = job.training.recipe, job.training.table
     analysis, assessment = job.partitions[task.resample].rows()
     steps = filled_steps(recipe.steps, job.parameters, job.candidates[task.candidates[0]])
-    prepared, design = job.training._replace(
-        recipe=replace(recipe, steps=steps), table=table.take(analysis)
-    ).prepare()
+    prepared, design = job.training._replace(recipe=replace(recipe, steps=steps)).on_rows(analysis).prepare()
     rows = job.outcome.known(assessment)
     return Fold(prepared, design, rows, prepared.apply(table.take(rows)).matrix(design.terms))
 
@@ -191,15 +191,11 @@ def _score_path(job: Job, fold: Fold, task: Task, run: slice, scored: Scored) ->
         _score_path(job, fold, task, slice(place, place + 1), scored)
 
 
-def _predict(job: Job, fold: Fold, path: list[dict[str, Any]]) -> tuple[Rows, Batch]:
+def _predict(job: Job, fold: Fold, path: list[dict[str, Any]]) -> tuple[Positions, Batch]:
     spec = filled_model(job.training.spec, job.parameters, path[0])
     name = job.cost_name
     models = fit_path(spec, fold.design, [values[name] if name else spec.cost for values in path])
-    scores = path_scores(models, fold.X)
-    if not job.outcome.classes:
-        scores = [
-            one._replace(decision=fold.prepared.invert(job.outcome.name, one.decision)) for one in scores
-        ]
+    scores = [in_own_units(one, fold.prepared) for one in path_scores(models, fold.X)]
     return fold.rows, job.outcome.batch(fold.rows, models, scores)
 
 

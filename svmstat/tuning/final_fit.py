@@ -65,15 +65,9 @@ def last_fit(
             raise ArgumentError("add_validation_set needs a split from initial_validation_split().")
         training = pd.concat([training, split.validation()])
     fit = workflow.fit(training)
-    predicted = _predictions_alone(fit, testing)
+    predicted = fit.all_predictions(testing)
     if lost := int(predicted.iloc[:, 0].isna().sum()):
         warn(f"{counted(lost, 'test row')} had no prediction to score. Impute, or add step_novel().")
     truth = free_name(fit.outcome, predicted.columns)
     predicted[truth] = column_of(testing, fit.outcome).array
     return LastFit(fit, split, chosen_metrics(metrics, fit.spec)(predicted, truth))
-
-
-def _predictions_alone(fit: FittedWorkflow, data: pd.DataFrame) -> pd.DataFrame:
-    """The columns that ``augment`` adds, apart from the data's own, which may have the same names."""
-    added = fit.augment(data, prefix="svmstat.").iloc[:, data.shape[1] :]
-    return added.rename(columns=lambda name: name.removeprefix("svmstat."))

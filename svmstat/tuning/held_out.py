@@ -11,7 +11,15 @@ import pandas as pd
 from svmstat.errors import LimitError
 from svmstat.resampling.splits import Resamples
 from svmstat.scoring.batch import Batch
-from svmstat.tables.levels import EVENT_ATTRIBUTE, class_columns, free_name
+from svmstat.tables.levels import free_name
+from svmstat.tables.prediction_names import (
+    EVENT_ATTRIBUTE,
+    PRED,
+    PRED_CLASS,
+    RESID,
+    class_columns,
+    decision_columns,
+)
 from svmstat.tuning.evaluation import Job, evaluate, report
 from svmstat.tuning.outcome import Outcome
 
@@ -45,7 +53,7 @@ def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
     labels |= {name: column.array for name, column in settings.items()}
     if outcome.classes:
         truth = pd.Categorical.from_codes(truth, outcome.classes)
-        joined["pred_class"] = pd.Categorical.from_codes(joined["pred_class"], outcome.classes)
+        joined[PRED_CLASS] = pd.Categorical.from_codes(joined[PRED_CLASS], outcome.classes)
     # The outcome keeps its name, even if that is "cost".
     every = labels | joined
     columns = {free_name(name, every) if name == outcome.name else name: every[name] for name in every}
@@ -59,11 +67,11 @@ def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
 def _prediction_columns(outcome: Outcome, batch: Batch) -> dict[str, Any]:
     assert batch.predicted is not None
     if batch.scores is None:
-        return {"pred": batch.predicted.ravel(), "resid": (batch.truth - batch.predicted).ravel()}
-    columns = {"pred_class": batch.predicted.ravel()}
-    names = ["decision"] if len(outcome.classes) == 2 else class_columns("decision", outcome.classes)
+        return {PRED: batch.predicted.ravel(), RESID: (batch.truth - batch.predicted).ravel()}
+    columns = {PRED_CLASS: batch.predicted.ravel()}
+    names = decision_columns(outcome.classes)
     columns |= {name: batch.scores[:, :, code].ravel() for code, name in enumerate(names)}
     if batch.probabilities is not None:
-        names = class_columns("pred", outcome.classes)
+        names = class_columns(PRED, outcome.classes)
         columns |= {name: batch.probabilities[:, :, code].ravel() for code, name in enumerate(names)}
     return columns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,21 +14,21 @@ from svmstat.models.specs import ModelSpec
 from svmstat.parameters import Tune
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.preprocessing.steps.base import Step
+from svmstat.ranges import Range
+from svmstat.tables.prediction_names import DECISION, PRED, PRED_CLASS, RESID
 from svmstat.workflows.specification import Workflow
 
-_MAIN_ARGUMENTS = ("cost", "rbf_sigma", "degree", "scale_factor")
-_RESULT_COLUMNS = (
-    *("id", "row", "metric", "estimate", "mean", "n", "std_err", "event", "type", "note"),
-    *("pred", "resid", "pred_class", "decision"),
-)
+_SCORE_COLUMNS = ("id", "row", "metric", "estimate", "mean", "n", "std_err", "event", "type", "note")
+_RESULT_COLUMNS = (*_SCORE_COLUMNS, PRED, RESID, PRED_CLASS, DECISION)
 
 
 class Parameter(NamedTuple):
-    """An open argument: its name in grids, its own name, and its step's position (None for the model)."""
+    """An open argument: its name in grids, its own name, its step's position (None for the model) and usual range."""
 
     name: str
     argument: str
     step: int | None
+    range: Range | None
 
 
 def model_of(workflow: Workflow) -> ModelSpec:
@@ -51,7 +51,7 @@ def parameters_of(workflow: Workflow) -> list[Parameter]:
     spec = model_of(workflow)
     owners: list[tuple[int | None, Step | ModelSpec]] = [*enumerate(steps_of(workflow)), (None, spec)]
     found = [
-        Parameter(mark.id or argument, argument, step)
+        Parameter(mark.id or argument, argument, step, owner.ranges.get(argument))
         for step, owner in owners
         for argument, mark in owner.tuned().items()
     ]
@@ -70,8 +70,7 @@ def opened(workflow: Workflow, names: Iterable[str] | None) -> Workflow:
         return workflow
     spec = model_of(workflow)
     if names is None:
-        defaults = {item.name: item.default for item in fields(spec)}
-        names = [name for name in _MAIN_ARGUMENTS if getattr(spec, name) == defaults[name]]
+        names = [name for name in spec.main_arguments if spec.arguments()[name] == spec.family.defaults[name]]
     return workflow.add_model(spec.set_args(**{name: Tune() for name in names if name in spec.arguments()}))
 
 
@@ -98,7 +97,7 @@ def filled_steps(
 
 
 def filled_model(spec: ModelSpec, parameters: list[Parameter], values: Mapping[str, Any]) -> ModelSpec:
-    return replace(spec, **_changes(None, parameters, values))
+    return spec.set_args(**_changes(None, parameters, values))
 
 
 def _changes(step: int | None, parameters: list[Parameter], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from svmstat.errors import ArgumentError, DataError, quoted
-from svmstat.models.fitted import FittedModel, Scores
+from svmstat.models.fitted import FittedModel
 from svmstat.models.specs import ModelSpec
+from svmstat.models.tasks import Scores
 from svmstat.parameters import Tune
-from svmstat.resampling.partitions import Rows
+from svmstat.resampling.partitions import Positions
 from svmstat.scoring.batch import Array, Batch
 from svmstat.scoring.catalogue import MetricsLike, metric_set
 from svmstat.scoring.metric import MetricSet
@@ -47,22 +48,22 @@ class Outcome:
             raise ArgumentError("event cannot be tuned: it only names the positive class. Give one class.")
         return cls(name, block.codes_in(classes), classes, event_index(classes, training.spec.event))
 
-    def known(self, rows: Rows) -> Rows:
+    def known(self, rows: Positions) -> Positions:
         """Those of the rows whose outcome is not missing."""
         values = self.values[rows]
         return rows[values >= 0 if self.classes else ~np.isnan(values)]
 
-    def batch(self, rows: Rows, models: Sequence[FittedModel], scores: Sequence[Scores]) -> Batch:
+    def batch(self, rows: Positions, models: Sequence[FittedModel], scores: Sequence[Scores]) -> Batch:
         """The scores of one path's models, coded by all the classes, of which a fold may lack some."""
         truth, k = self.values[rows], len(self.classes)
         if not k:
             return Batch(truth, np.stack([one.decision[:, 0] for one in scores]))
-        if made := [label for label in models[0].classes if label not in self.classes]:
+        if made := [label for label in models[0].task.classes if label not in self.classes]:
             raise DataError(
                 f'A step gives the outcome "{self.name}" the class {quoted(made)}, which no assessment row can '
                 "have. Select predictors only, or recode the outcome in the data."
             )
-        own = np.array([self.classes.index(label) for label in models[0].classes])
+        own = np.array([self.classes.index(label) for label in models[0].task.classes])
 
         def widened(parts: list[Any], absent: float) -> Array:
             whole = np.full((len(parts), len(rows), k), absent)
@@ -73,22 +74,20 @@ class Outcome:
             ranks = np.stack([one.decision for one in scores])
         else:
             pairs = zip(models, scores, strict=True)
-            ranks = widened([model.class_scores(one.decision) for model, one in pairs], np.finfo(float).min)
-        chances = (
-            None if scores[0].probabilities is None else widened([one.probabilities for one in scores], 0.0)
-        )
-        codes = np.stack([one.codes for one in scores])  # type: ignore[misc]
+            ranks = widened(
+                [model.task.class_scores(one.decision) for model, one in pairs], np.finfo(float).min
+            )
+        chances = [one.probabilities for one in scores]
+        codes = np.array([one.codes for one in scores])
+        codes = codes if len(own) == k else np.append(own, -1)[codes]
         return Batch(
-            truth, codes if len(own) == k else np.append(own, -1)[codes], ranks, chances, k, self.event
+            truth, codes, ranks, None if chances[0] is None else widened(chances, 0.0), k, self.event
         )
 
-    def baseline(self, analysis: Rows, assessment: Rows) -> Batch:
+    def baseline(self, analysis: Positions, assessment: Positions) -> Batch:
         """What is predicted without predictors: the analysis rows' commonest class, or their mean."""
-        seen, truth, k = (
-            self.values[self.known(analysis)],
-            self.values[self.known(assessment)],
-            len(self.classes),
-        )
+        seen, truth = self.values[self.known(analysis)], self.values[self.known(assessment)]
+        k = len(self.classes)
         if not k:
             return Batch(truth, np.full((1, len(truth)), seen.mean()))
         shares = np.bincount(seen, minlength=k) / len(seen)
@@ -96,17 +95,16 @@ class Outcome:
         return Batch(truth, np.full((1, len(truth)), shares.argmax()), chances, chances, k, self.event)
 
 
-def chosen_metrics(metrics: MetricsLike | None, spec: ModelSpec) -> MetricSet:
+def chosen_metrics(metrics: MetricsLike | None, spec: ModelSpec, *, calibrated: bool = False) -> MetricSet:
     """The metrics asked for, if the model can supply what they read, or else tidymodels' usual two."""
-    regression = spec.mode == "regression"
-    default = ("rmse", "rsq") if regression else ("accuracy", "roc_auc")
-    chosen = metric_set(default if metrics is None else metrics)
+    usual = metric_set(spec.task.default_metrics)
+    chosen, first = usual if metrics is None else metric_set(metrics), usual.metrics[0]
     for metric in chosen:
-        if (metric.kind == "numeric") != regression:
-            raise ArgumentError(f"{metric.name} does not measure {spec.mode}. Use {default[0]}, for example.")
-        if metric.kind == "probability" and spec.family != "logistic_reg":
+        if (metric.kind == "numeric") != (first.kind == "numeric"):
+            raise ArgumentError(f"{metric.name} does not measure {spec.mode}. Use {first.name}, for example.")
+        if metric.kind == "probability" and not (calibrated or spec.loss.gives_probabilities):
             raise ArgumentError(
-                f"{metric.name} needs probabilities, which {spec.family}() lacks until it is calibrated. "
+                f"{metric.name} needs probabilities, which {spec.name}() lacks until it is calibrated. "
                 "Use roc_auc, which reads decision values."
             )
     return chosen

@@ -20,7 +20,6 @@ from svmstat.tuning.held_out import held_out_predictions
 from svmstat.tuning.open_arguments import as_values, check_names
 from svmstat.workflows.specification import Workflow
 
-_LEAST_VALUES = {"degree": 1, "num_comp": 1, "num_tokens": 1, "min_times": 1}
 _SIMPLER_WHEN_LARGER = ("margin", "epsilon")
 # Means of equal scores can differ in their last bits, as the folds' scores come in another order.
 _TIE = 1e-12
@@ -118,9 +117,8 @@ class TuneResults(Shown):
         """
         check_number("n", n, least=1, whole=True)
         place, count = self._place(metric), len(self.metrics.metrics)
-        return (
-            self.collect_metrics().take(self._ranking(place)[: int(n)] * count + place).reset_index(drop=True)
-        )
+        best = self._ranking(place)[: int(n)]
+        return self.collect_metrics().take(best * count + place).reset_index(drop=True)
 
     def select_best(self, metric: str | Metric | None = None) -> dict[str, Any]:
         """The best candidate's values, for `finalize_workflow`. Of equals, the one with the smallest.
@@ -139,7 +137,9 @@ class TuneResults(Shown):
         wider tubes and lower values of all else are simpler.
         """
         place, parameters = self._place(metric), self._job.parameters
-        order = order or tuple("-" * (one.argument in _SIMPLER_WHEN_LARGER) + one.name for one in parameters)
+        order = order or tuple(
+            f"-{one.name}" if one.argument in _SIMPLER_WHEN_LARGER else one.name for one in parameters
+        )
         names = [str(name).removeprefix("-") for name in order]
         check_names(parameters, names, "The order", complete=False)
         best, std_err = self._ranking(place)[0], summarized(self.values[:, :, place])[2]
@@ -170,9 +170,8 @@ class TuneResults(Shown):
         mean, n, _ = summarized(self.values[:, :, place])
         if not n.any():
             raise DataError(f"{metric.name} is undefined in every resample. Use strata, or another metric.")
-        return (-mean if metric.direction == "maximize" else mean), n * (
-            self._n_rows.max() + 1
-        ) + self._n_rows
+        cover = n * (self._n_rows.max() + 1) + self._n_rows
+        return -mean if metric.direction == "maximize" else mean, cover
 
     def _within(self, place: int, margin: float) -> Integers:
         """The candidates, of those scored on the most resamples and rows, that are within a margin of the best."""
@@ -187,12 +186,13 @@ class TuneResults(Shown):
 
     def _edges(self, place: int) -> list[str]:
         best, remarks = self._within(place, 0), []
-        for name, argument, _ in self._job.parameters:
+        for name, _, _, usual in self._job.parameters:
+            least = 1 if usual and usual.whole and usual.low == 1 else 0
             tried = self.candidates[name]
             if tried.dtype.kind not in "if" or tried.nunique() < 3 or tried.iloc[best].nunique() > 1:
                 continue
             value = tried.iloc[best[0]]
-            if value == tried.max() or tried.min() == value != _LEAST_VALUES.get(argument, 0):
+            if value == tried.max() or tried.min() == value != least:
                 side = "largest" if value == tried.max() else "smallest"
                 remarks.append(
                     f"The best {name}, {value:.4g}, is the {side} tried. A wider grid may do better."
@@ -203,10 +203,10 @@ class TuneResults(Shown):
         event = "" if self.event is None else f'; the event is "{self.event}"'
         heading = counted(len(self.candidates), "candidate")
         heading += f" on {counted(len(self.resamples), 'resample')}{event}"
-        noted = [f"{counted(len(self.notes), 'note')} of trouble: see collect_notes()."]
+        noted = [f"{counted(len(self.notes), 'note')} of trouble: see collect_notes()."] if self.notes else []
         if not self.parameters or np.isnan(self.values[:, :, 0]).all():
-            return [heading, self.collect_metrics(), *noted[: len(self.notes)]]
-        return [heading, self.show_best(), *self._edges(0), *noted[: len(self.notes)]]
+            return [heading, self.collect_metrics(), *noted]
+        return [heading, self.show_best(), *self._edges(0), *noted]
 
 
 def summarized(values: Floats) -> tuple[Floats, Integers, Floats]:

@@ -66,9 +66,7 @@ def tune_grid(
     _check_resamples(resamples)
     given = [] if param_info is None else as_ranges(param_info)
     table = size = None
-    if isinstance(grid, Range) or (
-        isinstance(grid, Mapping) and any(isinstance(one, Range) for one in grid.values())
-    ):
+    if any(isinstance(one, Range) for one in (grid.values() if isinstance(grid, Mapping) else [grid])):
         raise ArgumentError(
             "grid holds a range. Pick values from it with grid_regular(), or give it as param_info=."
         )
@@ -122,9 +120,8 @@ def fit_resamples(
 
     The arguments are those of `tune_grid`.
     """
-    return _run(
-        workflow, resamples, pd.DataFrame(index=[0]), fixed_job(workflow, resamples, metrics), workers
-    )
+    job = fixed_job(workflow, resamples, metrics)
+    return _run(workflow, resamples, pd.DataFrame(index=[0]), job, workers)
 
 
 def fixed_job(workflow: Workflow, resamples: Resamples, metrics: MetricsLike | None) -> Job:
@@ -134,9 +131,8 @@ def fixed_job(workflow: Workflow, resamples: Resamples, metrics: MetricsLike | N
         names = quoted(parameter.name for parameter in marked)
         raise ArgumentError(f"{names} is marked tune(). Use tune_grid() or finalize_workflow().")
     training = workflow.bind(resamples.data)
-    return Job(
-        training, Outcome.of(training), resamples.partitions, [], [{}], chosen_metrics(metrics, training.spec)
-    )
+    measures = chosen_metrics(metrics, training.spec)
+    return Job(training, Outcome.of(training), resamples.partitions, [], [{}], measures)
 
 
 def _check_resamples(resamples: Resamples) -> None:

@@ -13,10 +13,10 @@ from svmstat.errors import (
     ArgumentError,
     ConvergenceWarning,
     DataError,
-    SvmstatError,
     UnsupportedError,
     check_number,
     collect_warnings,
+    prefixing_errors,
     quoted,
     warn,
 )
@@ -24,16 +24,17 @@ from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.fitting import fit_model
 from svmstat.parallel import parallel_map
 from svmstat.preprocessing.prepared import PreparedRecipe
-from svmstat.preprocessing.transforms.levels import Encode
 from svmstat.resampling.partitions import Fold, Partition
 from svmstat.resampling.splits import Resamples
 from svmstat.rng import Seed, as_stream
-from svmstat.tables.blocks import NUMBER_KINDS, Nominal
+from svmstat.solvers.kernel.functions import Rbf
+from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.frames import FrameLike, column_of
 from svmstat.tables.levels import Label
-from svmstat.tables.table import CASE_WEIGHTS, Table
+from svmstat.tables.table import Table
 from svmstat.threads import blas_within_limit
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.refitting import check_repeatable, class_codes, rebind
 from svmstat.workflows.sigmoid import fences, sigmoid
 from svmstat.workflows.training import Training
 
@@ -108,7 +109,7 @@ def calibrate(
     shares = counts[rows] / np.bincount(rows)[rows]
     # Counts set the class shares, but add no evidence: they are scaled to Kish's effective number of rows.
     shares *= shares.sum() / (np.bincount(rows, shares) ** 2).sum()
-    calibration, flat = sigmoid(fit.model, decision, codes[rows], shares, (whole.decision, codes[sample]))
+    calibration, flat = sigmoid(fit.task, decision, codes[rows], shares, (whole.decision, codes[sample]))
     notes = fit.notes
     if flat:
         notes += (
@@ -116,49 +117,7 @@ def calibrate(
             "are close to the class shares. Try other predictors, another cost or more rows.",
         )
         warn(notes[-1])
-    return replace(fit, model=replace(fit.model, calibration=calibration), notes=notes)
-
-
-def rebind(fit: FittedWorkflow, frame: pd.DataFrame) -> Training:
-    """The fit's workflow bound to its training rows again, ready to be fitted to some of them.
-
-    Categories keep the levels of all the rows, so that each indicator keeps its meaning.
-    """
-    schema = fit.prepared.schema
-    table = schema.read(frame).compact()
-    encoded = {
-        name for step in fit.prepared.steps if isinstance(step.transform, Encode) for name in step.columns
-    }
-    for name in encoded & set(table.names):
-        if isinstance(block := table.block(name), Nominal):
-            levels = tuple(block.levels())
-            table = table.replace(replace(block, codes=block.codes_in(levels), labels=levels, declared=True))
-    return Training(fit.recipe, fit.model.spec, schema, table)
-
-
-def check_fitted(fit: object, caller: str) -> None:
-    if not isinstance(fit, FittedWorkflow):
-        raise ArgumentError(
-            f"{caller}() needs a fit, not a {type(fit).__name__}. Call workflow.fit(data) first."
-        )
-
-
-def check_repeatable(fit: FittedWorkflow, caller: str) -> None:
-    """Refuse a fit whose refits would not be its like: R may have stopped far from the optimum."""
-    check_fitted(fit, caller)
-    if np.isnan(fit.model.report.optimality):
-        raise UnsupportedError(
-            f"{caller}() needs a fit at the optimum, and one imported from R may be far from it. "
-            "Fit it again first: workflow(fit.recipe, fit.spec).fit(data)."
-        )
-
-
-def class_codes(fit: FittedWorkflow, training: Training) -> Integers:
-    """Each raw row's position in the fit's classes; negative if it has no class, or no weight."""
-    table = training.table
-    codes = table.nominal(fit.outcome).codes_in(fit.classes)
-    weights = table.named(CASE_WEIGHTS)
-    return codes if weights is None else np.where(table.vector(weights) > 0, codes, -1)
+    return replace(fit, model=fit.model.calibrated(calibration), notes=notes)
 
 
 def _counts(frame: pd.DataFrame, name: str | None) -> Floats:
@@ -224,7 +183,7 @@ class _FoldScores(NamedTuple):
 def _trained_scores(prepared: PreparedRecipe, model: FittedModel, table: Table) -> _TrainedScores:
     X, scorer = prepared.apply(table).matrix(model.terms), model.scorer
     decision = model.scores(X).decision
-    if not (isinstance(scorer, KernelScorer) and scorer.kernel.kind == "rbf"):
+    if not (isinstance(scorer, KernelScorer) and isinstance(scorer.kernel, Rbf)):
         return _TrainedScores(decision, decision)
     # Rows are found among the support vectors by value, since they may have been given in another order.
     direction = np.sin(np.arange(1, len(model.terms) + 1))
@@ -278,19 +237,14 @@ def _held_out(shared: tuple[Training, tuple[Label, ...], Integers], partition: P
     table, spec = training.table, training.spec
     # The same penalty for each row as in the whole fit, so that the decision values are on its scale.
     spec = replace(spec, cost=spec.cost * len(table) / len(analysis))
-    with collect_warnings() as notes:  # any about the data were given when the whole fit was made
-        try:
-            prepared, design = training._replace(table=table.take(analysis)).prepare()
-            if lost := [label for label in classes if label not in design.classes]:
-                raise DataError(
-                    f"It has no rows of class {quoted(lost)}. Give more rows of it, or more folds."
-                )
-            model = fit_model(spec, design)
-            decision = model.scores(prepared.apply(table.take(assessment)).matrix(design.terms)).decision
-            trained = _trained_scores(prepared, model, table.take(sample[saw]))
-        except SvmstatError as error:
-            error.args = (f"A calibration fold cannot be fitted. {error}",)
-            raise
+    # Any warnings about the data were given when the whole fit was made.
+    with collect_warnings() as notes, prefixing_errors("A calibration fold cannot be fitted. "):
+        prepared, design = training.on_rows(analysis).prepare()
+        if lost := [label for label in classes if label not in design.classes]:
+            raise DataError(f"It has no rows of class {quoted(lost)}. Give more rows of it, or more folds.")
+        model = fit_model(spec, design)
+        decision = model.scores(prepared.apply(table.take(assessment)).matrix(design.terms)).decision
+        trained = _trained_scores(prepared, model, table.take(sample[saw]))
     if any(isinstance(note, ConvergenceWarning) for note in notes):
         warn(
             "The model did not converge in a calibration fold, so the probabilities are rough.",

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.preprocessing.steps.categories import ModelMatrix, check_category, false_column
-from svmstat.preprocessing.transforms.levels import EncodeFactors
-from svmstat.tables.selectors import all_nominal_predictors, all_predictors, as_selectors
+from svmstat.preprocessing.transforms import Transform
+from svmstat.preprocessing.transforms.levels import Encode
+from svmstat.tables.selectors import all_nominal_predictors, all_predictors
 from svmstat.tables.table import Table
 
-MODEL_MATRIX = ModelMatrix(selectors=(all_predictors(),))
+MODEL_MATRIX = ModelMatrix.on(all_predictors())
 
 
 def with_coding(steps: Recipe, spec: ModelSpec, table: Table, *, is_formula: bool) -> Recipe:
@@ -28,7 +28,7 @@ def with_coding(steps: Recipe, spec: ModelSpec, table: Table, *, is_formula: boo
         return steps.step_dummy(all_nominal_predictors()) if is_formula and nominal else steps
     if is_formula and logical:
         # R's formula makes numbers of logicals, two of the first. Either step stops them counting as factors.
-        steps = steps.add_step(ModelMatrix(selectors=as_selectors(logical[:1])))
+        steps = steps.add_step(ModelMatrix.on(logical[0]))
         numbers = [*logical, false_column(logical[0])]
         steps = steps.step_normalize(*numbers) if spec.scaled else steps.step_range(*numbers, clipping=False)
     if not nominal and not logical:
@@ -41,17 +41,19 @@ def codes_formula_logicals(steps: Recipe) -> bool:
     return bool(steps.steps) and isinstance(steps.steps[0], ModelMatrix) and steps.steps[0] != MODEL_MATRIX
 
 
-def coded_names(transform: Any, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def coded_names(transform: Transform, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """The numbers that stand for each factor or logical, in the order of R's ``model.matrix``."""
     names: dict[str, tuple[str, ...]] = {name: (name,) for name in columns}
-    if complement := getattr(transform, "complement", None):
+    if not isinstance(transform, Encode):
+        return names
+    if complement := transform.complement:
         names[complement[0]] = complement[::-1]
     return names | {part.column: part.names for part in transform.parts}
 
 
 def coded_terms(steps: Sequence[PreparedStep]) -> set[str]:
     """The columns that have kernlab's coding, and that a model therefore leaves unscaled."""
-    coding = (step for step in steps if isinstance(step.transform, EncodeFactors))
+    coding = (step for step in steps if isinstance(step.step, ModelMatrix))
     return {
         name for step in coding for own in coded_names(step.transform, step.columns).values() for name in own
     }

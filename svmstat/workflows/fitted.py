@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -12,24 +12,41 @@ import pandas as pd
 
 from svmstat.arrays import Floats, is_sparse
 from svmstat.display import Shown
-from svmstat.errors import DataError, UnsupportedError, check_choice, collect_warnings, counted, quoted, warn
+from svmstat.errors import (
+    ArgumentError,
+    DataError,
+    UnsupportedError,
+    check_choice,
+    collect_warnings,
+    counted,
+    quoted,
+    warn_again,
+)
 from svmstat.geometry.boundary import Boundary, weights_frame
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.models.design import Design
-from svmstat.models.fitted import FittedModel, LinearScorer, Scores
+from svmstat.models.fitted import FittedModel, LinearScorer
 from svmstat.models.specs import ModelSpec
+from svmstat.models.tasks import AnyTask, Scores
 from svmstat.preprocessing.back_transform import back_transform, clipping_ranges, outcome_scale
 from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.fingerprint import DeferredFingerprint, recognizes
 from svmstat.tables.frames import FrameLike, as_frame, has_column, snapshot
-from svmstat.tables.levels import EVENT_ATTRIBUTE, INPUTS_ATTRIBUTE, Label, label_text
+from svmstat.tables.levels import Label, label_text
+from svmstat.tables.prediction_names import (
+    EVENT_ATTRIBUTE,
+    INPUTS_ATTRIBUTE,
+    PRED,
+    PRED_CLASS,
+    RESID,
+    PredictionType,
+    is_prediction_name,
+)
 from svmstat.tables.schema import Mode
 from svmstat.tables.table import Table
 from svmstat.threads import blas_within_limit, slices
-from svmstat.workflows import predictions
-from svmstat.workflows.predictions import PredictionType
 from svmstat.workflows.sharing import without_data
 from svmstat.workflows.support import support_frame
 from svmstat.workflows.training import Training
@@ -43,7 +60,7 @@ class FittedWorkflow(Shown):
 
     Attributes
     ----------
-    recipe, spec
+    spec
         What was asked for. ``workflow(fit.recipe, fit.spec)`` fits it again.
     prepared, model
         What was learned.
@@ -55,17 +72,25 @@ class FittedWorkflow(Shown):
         The training data. They are never saved or pickled with the fit.
     """
 
-    recipe: Recipe
     spec: ModelSpec
     prepared: PreparedRecipe
     model: FittedModel
     fingerprint: Floats | DeferredFingerprint
     notes: tuple[str, ...] = ()
-    data: pd.DataFrame | None = field(default=None, metadata={"saved": False})
+    data: pd.DataFrame | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        schema = self.prepared.schema
+        return Recipe(tuple(schema.kinds), schema.roles, tuple(one.step for one in self.prepared.steps))
+
+    @property
+    def task(self) -> AnyTask:
+        return self.model.task
 
     @property
     def mode(self) -> Mode:
-        return "classification" if self.model.classes else "regression"
+        return self.task.mode
 
     @property
     def outcome(self) -> str:
@@ -78,12 +103,12 @@ class FittedWorkflow(Shown):
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        return self.model.classes
+        return self.task.classes
 
     @property
     def event(self) -> Label | None:
         """The class for which a binary decision value is positive."""
-        return self.model.classes[self.model.event] if len(self.model.classes) == 2 else None
+        return self.classes[self.task.event] if len(self.classes) == 2 else None
 
     @property
     def is_linear(self) -> bool:
@@ -97,21 +122,20 @@ class FittedWorkflow(Shown):
     def _in_batches(self, frame: pd.DataFrame, kept: Callable[[Scores], dict[str, Any]]) -> dict[str, Any]:
         """The arrays that are `kept` of each batch's scores, joined. A score for every pair of classes is large."""
         table = self.prepared.schema.read(frame, ())
-        batches = slices(len(table), min(_BATCH_ROWS, _BATCH_SCORES // (len(self.model.contrasts) or 1)))
+        batches = slices(len(table), min(_BATCH_ROWS, _BATCH_SCORES // (len(self.task.contrasts) or 1)))
         if len(batches) <= 1:
             return kept(self._scores(table))
         joined: dict[str, Any] = {}
         with collect_warnings() as notes:
             for run in batches:
                 for name, part in kept(self._scores(table.take(np.arange(run.start, run.stop)))).items():
-                    if name not in joined:
+                    if run.start == 0:
                         joined[name] = (
-                            None if part is None else np.empty((len(table), *part.shape[1:]), part.dtype)
+                            part if part is None else np.empty((len(table), *part.shape[1:]), part.dtype)
                         )
                     if part is not None:
                         joined[name][run] = part
-        for note in {str(note): note for note in notes}.values():
-            warn(str(note), type(note))
+        warn_again(notes)
         return joined
 
     def _scores(self, table: Table) -> Scores:
@@ -126,11 +150,7 @@ class FittedWorkflow(Shown):
             names = _infinite(table.take(np.flatnonzero(spoiled))) or names
         if names:
             raise DataError(f"{quoted(names)} holds infinity. Correct those cells or make them missing.")
-        return (
-            scores
-            if self.classes
-            else scores._replace(decision=self.prepared.invert(self.outcome, scores.decision))
-        )
+        return in_own_units(scores, self.prepared)
 
     def predict(self, new_data: FrameLike, type: PredictionType | None = None) -> pd.DataFrame:
         """One row for each row of `new_data`, on its index. A missing predictor gives a missing prediction.
@@ -141,19 +161,19 @@ class FittedWorkflow(Shown):
             "class" gives ``pred_class`` and "numeric" gives ``pred``; these are the defaults. "prob" gives
             ``pred_<class>`` after `calibrate`. "decision" gives ``decision``, or a column for each class or pair.
         """
-        check_choice("type", type, (None, "class", "prob", "decision") if self.classes else (None, "numeric"))
-        frame = as_frame(new_data, "new_data")
+        check_choice("type", type, (None, *self.task.prediction_types))
+        return self._predictions(as_frame(new_data, "new_data"), type or self.task.prediction_types[0])
 
-        def wanted(scores: Scores) -> dict[str, Any]:
-            if not self.classes:
-                return {"pred": scores.decision[:, 0]}
-            if type == "prob":
-                return predictions.probability_columns(self.model, scores)
-            if type == "decision":
-                return predictions.decision_columns(self.model, scores, by_class=False)
-            return predictions.class_codes(scores)
+    def all_predictions(self, frame: pd.DataFrame) -> pd.DataFrame:
+        # The columns of `augment`, apart from the data's own, which may have the same names.
+        return self._predictions(frame, "all")
 
-        columns = predictions.with_class_labels(self._in_batches(frame, wanted), self._class_dtype)
+    def _predictions(self, frame: pd.DataFrame, type: PredictionType | Literal["all"]) -> pd.DataFrame:
+        columns = self._in_batches(frame, partial(self.task.columns, type=type))
+        if PRED_CLASS in columns:
+            columns[PRED_CLASS] = pd.Categorical.from_codes(
+                columns[PRED_CLASS], dtype=self._class_dtype, validate=False
+            )
         return self._marked(pd.DataFrame(columns, index=frame.index.view(), copy=False))
 
     def augment(self, new_data: FrameLike, *, prefix: str = "") -> pd.DataFrame:
@@ -164,24 +184,22 @@ class FittedWorkflow(Shown):
         each new name, for data that already have such a column.
         """
         frame = as_frame(new_data, "new_data")
-        if self.classes:
-            dtype = predictions.comparable(self._class_dtype, frame.dtypes.get(self.outcome))
-            columns = self._in_batches(frame, partial(predictions.every_class_column, self.model))
-            columns = predictions.with_class_labels(columns, dtype)
-        else:
-            columns = {"pred": self.scores(frame).decision[:, 0]}
-            if has_column(frame, self.outcome):
-                truth = self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome)
-                columns["resid"] = truth - columns["pred"]
-        columns = {prefix + name: values for name, values in columns.items()}
-        if taken := [name for name in columns if name in frame.columns]:
+        added, truth = self.all_predictions(frame), frame.dtypes.get(self.outcome)
+        if self.mode == "regression" and has_column(frame, self.outcome):
+            added[RESID] = (
+                self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome) - added[PRED].to_numpy()
+            )
+        # pandas compares only categoricals of one dtype.
+        elif isinstance(truth, pd.CategoricalDtype) and _texts(truth.categories) == _texts(self.classes):
+            added[PRED_CLASS] = pd.Categorical.from_codes(added[PRED_CLASS].cat.codes, dtype=truth)
+        added.columns = pd.Index([prefix + name for name in added.columns], name=frame.columns.name)
+        if taken := [name for name in added.columns if name in frame.columns]:
             raise DataError(
                 f'The data already have {quoted(taken)}. Keep both with augment(data, prefix="{prefix}svm_").'
             )
-        added = pd.DataFrame(columns, index=frame.index, copy=False).rename_axis(columns=frame.columns.name)
         augmented = pd.concat([frame, added], axis="columns").set_axis(frame.index.view())
         augmented.attrs = dict(frame.attrs)
-        if alike := [name for name in self.recipe.columns if name.partition("_")[0] in ("pred", "decision")]:
+        if alike := [name for name in self.prepared.schema.kinds if is_prediction_name(name)]:
             augmented.attrs[INPUTS_ATTRIBUTE] = alike
         return self._marked(augmented)
 
@@ -192,7 +210,7 @@ class FittedWorkflow(Shown):
         """
         check_choice("scale", scale, ["model", "original"])
         return (
-            weights_frame(self.linear_form(), self.model.contrasts)
+            weights_frame(self.linear_form(), self.task.contrasts)
             if scale == "model"
             else self.boundary().tidy()
         )
@@ -205,17 +223,17 @@ class FittedWorkflow(Shown):
         """
         model, spec = self.model, self.model.spec
         row: dict[str, Any] = {
-            "model": spec.family,
+            "model": spec.name,
             "mode": self.mode,
             "n": model.n_rows,
             "n_terms": len(model.terms),
         }
         if self.classes:
             row |= {"n_classes": len(self.classes), "event": self.event}
-        shown = ("cost", "loss", "penalty", "intercept", "rbf_sigma", "degree", "scale_factor", "offset")
+        shown = ("cost", "loss", "penalty", "intercept", *(spec.kernel.arguments if spec.kernel else ()))
         row |= {name: value for name, value in spec.arguments().items() if name in shown}
-        if model.epsilon is not None:
-            row["epsilon"] = model.epsilon * abs(outcome_scale(self.prepared)[1])
+        if model.task.epsilon is not None:
+            row["epsilon"] = model.task.epsilon * abs(outcome_scale(self.prepared)[1])
         return pd.DataFrame([row | model.report._asdict()])
 
     def linear_form(self) -> LinearForm:
@@ -223,27 +241,30 @@ class FittedWorkflow(Shown):
         scorer = self.model.scorer
         if not isinstance(scorer, LinearScorer):
             raise UnsupportedError(
-                f"{self.spec.family}() has no weights, since its boundary is not a plane. Use plot_boundary(), "
+                f"{self.spec.name}() has no weights, since its boundary is not a plane. Use plot_boundary(), "
                 "support_vectors() or permutation_importance(), or fit svm_linear()."
             )
         return LinearForm(self.model.terms, scorer.weights, scorer.intercepts)
 
     def boundary(self) -> Boundary:
         """The rule of a linear fit in the data's own units: weights, slope, intercept and margins."""
-        model, form = self.model, self.linear_form()
-        label, half_width, threshold = self.outcome, None if self.spec.is_baseline else 1.0, 0.0
-        if not self.classes:
+        task, form = self.task, self.linear_form()
+        label, half_width = self.outcome, 1.0 if self.spec.loss.has_margin else None
+        if self.mode == "regression":
             label, stretch, shift = outcome_scale(self.prepared)
             form = LinearForm(form.names, form.weights * stretch, form.intercepts * stretch + shift)
-            half_width = None if model.epsilon is None else model.epsilon * abs(stretch)
-        elif len(self.classes) == 2 and model.calibration is not None:
-            towards_event = np.array([-1, 1] if model.event else [1, -1])
-            slope = float(model.calibration.slopes[0] @ towards_event)
-            threshold = -float(model.calibration.intercepts @ towards_event) / slope + 0.0
+            half_width = None if task.epsilon is None else task.epsilon * abs(stretch)
         original = back_transform(self.prepared, form)
         return Boundary(
-            *(original.form, model.contrasts, label, original.means, original.sources, half_width, threshold),
-            *(clipping_ranges(self.prepared), original.term_values),
+            form=original.form,
+            contrasts=task.contrasts,
+            outcome=label,
+            means=original.means,
+            sources=original.sources,
+            half_width=half_width,
+            threshold=task.threshold,
+            holds_within=clipping_ranges(self.prepared),
+            term_values=original.term_values,
         )
 
     def support_vectors(self, data: FrameLike | None = None) -> pd.DataFrame:
@@ -273,20 +294,18 @@ class FittedWorkflow(Shown):
 
     def design(self, training: pd.DataFrame) -> Design:
         """The arrays that the model was fitted to, rebuilt from the training data."""
-        schema = self.prepared.schema
-        with collect_warnings():  # they were given when the model was fitted
-            return Training(self.recipe, self.spec, schema, schema.read(training)).prepare()[1]
+        return self.bound_to(self.prepared.schema.read(training)).design()
+
+    def bound_to(self, table: Table) -> Training:
+        return Training(self.recipe, self.spec, self.prepared.schema, table)
 
     def extract_recipe(self) -> PreparedRecipe:
         """The trained recipe."""
         return self.prepared
 
-    def with_model(self, model: FittedModel) -> FittedWorkflow:
-        return replace(self, model=model)
-
     @cached_property
     def _class_dtype(self) -> pd.CategoricalDtype:
-        return predictions.class_dtype(self.model)
+        return pd.CategoricalDtype(list(self.classes))
 
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.event is not None:
@@ -307,10 +326,27 @@ class FittedWorkflow(Shown):
         state = "optimal to" if report.converged else "NOT CONVERGED at"
         support = "" if report.n_support is None else f"; {counted(report.n_support, 'support vector')}"
         solved = f"Engine {report.engine}, {state} {report.optimality:.1e}"
-        sections.append(
-            (f"Fitted in R by {report.engine}" if np.isnan(report.optimality) else solved) + support
-        )
+        sections.append((f"Fitted in R by {report.engine}" if model.imported else solved) + support)
         return sections + (self.boundary()._sections()[1:] if self.is_linear else [])
+
+
+def check_fitted(fit: object, caller: str, modes: Sequence[Mode] = ("classification", "regression")) -> None:
+    """The gate of every function that takes a fit. One that has not been taught a task refuses it by name."""
+    if not isinstance(fit, FittedWorkflow):
+        raise ArgumentError(
+            f"{caller}() needs a fit, not a {type(fit).__name__}. Call workflow.fit(data) first."
+        )
+    if fit.mode not in modes:
+        raise UnsupportedError(f"{caller}() is for {' and '.join(modes)}, and this fit is for {fit.mode}.")
+
+
+def in_own_units(scores: Scores, prepared: PreparedRecipe) -> Scores:
+    """Undo what steps did to a numeric outcome. They leave a class outcome's decision values as they are."""
+    return scores._replace(decision=prepared.invert(str(prepared.schema.outcome), scores.decision))
+
+
+def _texts(labels: Iterable[object]) -> list[str]:
+    return list(map(label_text, labels))
 
 
 def _infinite(table: Table) -> list[str]:

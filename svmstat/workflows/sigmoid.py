@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Integers
-from svmstat.models.fitted import Calibration, FittedModel, contrast_sides
+from svmstat.models.tasks import Calibration, Task
 from svmstat.tables.levels import label_text
 
 _LEAST_SLOPE = 1e-6  # log odds for each sd of the decision values: next to flat, but facing the fit's way
@@ -19,7 +19,7 @@ _MEMORIZING = 2  # how much more the training rows' decision values spread than 
 
 
 def sigmoid(
-    model: FittedModel,
+    task: Task,
     decision: Floats,
     codes: Integers,
     counts: Floats,
@@ -30,9 +30,9 @@ def sigmoid(
     `decision`, `codes` and `counts` describe the held-out rows.
     `trained` has the fit's own decision values for some of its training rows, and their classes.
     """
-    k, trained = len(model.classes), trained or (decision, codes)
+    k, trained = len(task.classes), trained or (decision, codes)
     signs = np.zeros((decision.shape[1], k))
-    for row, (positive, negative) in zip(signs, contrast_sides(model.spec, k, model.event), strict=True):
+    for row, (positive, negative) in zip(signs, task.sides, strict=True):
         row[positive] = 1
         if negative is not None and k > 2:
             row[negative] = -1
@@ -62,7 +62,7 @@ def sigmoid(
     slopes = np.maximum(np.abs(best) * trust, least) * signs
     intercepts = likelihood.maximum(slopes, 1, 1, shared=True).intercepts
     ignored = np.flatnonzero(signs.any(axis=0) & (np.abs(slopes) <= least).all(axis=0))
-    flat = [label_text(model.classes[code]) for code in ignored]
+    flat = [label_text(task.classes[code]) for code in ignored]
     return Calibration(slopes / unit, intercepts - mean @ slopes / unit), flat
 
 

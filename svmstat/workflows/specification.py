@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, DataError, collect_warnings, quoted, warn
+from svmstat.errors import ArgumentError, DataError, collect_warnings, quoted, warn, warn_again
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.recipes import Recipe, formula_recipe
@@ -102,16 +102,13 @@ class Workflow(Shown):
         with collect_warnings() as notes:
             prepared, design = training.prepare()
             model = fit_model(spec, design)
-        for note in notes:
-            warn(str(note), type(note))
-        steps = training.recipe
-        if steps.steps[-1:] == (MODEL_MATRIX,) and not prepared.steps[-1].columns:  # no factor reached it
-            steps, prepared = (
-                replace(steps, steps=steps.steps[:-1]),
-                replace(prepared, steps=prepared.steps[:-1]),
-            )
+        warn_again(notes)
+        if (
+            training.recipe.steps[-1:] == (MODEL_MATRIX,) and not prepared.steps[-1].columns
+        ):  # no factor reached it
+            prepared = replace(prepared, steps=prepared.steps[:-1])
         marks = take_fingerprint(training.schema, frame, training.table)
-        return FittedWorkflow(steps, spec, prepared, model, marks, tuple(map(str, notes)), frame)
+        return FittedWorkflow(spec, prepared, model, marks, tuple(map(str, notes)), frame)
 
     def _sections(self) -> list[str | pd.DataFrame]:
         steps = self.preprocessor

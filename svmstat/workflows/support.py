@@ -10,24 +10,24 @@ from svmstat.errors import UnsupportedError
 from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.fitting import dual_matrix, solve_contrasts
-from svmstat.models.problem import pose_again
-from svmstat.tables.levels import class_columns, free_name
-from svmstat.workflows.predictions import contrast_names
+from svmstat.models.problem import scale_again
+from svmstat.tables.levels import free_name
+from svmstat.tables.prediction_names import class_columns
 
 
 def support_frame(model: FittedModel, frame: pd.DataFrame, design: Design, *, in_order: bool) -> pd.DataFrame:
     """`in_order` says that the frame's rows stand as they did in training, so stored positions hold."""
-    if model.spec.is_baseline:
-        raise UnsupportedError(f"{model.spec.family}() has no support vectors. Fit an SVM.")
+    if not model.spec.loss.has_margin:
+        raise UnsupportedError(f"{model.spec.name}() has no support vectors. Fit an SVM.")
     if isinstance(model.scorer, KernelScorer) and in_order:
         rows, duals = model.scorer.rows, model.scorer.duals
     else:  # a linear fit keeps only its weights, and solving again gives the same answer
-        parts = [part for (part,) in solve_contrasts(pose_again(model, design), [model.spec.cost])]
+        parts = [part for (part,) in solve_contrasts(scale_again(model, design), [model.spec.cost])]
         support = np.unique(np.concatenate([part.support for part in parts]))
-        rows, duals = design.rows[support], dual_matrix(parts, support) * model.outcome_scale
+        rows, duals = design.rows[support], dual_matrix(parts, support) * model.task.scale
     names = [free_name("dual_weight", frame.columns)]
-    if len(model.contrasts) > 1:
-        names = class_columns("dual_weight", contrast_names(model), frame.columns)
+    if len(model.task.contrasts) > 1:
+        names = class_columns("dual_weight", [one.column_name for one in model.task.contrasts], frame.columns)
     chosen = frame.iloc[rows]
     weights = pd.DataFrame(densify(duals, "Use fewer classes."), index=chosen.index, columns=names)
     return pd.concat([chosen, weights], axis=1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from svmstat.arrays import Integers
+from svmstat.errors import collect_warnings
 from svmstat.models.design import Design
 from svmstat.models.specs import ModelSpec
 from svmstat.preprocessing.back_transform import outcome_scale
@@ -21,6 +23,14 @@ class Training(NamedTuple):
     spec: ModelSpec
     schema: Schema
     table: Table
+
+    def on_rows(self, rows: Integers) -> Training:
+        return self._replace(table=self.table.take(rows))
+
+    def design(self) -> Design:
+        """What the model is fitted to. The warnings are left to the fit itself."""
+        with collect_warnings():
+            return self.prepare()[1]
 
     def prepare(self) -> tuple[PreparedRecipe, Design]:
         prepared, baked = prepare(self.recipe.steps, self.schema, self.table)

@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 import svmstat as sv
+from svmstat.export.model_file.files import FORMAT_VERSION
 
-FOLDER = Path(__file__).with_name("saved") / "version_1"
+SAVED = Path(__file__).with_name("saved")
+FOLDER = SAVED / f"version_{FORMAT_VERSION}"
+NEW_ROWS = SAVED / "version_1" / "new_rows.csv"
 WORDS = ["the", "good", "bad", "very", "film", "not", "süß", "plot"]
 
 
@@ -117,7 +120,7 @@ def make_fits():
 
 
 def read_new_rows():
-    return pd.read_csv(FOLDER / "new_rows.csv", dtype={"group": str})
+    return pd.read_csv(NEW_ROWS, dtype={"group": str})
 
 
 def predictions(fit, rows):
@@ -128,8 +131,8 @@ def predictions(fit, rows):
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    if not (FOLDER / "new_rows.csv").exists():
-        new_rows().to_csv(FOLDER / "new_rows.csv", index=False)
+    if not NEW_ROWS.exists():
+        new_rows().to_csv(NEW_ROWS, index=False)
     for name, one in make_fits().items():
         if not (path := FOLDER / f"{name}.json").exists():
             sv.save(one, path)

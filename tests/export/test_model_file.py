@@ -3,7 +3,6 @@
 import copy
 import json
 import pickle
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -143,7 +142,7 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_still_a_working_fit(path):
     document = saved_document(sv.workflow(RECIPE, sv.svm_rbf()).fit(rows), path)
     refused = 0
     for place in places(document["fit"]):
-        for change in (None, lambda _: "text", lambda _: {"is": ["floats"]}):
+        for change in (None, lambda _: "text", lambda _: {"type": ["dense"]}):
             changed = edited(document, place, change)
             path.write_text(json.dumps(changed | {"checksum": checksum(changed["fit"])}))
             try:
@@ -155,28 +154,31 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_still_a_working_fit(path):
     assert refused > 300
 
 
-def floats(*values):
-    return {"is": "floats", "shape": [len(values)], "values": list(values)}
-
-
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (("model", "scorer", "intercepts"), floats(1), r"scorer.intercepts should have the shape \[3\]"),
-        (("model", "scorer", "intercepts"), floats(1, 2, "NaN"), "holds a number that cannot be used"),
-        (("model", "scorer", "intercepts"), floats(1, 2, "3"), "not a rectangle of floats"),
-        (("model", "scorer", "kernel", "degree"), 10**9, "is not the kernel of svm_poly"),
-        (("model", "scorer", "is"), "os.system", 'fit.model.scorer cannot be an object that is "os.system"'),
-        (("model", "scorer", "is"), "rescale", 'fit.model.scorer cannot be an object that is "rescale"'),
-        (("model", "terms", 0), "other", '"other", which the recipe does not make'),
-        (("model", "event"), 3, "classes and event"),
-        (("model", "spec", "cost"), -1, "cost=-1 cannot be used"),
-        (("prepared", "steps", 0, "transform", "center"), floats(1, 2), "step_normalize"),
-        (("prepared", "steps", 0, "transform", "center"), floats(1), "step_normalize"),
+        (("scorer", "intercepts"), [1], r"scorer.intercepts should have the shape \[3\]"),
+        (("scorer", "intercepts"), [1, 2, "NaN"], "holds a number that cannot be used"),
+        (("scorer", "intercepts"), [1, 2, "three"], r"prediction.scorer.intercepts\[2\]"),
+        (("scorer", "duals", "values", 0), [1], "does not have the shape"),
+        (("scorer", "kernel", "degree"), 10**9, "is not the kernel of svm_poly"),
+        (("scorer", "kernel", "name"), "laplace", "'laplace' - at `prediction.scorer.kernel.name"),
+        (("scorer", "type"), "os.system", "'os.system' - at `prediction.scorer.type"),
+        (("scorer", "type"), "rescale", "'rescale' - at `prediction.scorer.type"),
+        (("terms", 0), "other", '"other", which the recipe does not make'),
+        (("task", "event"), 3, "classes and event"),
+        (("task", "multiclass"), "rest", "classes and event"),
+        (("task",), {"type": "regression"}, "prediction.task is not classification"),
+        (("transforms", 0, "center"), [1, 2], "step_normalize"),
+        (("transforms", 0, "center"), [1], "step_normalize"),
+        (("settled", "arguments", "cost"), -1, "cost=-1 cannot be used"),
+        (("asked", "name"), "load", "model='load' is not known"),
     ],
 )
 def test_an_inconsistent_file_is_refused_by_place(kernel_fit, path, place, value, message):
-    changed = edited(saved_document(kernel_fit, path), place, lambda _: value)
+    document = saved_document(kernel_fit, path)
+    part = "prediction" if place[0] in document["fit"]["prediction"] else "provenance"
+    changed = edited(document, (part, *place), lambda _: value)
     path.write_text(json.dumps(changed | {"checksum": checksum(changed["fit"])}))
     with pytest.raises(FileError, match=message):
         sv.load(path)
@@ -208,12 +210,12 @@ def test_an_absent_file_and_a_folder(path):
 
 def test_a_newer_file(fit, path):
     document = saved_document(fit, path)
-    path.write_text(json.dumps(document | {"version": 2}))
-    with pytest.raises(FileError, match=r"format version 2.*Upgrade"):
+    path.write_text(json.dumps(document | {"version": 3}))
+    with pytest.raises(FileError, match=r"format version 3.*Upgrade"):
         sv.load(path)
-    later = edited(document, ("recipe", "steps", 0, "is"), lambda _: "step_future") | {"svmstat": "9.0"}
+    later = edited(document, ("provenance", "steps", 0, "name"), lambda _: "future") | {"svmstat": "9.0"}
     path.write_text(json.dumps(later))
-    with pytest.raises(FileError, match=r"step_future.*svmstat 9\.0.*upgrade"):
+    with pytest.raises(FileError, match=r"future.*svmstat 9\.0.*upgrade"):
         sv.load(path)
 
 
@@ -236,12 +238,11 @@ def test_the_limit_on_size_leaves_the_old_file(fit, kernel_fit, path, monkeypatc
 
 
 def test_only_a_fit_of_known_parts_is_saved(fit, path):
-    @dataclass(frozen=True, kw_only=True, repr=False)
     class Homemade(Center):
         pass
 
     with pytest.raises(ArgumentError, match="not a Workflow"):
         sv.save(sv.workflow(RECIPE, sv.svm_linear()), path)
     with pytest.raises(UnsupportedError, match="Homemade"):
-        sv.save(replace(fit, recipe=fit.recipe.add_step(Homemade(selectors=(sv.all_predictors(),)))), path)
+        sv.save(sv.workflow(RECIPE.add_step(Homemade.on(sv.all_predictors())), fit.spec).fit(IRIS), path)
     assert not path.exists()

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from svmstat import sklearn as ours
+from svmstat.models.families import svm_linear
 from svmstat.sklearn import solving
 
 NAMES = ["LinearSVC", "LinearSVR", "SVC", "SVR"]
@@ -169,7 +170,7 @@ def test_training_rows_are_not_copied(container):
     X, y = data("LinearSVC")
     X = container(X)
     arrays = solving.training_arrays(ours.LinearSVC(), X, y, None)
-    seen = solving.solve(solving.ModelSpec("svm_linear", center=False), arrays).posed.X
+    seen = solving.solve(svm_linear(center=False), arrays).scaled.X
     assert np.shares_memory(*((seen.data, X.data) if sparse.issparse(X) else (seen, X)))
 
 

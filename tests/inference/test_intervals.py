@@ -67,7 +67,7 @@ def test_the_weight_of_a_level_with_one_row_is_as_uncertain_as_one_row(rows):
 @pytest.mark.parametrize("function", [sv.infer, sv.calibrate, sv.term_stability])
 def test_an_imported_fit_whose_optimality_is_unknown_is_refused(flow, rows, function):
     fit = flow().fit(rows)
-    fit = fit.with_model(replace(fit.model, report=fit.model.report._replace(optimality=np.nan)))
+    fit = replace(fit, model=replace(fit.model, imported=True))
     assert expected_seconds(fit) == math.inf
     with pytest.raises(sv.UnsupportedError, match="Fit it again"):
         function(fit, rows)

@@ -15,7 +15,7 @@ def jackknife(workflow, rows, copies=1):
     """The leave-one-out covariance for so many copies of the rows, with the penalty for each row held."""
     data = pd.concat([rows] * copies, ignore_index=True)
     n, spec = len(data), workflow.spec
-    if not spec.is_baseline:
+    if spec.loss.has_margin:
         workflow = workflow.add_model(spec.set_args(cost=spec.cost * n / (n - 1)))
     forms = [workflow.fit(data.drop(index=row)).boundary().form for row in range(len(rows))]
     weights = [np.c_[form.weights, form.intercepts].ravel() for form in forms]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import svmstat as sv
-from svmstat.models.specs import ARGUMENTS
+from svmstat.models.families import FAMILIES
 from svmstat.solvers import engines
 
 IRIS = sv.load_data("iris")
@@ -32,7 +32,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize(
-    ("family", "name"), [(family, name) for family in ARGUMENTS for name in ARGUMENTS[family]]
+    ("family", "name"), [(family, name) for family in FAMILIES for name in FAMILIES[family].arguments]
 )
 def test_every_argument_moves_the_fit(family, name):
     spec = getattr(sv, family)()

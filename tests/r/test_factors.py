@@ -168,7 +168,7 @@ def test_import_refit_and_script_keep_one_problem(imported, r_session, preproces
     fit = imported(preprocessor, model)
     again = sv.workflow(fit.recipe, fit.spec).fit(TRAIN)
     assert again.model.terms == fit.model.terms
-    expected, unit = fit.scores(NEW).decision, fit.model.outcome_scale
+    expected, unit = fit.scores(NEW).decision, fit.task.scale
     # Both solvers keep kernel values in single precision.
     np.testing.assert_allclose(again.scores(NEW).decision, expected, atol=1e-4 * unit)
     ending = "\ndecision_values(bake_predictors(new))"

@@ -112,7 +112,7 @@ def test_each_model_and_mode(in_r, model, outcome):
         np.testing.assert_allclose(by_hand, fit.scores(NEW).decision, atol=1e-10)
     elif not fit.classes:  # a dual weight is not zero only on or outside the tube
         support = fit.augment(fit.support_vectors())
-        assert (support["resid"].abs() > 0.9 * fit.model.epsilon).all()
+        assert (support["resid"].abs() > 0.9 * fit.task.epsilon).all()
 
 
 @pytest.mark.parametrize(

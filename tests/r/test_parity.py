@@ -15,7 +15,7 @@ import svmstat as sv
 from svmstat.errors import ArgumentError, ColumnError, LimitError, RError, RNotFoundError, UnsupportedError
 from svmstat.geometry.line import Line
 from svmstat.models.fitted import FittedModel
-from svmstat.preprocessing.steps.base import Step
+from svmstat.preprocessing.steps.base import BUILT_IN_STEPS
 from svmstat.preprocessing.steps.scaling import Normalize
 from svmstat.r.parity import model as model_parity
 from svmstat.r.parity import refit
@@ -50,7 +50,7 @@ def stages(result, verdict):
 
 
 def with_scorer(fit, **changes):
-    return fit.with_model(replace(fit.model, scorer=replace(fit.model.scorer, **changes)))
+    return replace(fit, model=replace(fit.model, scorer=replace(fit.model.scorer, **changes)))
 
 
 def with_step(fit, **changes):
@@ -294,21 +294,18 @@ def test_stages_after_text_and_sampling_steps_are_still_checked():
 
 
 def test_every_step_declares_its_counterpart(r_session):
-    def family(cls):
-        return [cls, *(one for child in cls.__subclasses__() for one in family(child))]
-
-    steps = [cls for cls in family(Step) if cls.__module__.startswith("svmstat.") and "name" in vars(cls)]
+    steps = BUILT_IN_STEPS.values()
     assert len(steps) > 30
     in_recipes = r_session.evaluate('getNamespaceExports("recipes")')
     for cls in steps:
-        assert (vars(cls)["r_package"] == "recipes") == (f"step_{cls.name}" in in_recipes), cls
+        assert (cls.r_package == "recipes") == (f"step_{cls.name}" in in_recipes), cls
 
 
 def test_a_step_with_no_counterpart_is_refused_by_name(iris, monkeypatch):
     class Homemade(Normalize):
         r_package = "themis"
 
-    monkeypatch.delattr(Normalize, "r_package")
+    monkeypatch.setattr(Normalize, "r_package", None)
     for cls in (Homemade, Normalize):
         rec = sv.recipe("species ~ .", iris).add_step(cls(selectors=(sv.all_predictors(),)))
         for use in (sv.check_parity, sv.to_r):
@@ -403,11 +400,11 @@ def test_new_rows_with_gaps_and_unseen_levels():
         sv.check_parity(fit, new_data=new.drop(columns="x"))
 
 
-def test_an_error_in_r_is_traced_to_the_first_step_that_differs(iris):
+def test_an_error_in_r_is_traced_to_the_first_step_that_differs(iris, monkeypatch):
     rec = sv.recipe("species ~ .", iris).step_corr(sv.all_predictors()).step_center("sepal_length")
     fit = sv.workflow(rec, sv.svm_linear()).fit(iris)
-    stricter = with_step(fit, step=replace(rec.steps[0], threshold=0.1))
-    assert stages(sv.check_parity(stricter), "failed")[0] == "step 1: corr"
+    monkeypatch.setattr(type(rec.steps[0]), "changed_options", lambda _: {"threshold": 0.1})  # in R alone
+    assert stages(sv.check_parity(fit), "failed")[0] == "step 1: corr"
 
 
 def test_an_error_in_r_is_otherwise_raised(iris):

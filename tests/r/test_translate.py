@@ -172,5 +172,5 @@ def test_what_r_cannot_reproduce_is_refused_by_name(iris, tmp_path):
         with pytest.raises(UnsupportedError, match=words):
             sv.to_r(fit, path=tmp_path / "model.R")
     assert not list(tmp_path.iterdir())
-    with pytest.raises(ArgumentError, match="Call fit"):
+    with pytest.raises(ArgumentError, match=r"Call workflow.fit"):
         sv.to_r(sv.workflow(rec, sv.svm_linear()))

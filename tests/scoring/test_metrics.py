@@ -8,7 +8,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import svmstat as sv
 from svmstat.scoring.batch import Batch
 from svmstat.scoring.catalogue import METRICS
-from svmstat.tables.levels import EVENT_ATTRIBUTE
+from svmstat.tables.prediction_names import EVENT_ATTRIBUTE
 
 
 @pytest.fixture

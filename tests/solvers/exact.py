@@ -19,7 +19,7 @@ def _hinges(problem, cost):
     else:
         rows, targets = np.vstack([A, -A]), np.concatenate([y, -y]) - Decimal(problem.epsilon)
         costs = np.tile(costs, 2)
-    squared = np.full(len(rows), problem.squared)
+    squared = np.full(len(rows), problem.loss.squared)
     penalized = np.arange(A.shape[1]) < A.shape[1] - problem.free_intercept
     if not problem.l1:
         return rows, targets, costs, squared, _decimals(penalized)

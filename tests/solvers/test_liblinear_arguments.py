@@ -6,6 +6,7 @@ from sklearn.svm import LinearSVC, LinearSVR
 
 from svmstat.errors import UnsupportedError
 from svmstat.solvers.linear import liblinear, liblinear_api
+from svmstat.solvers.objective import LOSSES
 from svmstat.solvers.problem import Options, Problem
 
 RANDOM = np.random.default_rng(0)
@@ -50,7 +51,7 @@ def assert_near(found, with_argument, without):
 )
 def test_class_weights_reach_it(own_answer, loss, penalty, dual):
     weights = np.where(SIDES > 0, 4.0, 0.5)
-    problem = Problem(X, SIDES, weights=weights, squared=loss != "hinge", l1=penalty == "l1")
+    problem = Problem(X, SIDES, weights=weights, loss=LOSSES[loss], l1=penalty == "l1")
     peers = (
         LinearSVC(C=0.5, loss=loss, penalty=penalty, dual=dual, class_weight=own, **EXACT).fit(X, SIDES)
         for own in ({1: 4, -1: 0.5}, None)
@@ -62,7 +63,7 @@ def test_class_weights_reach_it(own_answer, loss, penalty, dual):
 def test_epsilon_reaches_it(own_answer, squared, dual):
     loss = "squared_epsilon_insensitive" if squared else "epsilon_insensitive"
     peers = (LinearSVR(C=0.5, loss=loss, dual=dual, epsilon=own, **EXACT).fit(X, AMOUNTS) for own in (1.2, 0))
-    assert_near(own_answer(Problem(X, AMOUNTS, epsilon=1.2, squared=squared), dual), *peers)
+    assert_near(own_answer(Problem(X, AMOUNTS, epsilon=1.2, loss=LOSSES[loss]), dual), *peers)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 
 from svmstat import DataError
 from svmstat.solvers import engines
-from svmstat.solvers.kernel.functions import Kernel
+from svmstat.solvers.kernel.functions import KERNELS, Polynomial, Rbf
+from svmstat.solvers.objective import Hinge
 from svmstat.solvers.problem import Options, Problem
 
 SHAPES = ["plain", "separable", "duplicated", "collinear", "wide", "badly scaled", "rare class", "weighted"]
@@ -46,7 +47,7 @@ def row_costs(problem, cost):
 
 def objective(problem, cost, w, b):
     theta = w if problem.free_intercept else np.append(w, b)
-    loss = np.abs(shortfall(problem, problem.X @ w + b)) ** (2 if problem.squared else 1)
+    loss = np.abs(shortfall(problem, problem.X @ w + b)) ** (2 if problem.loss.squared else 1)
     return (np.abs(theta).sum() if problem.l1 else theta @ theta / 2) + row_costs(problem, cost) @ loss
 
 
@@ -94,7 +95,7 @@ def test_squared_losses_equal_least_squares_on_the_rows_with_loss(shape, regress
 @pytest.mark.parametrize("free", [False, True])
 def test_hinge_losses_meet_the_conditions(shape, regression, free):
     for seed, cost in enumerate(COSTS * 4):
-        problem = Problem(**draw(shape, regression, seed), squared=False, free_intercept=free)
+        problem = Problem(**draw(shape, regression, seed), loss=Hinge(), free_intercept=free)
         A = np.column_stack([problem.X, np.ones(len(problem.y))])
         found = solutions(problem, cost, ["liblinear", "newton"])
         for name, solution in found.items():
@@ -126,7 +127,7 @@ def test_l1_meets_the_subgradient_conditions(shape, free):
 
 
 def gram(kernel, X):
-    if kernel.kind == "rbf":
+    if kernel.name == "rbf":
         return np.exp(-kernel.scale * cdist(X, X, "sqeuclidean"))
     return (kernel.scale * X @ X.T + kernel.offset) ** kernel.degree
 
@@ -137,8 +138,8 @@ def gram(kernel, X):
 def test_kernel_engines_meet_the_conditions(shape, regression, kind):
     for seed, cost in enumerate(COSTS):
         data = draw(shape, regression, seed, n=80)
-        kernel = Kernel(kind, 1 / (data["X"] ** 2).sum(axis=1).mean(), 1.0, 3)
-        problem = Problem(**data, squared=False, free_intercept=True, kernel=kernel)
+        kernel = KERNELS[kind](1 / (data["X"] ** 2).sum(axis=1).mean(), 1.0, 3)
+        problem = Problem(**data, loss=Hinge(), free_intercept=True, kernel=kernel)
         K = gram(kernel, problem.X)
         found = solutions(problem, cost)
         assert set(found) == {"libsvm", "smo"}
@@ -152,11 +153,11 @@ def test_kernel_engines_meet_the_conditions(shape, regression, kind):
 @pytest.mark.parametrize(
     ("kernel", "shift", "spread", "cache_mb"),
     [
-        (Kernel("rbf", 0.1), 0, 1, 1000),
-        (Kernel("rbf", 0.1), 0, 1, 1),  # a cache that holds a tenth of the rows
-        (Kernel("rbf", 0.1), 1e6, 1, 1000),  # far from zero, where float32 distances would be noise
-        (Kernel("rbf", 1e-2), 0, [1, 1, 1, 1, 1, 1, 1, 3000], 1000),
-        (Kernel("poly", 0.05, 1.0, 7), 0, 1, 1000),
+        (Rbf(0.1), 0, 1, 1000),
+        (Rbf(0.1), 0, 1, 1),  # a cache that holds a tenth of the rows
+        (Rbf(0.1), 1e6, 1, 1000),  # far from zero, where float32 distances would be noise
+        (Rbf(1e-2), 0, [1, 1, 1, 1, 1, 1, 1, 3000], 1000),
+        (Polynomial(0.05, 1.0, 7), 0, 1, 1000),
     ],
 )
 def test_smo_in_working_sets_is_optimal_in_float64(regression, kernel, shift, spread, cache_mb):
@@ -164,7 +165,7 @@ def test_smo_in_working_sets_is_optimal_in_float64(regression, kernel, shift, sp
     X = rng.normal(size=(1500, 8))
     signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=1500) / 2
     y, epsilon = (signal, 0.1) if regression else (np.sign(signal), None)
-    problem = Problem(X * spread + shift, y, epsilon, squared=False, free_intercept=True, kernel=kernel)
+    problem = Problem(X * spread + shift, y, epsilon, loss=Hinge(), free_intercept=True, kernel=kernel)
     K, costs = gram(kernel, problem.X), [0.1, 1.0, 10.0]
     for cost, solution in zip(
         costs, engines.solve(problem, costs, "smo", Options(None, cache_mb)), strict=True
@@ -179,7 +180,7 @@ def test_smo_with_a_packed_cache_is_optimal_in_float64(regression):
     X = rng.normal(size=(2500, 20))
     signal = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=2500) / 2
     y, epsilon = (signal, 0.1) if regression else (np.sign(signal), None)
-    problem = Problem(X, y, epsilon, squared=False, free_intercept=True, kernel=Kernel("rbf", 0.05))
+    problem = Problem(X, y, epsilon, loss=Hinge(), free_intercept=True, kernel=Rbf(0.05))
     K, costs = gram(problem.kernel, X), [1e-4, 1.0, 10.0, 100.0]
     for cost, solution in zip(costs, engines.solve(problem, costs, "smo", Options(None, 20)), strict=True):
         error = complementarity(problem, cost, solution.beta, K @ solution.beta + solution.b)
@@ -187,7 +188,7 @@ def test_smo_with_a_packed_cache_is_optimal_in_float64(regression):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"squared": False}, {"l1": True}, {"squared": False, "free_intercept": True}]
+    "options", [{}, {"loss": Hinge()}, {"l1": True}, {"loss": Hinge(), "free_intercept": True}]
 )
 def test_conjugate_gradients_agree_with_the_direct_solve(options):
     rng = np.random.default_rng(2)
@@ -199,7 +200,7 @@ def test_conjugate_gradients_agree_with_the_direct_solve(options):
         assert np.abs(solution.w - direct.w).max() <= 1e-6 * np.abs(direct.w).max(), name
 
 
-@pytest.mark.parametrize("options", [{}, {"squared": False}, {"l1": True}])
+@pytest.mark.parametrize("options", [{}, {"loss": Hinge()}, {"l1": True}])
 def test_a_warm_started_path_equals_separate_solves(options):
     problem = Problem(**draw("plain", False, 3, n=9000), **options)
     costs = [1e-3, 0.1, 10.0]
@@ -211,7 +212,7 @@ def test_a_warm_started_path_equals_separate_solves(options):
 @pytest.mark.parametrize("name", ["libsvm", "smo"])
 def test_a_kernel_that_would_overflow_is_refused(name):
     problem = Problem(
-        **draw("badly scaled", False, 0), squared=False, free_intercept=True, kernel=Kernel("poly", 1, 1, 20)
+        **draw("badly scaled", False, 0), loss=Hinge(), free_intercept=True, kernel=Polynomial(1, 1, 20)
     )
     with pytest.raises(DataError, match="lower degree"):
         engines.solve(problem, [1.0], name, Options())

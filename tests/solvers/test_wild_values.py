@@ -9,8 +9,10 @@ from scipy.spatial.distance import cdist
 
 from svmstat.solvers import engines
 from svmstat.solvers.far_rows import find_far_rows
-from svmstat.solvers.kernel.functions import Kernel, KernelColumns
+from svmstat.solvers.kernel.columns import KernelColumns
+from svmstat.solvers.kernel.functions import Polynomial, Rbf
 from svmstat.solvers.linear.gap import relative_gap
+from svmstat.solvers.objective import Hinge
 from svmstat.solvers.problem import Options, Problem
 from tests.solvers.exact import excess
 
@@ -22,8 +24,8 @@ KINDS = ["cell", "fill value", "row", "cells", "rows", "filled rows", "heavy tai
 LOSSES = {
     "squared": {},
     "squared, free": {"free_intercept": True},
-    "hinge": {"squared": False},
-    "hinge, free": {"squared": False, "free_intercept": True},
+    "hinge": {"loss": Hinge()},
+    "hinge, free": {"loss": Hinge(), "free_intercept": True},
     "l1": {"l1": True},
 }
 
@@ -68,7 +70,7 @@ def linear_cases():
 def assert_optimal(problem, cost, solution):
     above, least = excess(problem, cost, solution.theta)
     # The hinge's scores may be 1e-7 off, and a wild outcome's own loss must not hide the others'.
-    allowed = 2e-7 * least if problem.squared else 2e-7 * min(least, 100 * cost) + 1e-7 * cost
+    allowed = 2e-7 * least if problem.loss.squared else 2e-7 * min(least, 100 * cost) + 1e-7 * cost
     assert above <= allowed, (solution.engine, cost, above, least)
 
 
@@ -151,7 +153,7 @@ def test_rbf_is_always_optimal(name, kind):
         K = np.exp(-0.3 * cdist(data["X"], data["X"], "sqeuclidean"))
         if name == "libsvm" and seed % 4 == 0:
             data["X"] = sparse.csr_array(data["X"])
-        problem = Problem(**data, **LOSSES["hinge, free"], kernel=Kernel("rbf", 0.3))
+        problem = Problem(**data, **LOSSES["hinge, free"], kernel=Rbf(0.3))
         (solution,) = engines.solve(problem, [cost], name, Options())
         assert solution.converged, (size, solution.optimality)
         assert violation(problem, cost, solution, K) <= 1e-4 * (15 if regression else 1), size
@@ -163,7 +165,7 @@ def test_a_polynomial_is_optimal_or_says_that_it_is_not(name, kind):
     solved = 0
     for seed, size in enumerate([1e3, 1e6, 1e12, 1e20] * 2):
         data = draw(kind, size, False, seed, n=60)
-        problem = Problem(**data, **LOSSES["hinge, free"], kernel=Kernel("poly", 0.5, 1.0, 1 + seed // 4))
+        problem = Problem(**data, **LOSSES["hinge, free"], kernel=Polynomial(0.5, 1.0, 1 + seed // 4))
         (solution,) = engines.solve(problem, [1.0], name, Options())
         if solution.converged:
             solved += 1
@@ -179,7 +181,7 @@ def test_rbf_values_between_far_rows_keep_their_digits(size, layout):
     vectors, rows = rng.normal(size=(700, 3)), rng.normal(size=(300, 3))
     vectors[::50, 0] = rows[::7, 0] = size
     vectors[5] = rows[3] = -size
-    found = KernelColumns(Kernel("rbf", 0.4), layout(vectors)).times(layout(rows), np.eye(700))
+    found = KernelColumns(Rbf(0.4), layout(vectors)).times(layout(rows), np.eye(700))
     np.testing.assert_allclose(found, np.exp(-0.4 * cdist(rows, vectors, "sqeuclidean")), atol=1e-12)
 
 

@@ -93,7 +93,7 @@ def test_four_classes_come_nearer_the_truth_than_scikit_learn_does(spec):
     found = chances(fit, test)
     assert found.sum(axis=1) == pytest.approx(1)
     assert (fit.predict(test)["pred_class"].cat.codes == found.argmax(axis=1)).all()
-    peer = SVC(gamma=fit.model.spec.rbf_sigma) if spec.is_kernel else LinearSVC()
+    peer = SVC(gamma=fit.model.spec.width) if spec.kernel else LinearSVC()
     peer = CalibratedClassifierCV(make_pipeline(StandardScaler(), peer), ensemble=False)
     theirs = peer.fit(rows[["a", "b"]], rows["y"]).predict_proba(test[["a", "b"]])
     assert np.abs(found - truth).mean() < np.abs(theirs - truth).mean()
@@ -107,7 +107,7 @@ def test_the_line_moves_to_even_odds_and_the_weights_stay():
     assert chances(calibrated, on_line) == pytest.approx(0.5)
     assert calibrated.boundary().intercept > fit.boundary().intercept + 1
     pd.testing.assert_frame_equal(calibrated.tidy(), fit.tidy())
-    assert fit.model.calibration is None
+    assert fit.task.calibration is None
 
 
 @pytest.mark.parametrize("dtype", [float, pd.SparseDtype(float, 0.0)])
@@ -195,7 +195,7 @@ def test_a_fit_on_another_scale_than_its_folds_gets_the_same_probabilities(stret
     fit = sv.workflow("y ~ .", sv.svm_linear()).fit(rows)
     scorer = fit.model.scorer
     scorer = replace(scorer, weights=scorer.weights * stretch, intercepts=scorer.intercepts * stretch + shift)
-    moved = sv.calibrate(fit.with_model(replace(fit.model, scorer=scorer)))
+    moved = sv.calibrate(replace(fit, model=replace(fit.model, scorer=scorer)))
     assert np.abs(chances(moved, rows) - chances(sv.calibrate(fit), rows)).max() < 0.02
     assert np.abs(chances(moved, rows) - truth).mean() < 0.02
 

@@ -73,7 +73,7 @@ def test_one_answer_on_every_run_and_row_order(split, spec):
     assert fitted(train, spec).augment(train)["decision"].equals(first)
     for seed in range(5):
         again = fitted(train.sample(frac=1, random_state=seed), spec).augment(train)["decision"]
-        np.testing.assert_allclose(again, first, atol=1e-5 if spec.is_kernel else 1e-7)
+        np.testing.assert_allclose(again, first, atol=1e-5 if spec.kernel else 1e-7)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_other_weights_survive(value, rows):
 )
 def test_a_cell_that_holds_the_fit_back_is_named(spec, value):
     workflow, data = sv.workflow("species ~ petal_width", spec), iris_with(value, row=60)
-    if spec.is_baseline and value == 1e20:
+    if not spec.loss.has_margin and value == 1e20:
         with pytest.raises(DataError, match=r'"petal_width" holds 1e\+20 in row 60'):
             workflow.fit(data)
         return

@@ -8,55 +8,67 @@ import numpy as np
 
 from svmstat.arrays import is_sparse
 from svmstat.errors import collect_warnings, quoted
-from svmstat.export.model_file.decoding import Damage
 from svmstat.models.fitted import FittedModel, KernelScorer
-from svmstat.models.problem import MAX_CLASSES, MAX_PAIRWISE_CLASSES
+from svmstat.models.problem import kernel_of
+from svmstat.models.tasks import MAX_CLASSES, Classification, multiclass_of
 from svmstat.preprocessing.prepared import PreparedRecipe
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.table import Table
 from svmstat.workflows.fitted import FittedWorkflow
 
 
+class Damage(Exception):
+    """What is wrong with a saved fit."""
+
+
 def check_fit(fit: FittedWorkflow) -> None:
     """Raise `Damage` unless the recipe makes the columns that the model scores, and all sizes agree."""
     _check_model(fit.model)
     baked = _bake_blanks(fit.prepared)
-    if absent := [
-        name for name in fit.model.terms if name not in baked or baked.kind(name) not in NUMBER_KINDS
-    ]:
-        raise Damage(f"fit.model.terms has {quoted(absent)}, which the recipe does not make as numbers")
+    numbers = {name for name in baked.names if baked.kind(name) in NUMBER_KINDS}
+    if absent := [name for name in fit.model.terms if name not in numbers]:
+        raise Damage(f"prediction.terms has {quoted(absent)}, which the recipe does not make as numbers")
 
 
 def _check_model(model: FittedModel) -> None:
-    spec, scorer, k, p = model.spec, model.scorer, len(model.classes), len(model.terms)
+    spec, scorer, k, p = model.spec, model.scorer, len(model.task.classes), len(model.terms)
     if p == 0 or len(set(model.terms)) < p:
-        raise Damage("fit.model.terms is empty or repeats a name")
-    most = MAX_PAIRWISE_CLASSES if spec.one_vs_one else MAX_CLASSES
-    counts = range(2, most + 1) if spec.mode == "classification" else range(1)
-    if len(set(model.classes)) < k or k not in counts or model.event not in range(max(k, 1)):
-        raise Damage(f"fit.model.classes and event do not suit {spec.mode}")
-    contrasts = len(model.contrasts) or 1
+        raise Damage("prediction.terms is empty or repeats a name")
+    if spec.mode != model.task.mode:
+        raise Damage(f"prediction.task is not {spec.mode}")
+    if isinstance(task := model.task, Classification):
+        suits = task.multiclass == multiclass_of(spec, k) and 2 <= k <= MAX_CLASSES[task.multiclass]
+        if not suits or len(set(task.classes)) < k or task.event not in range(k):
+            raise Damage(f"the classes and event in prediction.task do not suit {spec.call()}")
+    contrasts = len(model.task.contrasts) or 1
     shapes: dict[str, tuple[Any, tuple[int, ...]]] = {
-        "center": (model.center, (p,)),
-        "scale": (model.scale, (p,)),
-        "scorer.intercepts": (scorer.intercepts, (contrasts,)),
+        "provenance.center": (model.center, (p,)),
+        "provenance.scale": (model.scale, (p,)),
+        "prediction.scorer.intercepts": (scorer.intercepts, (contrasts,)),
     }
+    is_settled = not (spec.kernel and spec.width in (None, "scale"))
+    if not is_settled or (scorer.kernel if isinstance(scorer, KernelScorer) else None) != kernel_of(spec):
+        raise Damage(f"prediction.scorer.kernel is not the kernel of {spec.call()}")
     if isinstance(scorer, KernelScorer):
-        if spec.family != f"svm_{scorer.kernel.kind}" or scorer.kernel.degree != spec.degree:
-            raise Damage(f"fit.model.scorer.kernel is not the kernel of {spec.call()}")
         n = scorer.rows.size
-        shapes |= {"scorer.center": (scorer.center, (p,)), "scorer.scale": (scorer.scale, (p,))}
-        shapes |= {"scorer.vectors": (scorer.vectors, (n, p)), "scorer.duals": (scorer.duals, (n, contrasts))}
+        shapes |= {
+            "prediction.scorer.center": (scorer.center, (p,)),
+            "prediction.scorer.scale": (scorer.scale, (p,)),
+        }
+        shapes |= {
+            "prediction.scorer.vectors": (scorer.vectors, (n, p)),
+            "prediction.scorer.duals": (scorer.duals, (n, contrasts)),
+        }
     else:
-        shapes["scorer.weights"] = scorer.weights, (contrasts, p)
-    if model.calibration is not None:
-        shapes["calibration.slopes"] = model.calibration.slopes, (contrasts, k)
-        shapes["calibration.intercepts"] = model.calibration.intercepts, (k,)
+        shapes["prediction.scorer.weights"] = scorer.weights, (contrasts, p)
+    if model.task.calibration is not None:
+        shapes["prediction.task.calibration.slopes"] = model.task.calibration.slopes, (contrasts, k)
+        shapes["prediction.task.calibration.intercepts"] = model.task.calibration.intercepts, (k,)
     for name, (array, shape) in shapes.items():
-        _check_shape(f"fit.model.{name}", array, shape)
+        _check_shape(name, array, shape)
         values = array.data if is_sparse(array) else array
         if not np.isfinite(values).all() or (name.endswith("scale") and not values.all()):
-            raise Damage(f"fit.model.{name} holds a number that cannot be used")
+            raise Damage(f"{name} holds a number that cannot be used")
 
 
 def _check_shape(place: str, array: Any, shape: tuple[int, ...]) -> None:
@@ -68,16 +80,16 @@ def _bake_blanks(prepared: PreparedRecipe) -> Table:
     """Run every transform on rows of missing values, which tries its names and sizes whatever its type."""
     schema = prepared.schema
     if schema.outcome not in schema.kinds or not schema.roles.keys() <= schema.kinds.keys():
-        raise Damage("fit.prepared.schema lacks its outcome or another column that has a role")
-    _check_shape("fit.prepared.means", prepared.means, (len(schema.predictors),))
-    table = Table.of([schema.blank(name, 2) for name in schema.kinds], 2, schema.roles)
+        raise Damage("prediction.columns lacks its outcome or another column that has a role")
+    _check_shape("provenance.means", prepared.means, (len(schema.predictors),))
+    table = schema.blank_table(2)
     for number, step in enumerate(prepared.steps):
-        place = f"fit.prepared.steps[{number}]"
+        place = f"prediction.transforms[{number}]"
         try:
             with collect_warnings(), np.errstate(all="ignore"):
                 table = step.transform.apply(table)
             outputs = step.transform.nonlinear_outputs
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise Damage(f"{place} (step_{step.step.name}) cannot be applied ({error})") from error
-        _check_shape(f"{place}.means", step.means, (len(outputs),))
+        _check_shape(f"provenance.steps[{number}].means", step.means, (len(outputs),))
     return table

@@ -7,16 +7,21 @@ import os
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from svmstat import __version__
-from svmstat.errors import ArgumentError, FileError, LimitError, UnsupportedError
-from svmstat.export.model_file.consistency import check_fit
-from svmstat.export.model_file.decoding import Damage, decode
-from svmstat.export.model_file.text import MAX_DEPTH, checksum, encode, json_text
+from svmstat.errors import ArgumentError, FileError, LimitError, UnsupportedError, quoted
+from svmstat.export.model_file import schema, version_1
+from svmstat.export.model_file.consistency import Damage, check_fit
+from svmstat.export.model_file.reading import rebuilt
+from svmstat.export.model_file.text import MAX_DEPTH, checksum, json_text
+from svmstat.export.model_file.writing import described
 from svmstat.files import open_output
-from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.models.tasks import TASKS
+from svmstat.workflows.fitted import FittedWorkflow, check_fitted
 from svmstat.workflows.sharing import without_data
 
-FORMAT, FORMAT_VERSION = "svmstat model", 1
+FORMAT, FORMAT_VERSION = "svmstat model", 2
 MAX_FILE_BYTES = 1_000_000_000
 _HEAD_BYTES = 4096
 
@@ -36,16 +41,12 @@ def save(fit: FittedWorkflow, path: str | os.PathLike[str]) -> None:
     ...     sv.load(f"{folder}/model.json").augment(iris).equals(fit.augment(iris))
     True
     """
-    if not isinstance(fit, FittedWorkflow):
-        raise ArgumentError(
-            f"save() writes a fitted workflow, not a {type(fit).__name__}. Give it the result of fit(), "
-            "or of extract_workflow() after last_fit()."
-        )
-    content = encode(without_data(fit))
+    check_fitted(fit, "save", list(TASKS))
+    content = msgspec.to_builtins(described(without_data(fit)))
     header = {"format": FORMAT, "version": FORMAT_VERSION, "svmstat": __version__}
     document = {**header, "checksum": checksum(content), "fit": content}
     try:
-        check_fit(decode(content, FittedWorkflow, "fit"))
+        check_fit(_fit(content, FORMAT_VERSION))
     except Damage as damage:
         raise UnsupportedError(f"This fit would not load again, so it is not saved: {damage}.") from None
     with open_output(path) as file:
@@ -65,7 +66,7 @@ def load(path: str | os.PathLike[str]) -> FittedWorkflow:
         document = _document(path)
         content = document.get("fit")
         found = checksum(content)  # first, since it also limits the nesting
-        fit = decode(content, FittedWorkflow, "fit")
+        fit = _fit(content, document["version"])
         if found != document.get("checksum"):
             raise Damage("its values do not match its checksum, so one was changed after saving")
         check_fit(fit)
@@ -79,6 +80,20 @@ def load(path: str | os.PathLike[str]) -> FittedWorkflow:
             remedy += f" It was written by svmstat {str(writer)[:20]}; if that is a later release, upgrade."
         raise FileError(f'"{path}" is damaged: {damage}. {remedy}') from None
     return fit
+
+
+def _fit(content: Any, version: int) -> FittedWorkflow:
+    try:
+        # Not strictly, since other tools may write the whole number 2 as 2.0.
+        return rebuilt(
+            msgspec.convert(
+                version_1.upgraded(content) if version == 1 else content, schema.Fit, strict=False
+            )
+        )
+    except KeyError as error:
+        raise Damage(f"it lacks or misspells {quoted(error.args)}") from None
+    except (ValueError, TypeError, AttributeError, msgspec.ValidationError) as error:
+        raise Damage(str(error).replace("`$.", "`").rstrip(".")[:1000]) from None
 
 
 def _check_size(path: str | os.PathLike[str], size: int) -> None:
@@ -117,6 +132,6 @@ def _document(path: str | os.PathLike[str]) -> dict[str, Any]:
             f'"{path}" has format version {version}, and svmstat {__version__} reads up to version '
             f"{FORMAT_VERSION}. Upgrade svmstat."
         )
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise FileError(f'"{path}" is damaged: its format version is {version!r:.40}. Restore the file.')
     return document

@@ -1,71 +1,18 @@
-"""Turn a fit into JSON values, and those into readable text and a checksum."""
+"""JSON values as readable text, and their checksum."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from svmstat.errors import LimitError, UnsupportedError
-from svmstat.export.model_file.records import record_name, records
+from svmstat.errors import LimitError
 
 MAX_DEPTH = 150
-NON_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
-_ARRAY_TYPES = {"f": "floats", "i": "integers", "u": "integers", "b": "booleans"}
 _FIELDS_ON_A_LINE = 4
-
-
-def encode(value: Any) -> Any:
-    """JSON values. Every object says what it ``is``, since no field can have that name."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"is": "number", "value": json.dumps(value)}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    record = records().get(name := record_name(type(value)))
-    if record is not None and record.cls is type(value):
-        return {"is": name, **{field: encode(getattr(value, field)) for field in record.fields}}
-    if isinstance(value, np.ndarray):
-        return _array(value) if value.dtype.kind in _ARRAY_TYPES else encode(value.tolist())
-    if isinstance(value, tuple | list | range):
-        return [item if type(item) is str else encode(item) for item in value]
-    if isinstance(value, frozenset):
-        return encode(sorted(value))
-    if isinstance(value, Mapping):  # as two lists, since JSON tools may reorder the keys of an object
-        return {"is": "mapping", "keys": encode(list(value)), "values": encode(list(value.values()))}
-    if getattr(value, "format", None) == "csr":
-        parts = {"row_starts": value.indptr, "columns": value.indices, "values": value.data}
-        listed = {key: _listed(part) for key, part in parts.items()}
-        return {"is": "sparse", "shape": list(map(int, value.shape)), **listed}
-    raise UnsupportedError(
-        f"A model file holds only svmstat's own steps and models, and this fit has a {type(value).__name__}. "
-        "Use pickle for it."
-    )
-
-
-def _array(array: np.ndarray) -> dict[str, Any]:
-    # Sums run in memory order, so the last bit of a prediction depends on the layout.
-    layout = {"layout": "columns"} if array.flags.f_contiguous and not array.flags.c_contiguous else {}
-    return {
-        "is": _ARRAY_TYPES[array.dtype.kind],
-        "shape": list(array.shape),
-        **layout,
-        "values": _listed(array),
-    }
-
-
-def _listed(array: np.ndarray) -> list[Any]:
-    finite = np.isfinite(array)
-    if finite.all():
-        return array.tolist()
-    cells = array.astype(object)
-    cells[~finite] = [json.dumps(value) for value in array[~finite].tolist()]
-    return cells.tolist()
 
 
 def json_text(value: Any, indent: str = "") -> Iterator[str]:
@@ -76,14 +23,16 @@ def json_text(value: Any, indent: str = "") -> Iterator[str]:
     is_object, inner = isinstance(value, dict), indent + "  "
     yield "{" if is_object else "["
     for position, key in enumerate(value):
-        yield f"{',' if position else ''}\n{inner}" + (f'"{key}": ' if is_object else "")
+        yield f"{',' if position else ''}\n{inner}" + (
+            f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
+        )
         yield from json_text(value[key] if is_object else key, inner)
     yield f"\n{indent}{'}' if is_object else ']'}"
 
 
 def _is_flat(value: Any) -> bool:
-    if isinstance(value, list):
-        return {list, dict}.isdisjoint(map(type, value))
+    if isinstance(value, list | tuple):
+        return {list, tuple, dict}.isdisjoint(map(type, value))
     return not isinstance(value, dict)
 
 
@@ -104,7 +53,7 @@ def checksum(value: Any) -> str:
             )
         if isinstance(value, dict):
             value = ["object", *(part for key in sorted(value) for part in (key, value[key]))]
-        items = value if isinstance(value, list) else [value]
+        items = value if isinstance(value, list | tuple) else [value]
         kinds = set(map(type, items))
         digest.update(f"{len(items) if items is value else ''}:".encode())
         if kinds <= {int, float}:

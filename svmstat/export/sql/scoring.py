@@ -16,10 +16,9 @@ from svmstat.export.sql.query import MAX_WIDTH, Query
 from svmstat.export.sql.steps import Writer, inverse
 from svmstat.export.sql.syntax import Dialect, Sql, too_large
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.models.fitted import FittedModel
-from svmstat.workflows import predictions
-from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.predictions import PredictionType
+from svmstat.models.tasks import Classification, Regression
+from svmstat.tables.prediction_names import PRED, PRED_CLASS, PredictionType
+from svmstat.workflows.fitted import FittedWorkflow, check_fitted
 
 MAX_COLUMNS = 1600
 """Scores and kept columns in one SELECT. PostgreSQL allows 1,664."""
@@ -66,20 +65,17 @@ def to_sql(
     >>> database.execute(sv.to_sql(fit, "orders", dialect="sqlite", keep="year")).fetchall()
     [(2000, 'no'), (2001, 'no'), (2002, 'yes'), (2003, 'yes')]
     """
-    if not isinstance(fit, FittedWorkflow):
-        raise ArgumentError(
-            f"to_sql() needs a fit, not a {fit.__class__.__name__}. Call the workflow's fit()."
-        )
+    check_fitted(fit, "to_sql")
     check_choice("dialect", dialect, get_args(Dialect))
-    check_choice("type", type, (None, "class", "prob", "decision") if fit.classes else (None, "numeric"))
+    check_choice("type", type, (None, *fit.task.prediction_types))
     if not fit.is_linear:
         raise UnsupportedError(
-            f"{fit.spec.family}() cannot be written in SQL, since it scores by its support vectors. Fit "
+            f"{fit.spec.name}() cannot be written in SQL, since it scores by its support vectors. Fit "
             "svm_linear(), with step_poly() or step_interact() for a curved boundary."
         )
-    form, model = fit.linear_form(), fit.model
-    if model.calibration is not None and type != "decision":
-        slopes, intercepts = model.calibration.slopes, model.calibration.intercepts
+    form = fit.linear_form()
+    if fit.task.calibration is not None and type != "decision":
+        slopes, intercepts = fit.task.calibration.slopes, fit.task.calibration.intercepts
         form = LinearForm(form.names, slopes.T @ form.weights, form.intercepts @ slopes + intercepts)
     kept = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
     if len(form.weights) + len(kept) > MAX_COLUMNS:
@@ -142,19 +138,16 @@ def _warn_about_postgres(names: Iterable[str], expressions: int) -> None:
 def _outputs(
     sql: Arithmetic, fit: FittedWorkflow, type: PredictionType | None, scores: list[Sql]
 ) -> dict[str, Sql]:
-    model = fit.model
-    if not model.classes:
+    task = fit.task
+    if isinstance(task, Regression):
         (value,) = scores
         for step in reversed(fit.prepared.steps):
             value = inverse(sql, step.transform, fit.outcome, value)
-        return {"pred": value if value is scores[0] else sql.finite([value])[0]}
-    no_rows = model.scores_from(np.empty((0, len(model.contrasts))))
-    if type == "decision":
-        names = predictions.decision_columns(model, no_rows, by_class=False)
-        return dict(zip(names, scores, strict=True))
-    if type == "prob":
-        return dict(zip(predictions.probability_columns(model, no_rows), _softmax(sql, scores), strict=True))
-    return {"pred_class": _predicted_class(sql, model, scores)}
+        return {PRED: value if value is scores[0] else sql.finite([value])[0]}
+    if type in (None, "class"):
+        return {PRED_CLASS: _predicted_class(sql, task, scores)}
+    names = task.columns(task.scores(np.empty((0, len(task.contrasts)))), type)
+    return dict(zip(names, _softmax(sql, scores) if type == "prob" else scores, strict=True))
 
 
 def _softmax(sql: Arithmetic, logits: list[Sql]) -> list[Sql]:
@@ -164,12 +157,12 @@ def _softmax(sql: Arithmetic, logits: list[Sql]) -> list[Sql]:
     return [sql.make("({0} / {1})", own, total) for own in odds]
 
 
-def _predicted_class(sql: Arithmetic, model: FittedModel, scores: list[Sql]) -> Sql:
-    labels = [sql.literal(label) for label in model.classes]
+def _predicted_class(sql: Arithmetic, task: Classification, scores: list[Sql]) -> Sql:
+    labels = [sql.literal(label) for label in task.classes]
     if len(scores) == 1:
         template = "CASE WHEN {0} > 0 THEN {1} WHEN {0} <= 0 THEN {2} END"
-        return sql.make(template, scores[0], labels[model.event], labels[1 - model.event])
-    if model.calibration is None and model.spec.one_vs_one:
+        return sql.make(template, scores[0], labels[task.event], labels[1 - task.event])
+    if task.calibration is None and task.multiclass == "pairs":
         votes: list[list[Sql]] = [[] for _ in labels]
         for (first, second), score in zip(combinations(range(len(labels)), 2), scores, strict=True):
             won = sql.make("CAST({0} > 0 AS INT)", score)

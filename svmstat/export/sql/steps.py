@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce, singledispatch
+from functools import partial, reduce
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
@@ -21,13 +21,18 @@ from svmstat.export.sql.arithmetic import Arithmetic
 from svmstat.export.sql.columns import read_level, read_number
 from svmstat.export.sql.syntax import DOUBLE, Sql, too_large
 from svmstat.geometry.linear_form import LinearForm
+from svmstat.preprocessing.needs import rules_of
 from svmstat.preprocessing.prepared import PreparedRecipe
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms import Transform
+from svmstat.preprocessing.transforms.base import Identity
+from svmstat.preprocessing.transforms.custom import Custom
 from svmstat.preprocessing.transforms.elementwise import NEAR_ZERO, Elementwise
 from svmstat.preprocessing.transforms.levels import Coding, Encode, Relevel
 from svmstat.preprocessing.transforms.products import Polynomial, Powers, Product
+from svmstat.preprocessing.transforms.project import Project
 from svmstat.preprocessing.transforms.rescale import Rescale
-from svmstat.preprocessing.transforms.select import Fill
+from svmstat.preprocessing.transforms.select import Drop, Fill
+from svmstat.preprocessing.transforms.text import Count, FilterWords, JoinWords, Split
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.table import Table
 
@@ -54,7 +59,7 @@ class Writer:
     def linear(self, form: LinearForm, steps: int) -> list[Sql]:
         """An expression for each row of a form in the columns as they stand after the first few steps."""
         sums = Sums(self, steps, form, [[] for _ in form.weights])
-        while sums.steps and sums.form.names:
+        while sums.steps:
             sums.steps -= 1
             _undo(self.prepared.steps[sums.steps].transform, sums)
         sums.take(sums.form.names, self._raw)
@@ -79,14 +84,7 @@ class Writer:
     def lookup(self, coding: Coding, steps: int) -> Lookup:
         """Bake one row of each kind, so that the steps on levels need no SQL of their own."""
         if coding not in self._lookups:
-            earlier = [step.transform for step in self.prepared.steps[:steps]]
-            rules = [
-                rule
-                for transform in earlier
-                if isinstance(transform, Relevel)
-                for rule in transform.rules
-                if rule.column == coding.column
-            ]
+            rules = rules_of([step.transform for step in self.prepared.steps[:steps]], coding.column)
             texts = tuple(
                 dict.fromkeys([*(level for rule in rules for level in rule.levels), *coding.levels])
             )
@@ -127,63 +125,63 @@ class Sums:
         self.form = self.form.without(used)
 
 
-@singledispatch
 def _undo(transform: Transform, sums: Sums) -> None:
-    if any(name in sums.form.position for name in transform.nonlinear_outputs):
-        step = sums.writer.prepared.steps[sums.steps].step
-        raise UnsupportedError(
-            f"step_{step.name} (step {sums.steps + 1}) cannot be written in SQL. Score with predict() or "
-            "`svmstat predict`."
-        )
-    sums.form = transform.pull_back(sums.form)
+    match transform:
+        case Identity() | Drop() | Relevel() | Project() | Rescale(clip=None):
+            sums.form = transform.pull_back(sums.form)
+        case Rescale():
+            sums.take(transform.columns, partial(_clipped, transform, sums))
+        case Fill():
+            values = transform.filled()
+            sums.take(values, lambda name: sums.sql.fill(sums.input(name), values[name]))
+        case Product():
+            factors = transform.factors_of
+            sums.take(transform.names, lambda name: reduce(sums.sql.product, map(sums.input, factors[name])))
+        case Elementwise():
+            sums.take(transform.columns, partial(_elementwise, transform, sums))
+        case Polynomial():
+            _polynomial(transform, sums)
+        case Encode():
+            _encode(transform, sums)
+        case Split() | FilterWords() | JoinWords() | Count():
+            if any(name in sums.form.position for name in transform.nonlinear_outputs):
+                raise _unwritable(sums.writer.prepared, sums.steps)
+        case Custom():  # even if a later step has taken its columns, as `lookup` does
+            raise _unwritable(sums.writer.prepared, sums.steps)
+        case _:
+            assert_never(transform)
 
 
-@_undo.register
-def _rescale(transform: Rescale, sums: Sums) -> None:
-    if transform.clip is None:
-        sums.form = transform.pull_back(sums.form)
-        return
-    low, high = transform.clip
-
-    def clipped(name: str) -> Sql:
-        at = transform.position[name]
-        centered = sums.sql.affine(sums.input(name), plus=-transform.center[at])
-        return sums.sql.clip(sums.sql.affine(centered, 1 / transform.scale[at]), low, high)
-
-    sums.take(transform.columns, clipped)
+def _unwritable(prepared: PreparedRecipe, position: int) -> UnsupportedError:
+    return UnsupportedError(
+        f"step_{prepared.steps[position].step.name} (step {position + 1}) cannot be written in SQL. Score with "
+        "predict() or `svmstat predict`."
+    )
 
 
-@_undo.register
-def _fill(transform: Fill, sums: Sums) -> None:
-    values = transform.filled()
-    sums.take(values, lambda name: sums.sql.fill(sums.input(name), values[name]))
+def _clipped(transform: Rescale, sums: Sums, name: str) -> Sql:
+    assert transform.clip is not None
+    at = transform.position[name]
+    centered = sums.sql.affine(sums.input(name), plus=-transform.center[at])
+    return sums.sql.clip(sums.sql.affine(centered, 1 / transform.scale[at]), *transform.clip)
 
 
-@_undo.register
-def _product(transform: Product, sums: Sums) -> None:
-    factors = transform.factors_of
-    sums.take(transform.names, lambda name: reduce(sums.sql.product, map(sums.input, factors[name])))
-
-
-@_undo.register
-def _elementwise(transform: Elementwise, sums: Sums) -> None:
-    sql = sums.sql
-
-    def value(name: str) -> Sql:
-        x = sql.affine(sums.input(name), plus=transform.offset)
-        parameter = transform.parameters[transform.position[name]]
-        if transform.function == "sqrt":
-            return sql.sqrt(x)
-        if transform.function == "yeo_johnson":
-            return _yeo_johnson(sql, x, parameter)
-        if transform.function == "signed_log":
+def _elementwise(transform: Elementwise, sums: Sums, name: str) -> Sql:
+    sql, parameter = sums.sql, transform.parameters[transform.position[name]]
+    x = sql.affine(sums.input(name), plus=transform.offset)
+    match transform.function:
+        case "log":
+            return sql.affine(sql.log(x), 1 / np.log(parameter))
+        case "signed_log":
             log = sql.affine(sql.log(sql.at_least(sql.abs(x), 1)), 1 / np.log(parameter))
             return sql.with_sign(x, log, log)
-        if transform.function == "box_cox":
+        case "sqrt":
+            return sql.sqrt(x)
+        case "box_cox":
             return _box_cox(sql, sql.log(x), parameter)
-        return sql.affine(sql.log(x), 1 / np.log(parameter))
-
-    sums.take(transform.columns, value)
+        case "yeo_johnson":
+            return _yeo_johnson(sql, x, parameter)
+    assert_never(transform.function)
 
 
 def _yeo_johnson(sql: Arithmetic, x: Sql, power: float) -> Sql:
@@ -200,7 +198,6 @@ def _box_cox(sql: Arithmetic, log: Sql, power: float) -> Sql:
     return sql.affine(sql.affine(sql.exp(sql.affine(log, power)), plus=-1), 1 / power)
 
 
-@_undo.register
 def _polynomial(transform: Polynomial, sums: Sums) -> None:
     columns: dict[str, Sql] = {}
     for part in transform.parts:
@@ -225,7 +222,6 @@ def _polynomials(sql: Arithmetic, part: Powers, x: Sql) -> list[Sql]:
     return columns
 
 
-@_undo.register
 def _encode(transform: Encode, sums: Sums) -> None:
     """The weighted sum of a category's columns is one term, however many levels it has."""
     for part in transform.parts:
@@ -251,18 +247,22 @@ def inverse(sql: Arithmetic, transform: Transform, name: str, value: Sql) -> Sql
     if not (isinstance(transform, Elementwise) and name in transform.position):
         return value
     parameter = transform.parameters[transform.position[name]]
-    if transform.function == "sqrt":
-        root = sql.at_least(value, 0)
-        return sql.product(root, root)
-    if transform.function == "box_cox":
-        return _inverse_box_cox(sql, value, parameter)
-    if transform.function == "yeo_johnson":
-        below, above = (_inverse_box_cox(sql, sql.abs(value), power) for power in (2 - parameter, parameter))
-        return sql.with_sign(value, sql.affine(below, plus=-1), sql.affine(above, plus=-1))
-    if transform.function == "signed_log":
-        size = sql.exp(sql.affine(sql.abs(value), np.log(parameter)))
-        return sql.make("(SIGN({0}) * {1})", value, size)
-    return sql.affine(sql.exp(sql.affine(value, np.log(parameter))), plus=-transform.offset)
+    match transform.function:
+        case "log":
+            return sql.affine(sql.exp(sql.affine(value, np.log(parameter))), plus=-transform.offset)
+        case "signed_log":
+            return sql.make(
+                "(SIGN({0}) * {1})", value, sql.exp(sql.affine(sql.abs(value), np.log(parameter)))
+            )
+        case "sqrt":
+            root = sql.at_least(value, 0)
+            return sql.product(root, root)
+        case "box_cox":
+            return _inverse_box_cox(sql, value, parameter)
+        case "yeo_johnson":
+            below, above = (_inverse_box_cox(sql, sql.abs(value), one) for one in (2 - parameter, parameter))
+            return sql.with_sign(value, sql.affine(below, plus=-1), sql.affine(above, plus=-1))
+    assert_never(transform.function)
 
 
 def _inverse_box_cox(sql: Arithmetic, value: Sql, power: float) -> Sql:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,16 +13,18 @@ from svmstat.errors import DataError, LimitError, check_number, quoted
 from svmstat.parameters import Tune
 from svmstat.preprocessing.limits import check_terms
 from svmstat.preprocessing.orthogonal import orthonormal_basis
-from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, numbered, untuned
-from svmstat.preprocessing.transforms.levels import Coding, Encode, EncodeFactors, LevelRule, Relevel
+from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder
+from svmstat.preprocessing.transforms.levels import Coding, Encode, LevelRule, Relevel
+from svmstat.ranges import Range
 from svmstat.tables.blocks import Nominal
+from svmstat.tables.ids import is_text_id
 from svmstat.tables.levels import label_text
+from svmstat.tables.names import numbered
 from svmstat.tables.schema import not_numeric, stray_text
-from svmstat.tables.selectors import Selection, as_selectors, select
+from svmstat.tables.selectors import Selection, select
 from svmstat.tables.table import Table
 
 _MOST_ORDERED_LEVELS = 95  # R's own limit for polynomial contrasts
-_FEW_LONE_VALUES = 20
 _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_(integer|real|character|complex)_)?"
 )
@@ -39,9 +40,8 @@ def _is_letter(character: str) -> bool:
     """As the C library has it: vowel signs and other scripts' digits count, and accents do not."""
     if character.isalpha() or character.isascii():
         return character.isalpha()
-    return unicodedata.category(character) in ("Mc", "Mn", "Nd", "Nl") and not unicodedata.combining(
-        character
-    )
+    is_sign = unicodedata.category(character) in ("Mc", "Mn", "Nd", "Nl")
+    return is_sign and not unicodedata.combining(character)
 
 
 def syntactic(level: str) -> str:
@@ -56,8 +56,8 @@ def check_category(column: Nominal) -> None:
     """Refuse text that would become useless indicators unasked: mistyped numbers, ids or free text."""
     if stray_text(column):
         raise not_numeric(column.name, column)
-    alone, rows = int((column.counts == 1).sum()), int(column.counts.sum())
-    if not column.declared and alone >= _FEW_LONE_VALUES and alone > rows / 2:
+    if not column.declared and is_text_id(column.counts):
+        alone, rows = int((column.counts == 1).sum()), int(column.counts.sum())
         raise DataError(
             f'"{column.name}" has a value of its own in {alone:,} of {rows:,} rows, so most new rows would get no '
             "prediction. Leave an id out of the formula. For free text use a recipe with step_tokenize() and "
@@ -110,10 +110,10 @@ def _coded_levels(parts: tuple[Coding, ...]) -> dict[str, tuple[str, ...]]:
     }
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Dummy(Step):
     name = "dummy"
     r_package = "recipes"
+    sandwich_allows, quotes = True, "columns"
     accepts = NOMINAL
     one_hot: bool = False
     keep_original_cols: bool = False
@@ -123,7 +123,6 @@ class Dummy(Step):
         return Learned(Encode(parts, self.keep_original_cols), _coded_levels(parts))
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class ModelMatrix(Step):
     """What kernlab does with the factors that reach it: R's ``model.matrix`` with no intercept.
 
@@ -133,6 +132,7 @@ class ModelMatrix(Step):
 
     name = "model_matrix"
     r_package = "kernlab"
+    sandwich_allows, quotes = True, "columns"
     accepts = frozenset({"nominal", "logical"})
 
     def choose(self, table: Table) -> tuple[str, ...]:
@@ -144,7 +144,7 @@ class ModelMatrix(Step):
             check_category(block)
         parts = _codings(blocks, [block.name == first for block in blocks])
         complement = (first, false_column(first)) if table.kind(first) == "logical" else None
-        return Learned(EncodeFactors(parts, complement=complement), _coded_levels(parts))
+        return Learned(Encode(parts, complement=complement), _coded_levels(parts))
 
 
 def _with_level(column: Nominal, levels: tuple[str, ...], new: str, argument: str) -> tuple[str, ...]:
@@ -153,10 +153,10 @@ def _with_level(column: Nominal, levels: tuple[str, ...], new: str, argument: st
     return (*levels, new)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Novel(Step):
     name = "novel"
     r_package = "recipes"
+    sandwich_allows = True
     accepts = NOMINAL
     new_level: str = "new"
 
@@ -171,7 +171,6 @@ class Novel(Step):
         return LevelRule(column.name, levels, column.ordered, unseen=self.new_level)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Unknown(Novel):
     name = "unknown"
     r_package = "recipes"
@@ -181,10 +180,11 @@ class Unknown(Novel):
         return LevelRule(column.name, levels, column.ordered, missing=self.new_level)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Other(Step):
     name = "other"
     r_package = "recipes"
+    ranges = {"threshold": Range("threshold", 0, 0.1)}
+    quotes = "retained"
     accepts = NOMINAL
     threshold: float = 0.05
     other: str = "other"
@@ -224,21 +224,16 @@ class CategorySteps(StepAdder):
         unseen level gives missing values. ``tidy()`` gives ``terms`` and ``columns`` (the levels).
         """
         return self.add_step(
-            Dummy(
-                selectors=as_selectors(columns),
-                one_hot=untuned(one_hot),
-                keep_original_cols=keep_original_cols,
-                id=id,
-            )
+            Dummy.on(*columns, one_hot=one_hot, keep_original_cols=keep_original_cols, id=id)
         )
 
     def step_novel(self, *columns: Selection, new_level: str = "new", id: str | None = None) -> Self:
         """Give values that training did not see the level `new_level`. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Novel(selectors=as_selectors(columns), new_level=new_level, id=id))
+        return self.add_step(Novel.on(*columns, new_level=new_level, id=id))
 
     def step_unknown(self, *columns: Selection, new_level: str = "unknown", id: str | None = None) -> Self:
         """Give missing values the level `new_level`. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Unknown(selectors=as_selectors(columns), new_level=new_level, id=id))
+        return self.add_step(Unknown.on(*columns, new_level=new_level, id=id))
 
     def step_other(
         self, *columns: Selection, threshold: float | Tune = 0.05, other: str = "other", id: str | None = None
@@ -247,6 +242,4 @@ class CategorySteps(StepAdder):
 
         If any are pooled, unseen levels join them. ``tidy()`` gives ``terms`` and ``retained``.
         """
-        return self.add_step(
-            Other(selectors=as_selectors(columns), threshold=untuned(threshold), other=other, id=id)
-        )
+        return self.add_step(Other.on(*columns, threshold=threshold, other=other, id=id))

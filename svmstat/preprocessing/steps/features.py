@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -13,14 +12,16 @@ from svmstat.parameters import Tune
 from svmstat.preprocessing.interactions import FEWER, parse_interactions
 from svmstat.preprocessing.limits import MAX_TERMS, check_cells, check_terms
 from svmstat.preprocessing.orthogonal import orthonormal_basis
-from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, numbered, untuned
+from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, shortened
 from svmstat.preprocessing.steps.checks import check_complete, has_distinct, observed_values, swayed_summary
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.base import Identity
 from svmstat.preprocessing.transforms.products import Polynomial, Powers, Product
 from svmstat.preprocessing.transforms.project import Project
-from svmstat.tables.selectors import Selection, Selector, as_selectors
+from svmstat.ranges import Range
+from svmstat.tables.names import numbered
+from svmstat.tables.selectors import Selection, Selector
 from svmstat.tables.table import Table
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 MAX_DEGREE = 25
 _QR_TILE_CELLS = 1 << 16
@@ -28,10 +29,10 @@ _ALL_LOADINGS = 100  # up to this many columns tidy() lists every component, as 
 _TRUNCATE_CELLS = 1_000_000  # from here only the wanted components of a sparse block are computed
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Poly(Step):
     name = "poly"
     r_package = "recipes"
+    ranges = {"degree": Range("degree", 1, 3, whole=True)}
     degree: int = 2
     raw: bool = False
     """R takes this as ``options = list(raw = TRUE)``."""
@@ -61,12 +62,12 @@ class Poly(Step):
         return Learned(Polynomial(tuple(parts), self.keep_original_cols), statistics)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Interact(Step):
     """Each of `terms` multiplies one column from each of its selectors, in every way."""
 
     name = "interact"
     r_package = "recipes"
+    sandwich_allows = True
     terms: tuple[tuple[Selector, ...], ...] = ()
     sep: str = "_x_"
     keep_original_cols: bool = True
@@ -77,18 +78,15 @@ class Interact(Step):
         for term in self.terms:
             products: dict[frozenset[int], None] = {frozenset(): None}
             for selector in term:
-                chosen, earlier, products = (
-                    [rank[name] for name in selector.choose(table) if name in rank],
-                    products,
-                    {},
-                )
+                chosen = [rank[name] for name in selector.choose(table) if name in rank]
+                earlier, products = products, {}
                 for product in earlier:
                     products.update(dict.fromkeys(product | {place} for place in chosen))
                     check_terms(len(products) - len(columns), FEWER, MAX_TERMS)
             found.update(dict.fromkeys(product for product in products if len(product) > 1))
             check_terms(len(found), FEWER)
         if not found:
-            return Learned(Transform(), {"terms": ()})
+            return Learned(Identity(), {"terms": ()})
         # R puts lower orders first, and names each product in the order in which the formula has its columns.
         factors = tuple(tuple(columns[place] for place in sorted(own)) for own in sorted(found, key=len))
         if not table.is_sparse(columns):
@@ -97,14 +95,14 @@ class Interact(Step):
         return Learned(transform, {"terms": tuple(map(":".join, factors))})
 
     def __repr__(self) -> str:
-        products = [":".join(map(repr, term)) for term in self.terms[:8]] + ["..."] * (len(self.terms) > 8)
+        products = shortened(":".join(map(repr, term)) for term in self.terms)
         return f"step_interact({' + '.join(products)})"
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Pca(Step):
     name = "pca"
     r_package = "recipes"
+    ranges = {"num_comp": Range("num_comp", 1, 4, whole=True), "threshold": Range("threshold", 0.5, 0.99)}
     num_comp: int = 5
     threshold: float | None = None
     prefix: str = "PC"
@@ -117,7 +115,7 @@ class Pca(Step):
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         if self.num_comp == 0:
-            return Learned(Transform(), {"terms": columns})
+            return Learned(Identity(), {"terms": columns})
         check_complete(table, columns)
         swayed_summary(table, columns)
         matrix, freedom = table.matrix(columns), max(len(table) - 1, 1)
@@ -167,7 +165,7 @@ def _triangle(tall: Floats) -> Floats:
     tiles = slices(len(tall) - width, max(_QR_TILE_CELLS // width, 8 * width))
     if len(tiles) > 1:
         rest = tall[width:]
-        parts = spread(lambda rows: np.linalg.qr(rest[rows], mode="r"), tiles, tall.size)
+        parts = map_threads(lambda rows: np.linalg.qr(rest[rows], mode="r"), tiles, tall.size)
         tall = np.vstack([tall[:width], *parts])
     return np.asarray(np.linalg.qr(tall, mode="r"))
 
@@ -186,13 +184,7 @@ class FeatureSteps(StepAdder):
         `raw` gives plain powers. ``tidy()`` gives ``terms`` and ``degree``.
         """
         return self.add_step(
-            Poly(
-                selectors=as_selectors(columns),
-                degree=untuned(degree),
-                raw=raw,
-                keep_original_cols=keep_original_cols,
-                id=id,
-            )
+            Poly.on(*columns, degree=degree, raw=raw, keep_original_cols=keep_original_cols, id=id)
         )
 
     def step_interact(
@@ -207,12 +199,8 @@ class FeatureSteps(StepAdder):
             raise ArgumentError(f'terms={terms!r} cannot be used. Give a formula such as "~ a:b".')
         selectors, products = parse_interactions(terms)
         return self.add_step(
-            Interact(
-                selectors=selectors,
-                terms=tuple(products),
-                sep=sep,
-                keep_original_cols=keep_original_cols,
-                id=id,
+            Interact.on(
+                *selectors, terms=tuple(products), sep=sep, keep_original_cols=keep_original_cols, id=id
             )
         )
 
@@ -231,10 +219,10 @@ class FeatureSteps(StepAdder):
         ``value`` and ``component``: the loadings, or the variances with ``type="variance"``.
         """
         return self.add_step(
-            Pca(
-                selectors=as_selectors(columns),
-                num_comp=untuned(num_comp),
-                threshold=untuned(threshold),
+            Pca.on(
+                *columns,
+                num_comp=num_comp,
+                threshold=threshold,
                 prefix=prefix,
                 keep_original_cols=keep_original_cols,
                 id=id,

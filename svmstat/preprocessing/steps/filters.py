@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -13,10 +12,11 @@ import pandas as pd
 from svmstat.arrays import Floats, Integers, Matrix, is_sparse
 from svmstat.errors import LimitError, check_choice, check_number
 from svmstat.parameters import Tune
-from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, untuned
+from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
 from svmstat.preprocessing.transforms.select import Drop
+from svmstat.ranges import Range
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
 Use = Literal["pairwise.complete.obs", "complete.obs", "everything"]
@@ -53,20 +53,20 @@ def _sparse_frequencies(matrix: Matrix) -> tuple[Integers, Integers]:
     return columns, np.concatenate([groups.to_numpy(), zeros[zeros > 0]])
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Remove(Step):
     name = "rm"
     r_package = "recipes"
+    changes_values, sandwich_allows = False, True
     accepts = None
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         return _removing(columns)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class ZeroVariance(Step):
     name = "zv"
     r_package = "recipes"
+    changes_values, sandwich_allows = False, True
     accepts = None
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -77,10 +77,11 @@ class ZeroVariance(Step):
         return _removing(name for name in columns if not varies[name])
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class NearZeroVariance(Step):
     name = "nzv"
     r_package = "recipes"
+    ranges = {"freq_cut": Range("freq_cut", 5, 25), "unique_cut": Range("unique_cut", 0, 100)}
+    changes_values = False
     accepts = None
     freq_cut: float = 95 / 5
     unique_cut: float = 10
@@ -111,10 +112,11 @@ class NearZeroVariance(Step):
         return (distinct < 2) | (lopsided & (100 * distinct / rows <= self.unique_cut))
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Correlated(Step):
     name = "corr"
     r_package = "recipes"
+    ranges = {"threshold": Range("threshold", 0.5, 0.99)}
+    changes_values = False
     threshold: float = 0.9
     use: Use = "pairwise.complete.obs"
     method: Method = "pearson"
@@ -154,11 +156,11 @@ class Correlated(Step):
 class FilterSteps(StepAdder):
     def step_rm(self, *columns: Selection, id: str | None = None) -> Self:
         """Remove columns. ``tidy()`` gives their names as ``terms``."""
-        return self.add_step(Remove(selectors=as_selectors(columns), id=id))
+        return self.add_step(Remove.on(*columns, id=id))
 
     def step_zv(self, *columns: Selection, id: str | None = None) -> Self:
         """Remove columns that have fewer than two distinct values. ``tidy()`` gives them as ``terms``."""
-        return self.add_step(ZeroVariance(selectors=as_selectors(columns), id=id))
+        return self.add_step(ZeroVariance.on(*columns, id=id))
 
     def step_nzv(
         self,
@@ -172,14 +174,7 @@ class FilterSteps(StepAdder):
         Nearly constant means that the commonest value is more than `freq_cut` times as common as the next,
         and that the distinct values number at most `unique_cut` percent of the rows.
         """
-        return self.add_step(
-            NearZeroVariance(
-                selectors=as_selectors(columns),
-                freq_cut=untuned(freq_cut),
-                unique_cut=untuned(unique_cut),
-                id=id,
-            )
-        )
+        return self.add_step(NearZeroVariance.on(*columns, freq_cut=freq_cut, unique_cut=unique_cut, id=id))
 
     def step_corr(
         self,
@@ -193,8 +188,4 @@ class FilterSteps(StepAdder):
 
         ``tidy()`` gives the removed columns as ``terms``.
         """
-        return self.add_step(
-            Correlated(
-                selectors=as_selectors(columns), threshold=untuned(threshold), use=use, method=method, id=id
-            )
-        )
+        return self.add_step(Correlated.on(*columns, threshold=threshold, use=use, method=method, id=id))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from svmstat.arrays import Floats
 from svmstat.errors import DataError, check_number
 from svmstat.parameters import Tune
-from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, untuned
+from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder
 from svmstat.preprocessing.steps.categories import level_counts
 from svmstat.preprocessing.steps.checks import finite_summary, observed_values
 from svmstat.preprocessing.transforms.levels import LevelRule, Relevel
 from svmstat.preprocessing.transforms.select import Fill
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.ranges import Range
+from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
 
@@ -30,10 +30,11 @@ def _trimmed_mean(values: Floats, trim: float) -> float:
     return float(np.partition(values, [cut, len(values) - 1 - cut])[cut : len(values) - cut].mean())
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class ImputeMean(Step):
     name = "impute_mean"
     r_package = "recipes"
+    ranges = {"trim": Range("trim", 0, 0.5)}
+    imputes = True
     trim: float = 0
 
     def check_options(self) -> None:
@@ -46,10 +47,10 @@ class ImputeMean(Step):
         return _fill(table, columns, means)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class ImputeMedian(Step):
     name = "impute_median"
     r_package = "recipes"
+    imputes = True
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         finite_summary(table, columns)
@@ -58,10 +59,10 @@ class ImputeMedian(Step):
         )
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class ImputeMode(Step):
     name = "impute_mode"
     r_package = "recipes"
+    imputes, quotes = True, "value"
     accepts = NOMINAL
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -83,15 +84,15 @@ class ImputingSteps(StepAdder):
 
         An integer or boolean column gets the rounded mean. ``tidy()`` gives ``terms`` and ``value``.
         """
-        return self.add_step(ImputeMean(selectors=as_selectors(columns), trim=untuned(trim), id=id))
+        return self.add_step(ImputeMean.on(*columns, trim=trim, id=id))
 
     def step_impute_median(self, *columns: Selection, id: str | None = None) -> Self:
         """Fill missing numbers with the training median. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(ImputeMedian(selectors=as_selectors(columns), id=id))
+        return self.add_step(ImputeMedian.on(*columns, id=id))
 
     def step_impute_mode(self, *columns: Selection, id: str | None = None) -> Self:
         """Fill missing categories with the commonest level. ``tidy()`` gives ``terms`` and ``value``.
 
         A tie goes to the first level, where R draws one at random.
         """
-        return self.add_step(ImputeMode(selectors=as_selectors(columns), id=id))
+        return self.add_step(ImputeMode.on(*columns, id=id))

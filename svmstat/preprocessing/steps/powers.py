@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import e
 from typing import ClassVar, Self
 
@@ -12,9 +11,9 @@ import numpy as np
 from svmstat.arrays import Floats
 from svmstat.errors import ArgumentError, DataError, check_number, counted, quoted, warn
 from svmstat.parameters import Tune
-from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, as_tuple, untuned
+from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, as_tuple
 from svmstat.preprocessing.steps.checks import finite_summary, has_distinct, observed_values
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.base import Identity
 from svmstat.preprocessing.transforms.elementwise import (
     NEAR_ZERO,
     Elementwise,
@@ -22,7 +21,7 @@ from svmstat.preprocessing.transforms.elementwise import (
     box_cox_of_log,
     yeo_johnson,
 )
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
 _LEAST_SPREAD = 1e-10  # relative; below it a transformed column keeps fewer than six digits
@@ -36,10 +35,10 @@ def _check_domain(table: Table, transform: Elementwise, bound: str, remedy: Call
         raise DataError(f'"{name}" has {counted(count, "value")} {bound}. {remedy(low[outside].min())}')
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Log(Step):
     name = "log"
     r_package = "recipes"
+    sandwich_allows, standardizes = True, None
     base: float = e
     offset: float = 0
     signed: bool = False
@@ -50,33 +49,38 @@ class Log(Step):
         if self.signed and self.offset:
             raise ArgumentError("A signed log has no offset. Give signed=True or offset=, not both.")
 
-    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+    def transform(self, columns: tuple[str, ...]) -> Elementwise:
         bases = np.full(len(columns), float(self.base))
-        transform = Elementwise(columns, "signed_log" if self.signed else "log", bases, float(self.offset))
+        return Elementwise(columns, "signed_log" if self.signed else "log", bases, float(self.offset))
+
+    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        transform = self.transform(columns)
         _check_domain(
             table,
             transform,
             f"<= {0 - self.offset:g}",
             lambda low: f"Set offset={np.ceil(1 - low):.15g}, or use step_YeoJohnson().",
         )
-        return Learned(transform, {"terms": columns, "base": bases})
+        return Learned(transform, {"terms": columns, "base": transform.parameters})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Sqrt(Step):
     name = "sqrt"
     r_package = "recipes"
+    sandwich_allows, standardizes = True, None
+
+    def transform(self, columns: tuple[str, ...]) -> Elementwise:
+        return Elementwise(columns, "sqrt", np.full(len(columns), 0.5))
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        transform = Elementwise(columns, "sqrt", np.full(len(columns), 0.5))
+        transform = self.transform(columns)
         _check_domain(
             table, transform, "< 0", lambda _: "Use step_YeoJohnson(), or take the root before centring."
         )
         return Learned(transform, {"terms": columns})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class _EstimatedPower(Step):
+class EstimatedPower(Step):
     function: ClassVar[Function]
     limits: tuple[float, float] = (-5, 5)
     num_unique: int = 5
@@ -103,9 +107,8 @@ class _EstimatedPower(Step):
                     power = float(fminbound(objective, *self.limits, xtol=1e-4))  # R's search and tolerance
                 if min(abs(power - limit) for limit in self.limits) <= NEAR_ZERO:
                     continue
-                ends = Elementwise((name,), self.function, np.array([power])).of(
-                    np.array([values.min(), values.max()]), power
-                )
+                alone = Elementwise((name,), self.function, np.array([power]))
+                ends = alone.of(np.array([values.min(), values.max()]), power)
                 if np.ptp(ends) > _LEAST_SPREAD * np.abs(ends).max():
                     powers[name] = power
                 else:
@@ -122,12 +125,11 @@ class _EstimatedPower(Step):
                 f"positive values, {self.num_unique} distinct ones, and a best power inside {self.limits}."
             )
         names, estimates = tuple(powers), np.array(list(powers.values()))
-        transform = Elementwise(names, self.function, estimates) if powers else Transform()
+        transform = Elementwise(names, self.function, estimates) if powers else Identity()
         return Learned(transform, {"terms": names, "value": estimates})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class BoxCox(_EstimatedPower):
+class BoxCox(EstimatedPower):
     name = "BoxCox"
     r_package = "recipes"
     function = "box_cox"
@@ -140,8 +142,7 @@ class BoxCox(_EstimatedPower):
         return lambda power: float(np.log(box_cox_of_log(logs, power).var()))
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class YeoJohnson(_EstimatedPower):
+class YeoJohnson(EstimatedPower):
     name = "YeoJohnson"
     r_package = "recipes"
     function = "yeo_johnson"
@@ -170,13 +171,11 @@ class PowerSteps(StepAdder):
 
         ``tidy()`` gives ``terms`` and ``base``.
         """
-        return self.add_step(
-            Log(selectors=as_selectors(columns), base=base, offset=untuned(offset), signed=signed, id=id)
-        )
+        return self.add_step(Log.on(*columns, base=base, offset=offset, signed=signed, id=id))
 
     def step_sqrt(self, *columns: Selection, id: str | None = None) -> Self:
         """Take the square root. ``tidy()`` gives ``terms``."""
-        return self.add_step(Sqrt(selectors=as_selectors(columns), id=id))
+        return self.add_step(Sqrt.on(*columns, id=id))
 
     def step_BoxCox(
         self,
@@ -190,9 +189,7 @@ class PowerSteps(StepAdder):
         A column is left alone if it has fewer than `num_unique` distinct values, or if its power is at one of
         the `limits`. ``tidy()`` gives ``terms`` and ``value`` (the power).
         """
-        return self.add_step(
-            BoxCox(selectors=as_selectors(columns), limits=as_tuple(limits), num_unique=num_unique, id=id)
-        )
+        return self.add_step(BoxCox.on(*columns, limits=as_tuple(limits), num_unique=num_unique, id=id))
 
     def step_YeoJohnson(
         self,
@@ -202,6 +199,4 @@ class PowerSteps(StepAdder):
         id: str | None = None,
     ) -> Self:
         """As `step_BoxCox`, for columns of any sign."""
-        return self.add_step(
-            YeoJohnson(selectors=as_selectors(columns), limits=as_tuple(limits), num_unique=num_unique, id=id)
-        )
+        return self.add_step(YeoJohnson.on(*columns, limits=as_tuple(limits), num_unique=num_unique, id=id))

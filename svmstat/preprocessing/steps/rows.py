@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Integers, is_sparse
+from svmstat.arrays import Integers
 from svmstat.errors import DataError, LimitError, check_number, quoted
 from svmstat.parameters import Tune
-from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, untuned
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
+from svmstat.preprocessing.transforms.base import Identity
+from svmstat.ranges import Range
 from svmstat.rng import RandomStream
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
 MAX_ADDED_ROWS = 20_000_000
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class NaOmit(Step):
     name = "naomit"
     r_package = "recipes"
+    drops_rows, changes_values, sandwich_allows = True, False, True
     accepts = None
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
@@ -41,15 +41,13 @@ class NaOmit(Step):
         gappy = [numeric[at] for at in np.flatnonzero(table.summary(numeric).observed < len(table))]
         if gappy:
             values = table.matrix(gappy)
-            missing |= (
-                np.isnan(abs(values).sum(axis=1)) if is_sparse(values) else np.isnan(values).any(axis=1)
-            )
-        return Learned(Transform(), {"terms": columns}, np.flatnonzero(~missing) if missing.any() else None)
+            missing |= np.isnan(abs(values).sum(axis=1))
+        return Learned(Identity(), {"terms": columns}, np.flatnonzero(~missing) if missing.any() else None)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class _Balance(Step):
     accepts = frozenset({"nominal", "logical", "integer"})
+    drops_rows = True
     seed: int = 1
 
     def check_options(self) -> None:
@@ -71,13 +69,13 @@ class _Balance(Step):
         ends = np.cumsum(np.bincount(codes + 1))[:-1]
         unlabelled, *groups = np.split(np.argsort(codes, kind="stable"), ends)
         sampled = self.sample(list(groups), RandomStream(self.seed)) if groups else []
-        return Learned(Transform(), {"terms": columns}, np.concatenate([*sampled, unlabelled]))
+        return Learned(Identity(), {"terms": columns}, np.concatenate([*sampled, unlabelled]))
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Downsample(_Balance):
     name = "downsample"
     r_package = "themis"
+    ranges = {"under_ratio": Range("under_ratio", 0.8, 1.2)}
     under_ratio: float = 1
 
     def check_options(self) -> None:
@@ -89,10 +87,10 @@ class Downsample(_Balance):
         return [rows[stream.sample(len(rows), target)] if len(rows) > target else rows for rows in groups]
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Upsample(_Balance):
     name = "upsample"
     r_package = "themis"
+    ranges = {"over_ratio": Range("over_ratio", 0.8, 1.2)}
     over_ratio: float = 1
 
     def check_options(self) -> None:
@@ -119,15 +117,13 @@ class RowSteps(StepAdder):
 
         Such a row of new data stays, and gets a missing prediction.
         """
-        return self.add_step(NaOmit(selectors=as_selectors(columns), id=id))
+        return self.add_step(NaOmit.on(*columns, id=id))
 
     def step_downsample(
         self, *columns: Selection, under_ratio: float | Tune = 1, seed: int = 1, id: str | None = None
     ) -> Self:
         """Sample each class down to `under_ratio` times the rarest, as in themis. ``tidy()`` gives ``terms``."""
-        return self.add_step(
-            Downsample(selectors=as_selectors(columns), under_ratio=untuned(under_ratio), seed=seed, id=id)
-        )
+        return self.add_step(Downsample.on(*columns, under_ratio=under_ratio, seed=seed, id=id))
 
     def step_upsample(
         self, *columns: Selection, over_ratio: float | Tune = 1, seed: int = 1, id: str | None = None
@@ -136,6 +132,4 @@ class RowSteps(StepAdder):
 
         The counts are themis', but every original row stays.
         """
-        return self.add_step(
-            Upsample(selectors=as_selectors(columns), over_ratio=untuned(over_ratio), seed=seed, id=id)
-        )
+        return self.add_step(Upsample.on(*columns, over_ratio=over_ratio, seed=seed, id=id))

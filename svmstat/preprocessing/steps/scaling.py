@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,10 +9,10 @@ import numpy as np
 from svmstat.arrays import Floats
 from svmstat.errors import check_number, quoted, warn
 from svmstat.parameters import Tune
-from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, untuned
+from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
 from svmstat.preprocessing.steps.checks import swayed_summary
 from svmstat.preprocessing.transforms.rescale import Rescale
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
 
@@ -29,36 +28,40 @@ def _usable(spread: Floats, columns: tuple[str, ...]) -> Floats:
     return np.where(varies, spread, 1.0)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Normalize(Step):
-    name = "normalize"
+class Scaling(Step):
+    """A step that learns a `Rescale` from the columns' summary alone, so the bootstrap can learn many at once."""
+
     r_package = "recipes"
+    sandwich_allows = True
+
+
+class Normalize(Scaling):
+    name = "normalize"
+    standardizes = ("mean", "sd")
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         summary = swayed_summary(table, columns)
-        sd = _usable(summary.sd, columns)
-        statistics = {
-            "terms": columns * 2,
-            "statistic": ("mean",) * len(columns) + ("sd",) * len(columns),
-            "value": np.concatenate([summary.mean, sd]),
-        }
-        return Learned(Rescale(columns, summary.mean, sd), statistics)
+        return self.learned(Rescale(columns, summary.mean, _usable(summary.sd, columns)))
+
+    @staticmethod
+    def learned(transform: Rescale) -> Learned:
+        count, values = len(transform.columns), np.concatenate([transform.center, transform.scale])
+        statistic = ("mean",) * count + ("sd",) * count
+        return Learned(transform, {"terms": transform.columns * 2, "statistic": statistic, "value": values})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Center(Step):
+class Center(Scaling):
     name = "center"
-    r_package = "recipes"
+    standardizes = ("mean",)
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         mean = swayed_summary(table, columns).mean
         return Learned(Rescale(columns, mean, np.ones(len(columns))), {"terms": columns, "value": mean})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Scale(Step):
+class Scale(Scaling):
     name = "scale"
-    r_package = "recipes"
+    standardizes = ("sd",)
     factor: float = 1
 
     def check_options(self) -> None:
@@ -69,10 +72,9 @@ class Scale(Step):
         return Learned(Rescale(columns, np.zeros(len(columns)), scale), {"terms": columns, "value": scale})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Range(Step):
+class MinMax(Scaling):
     name = "range"
-    r_package = "recipes"
+    standardizes = None
     min: float = 0
     max: float = 1
     clipping: bool = True
@@ -83,9 +85,8 @@ class Range(Step):
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         summary = swayed_summary(table, columns)
-        scale = _usable(np.where(summary.sd > 0, summary.high - summary.low, 0), columns) / (
-            self.max - self.min
-        )
+        width = np.where(summary.sd > 0, summary.high - summary.low, 0)
+        scale = _usable(width, columns) / (self.max - self.min)
         clip = (float(self.min), float(self.max)) if self.clipping else None
         transform = Rescale(columns, summary.low - self.min * scale, scale, clip)
         return Learned(transform, {"terms": columns, "min": summary.low, "max": summary.high})
@@ -97,15 +98,15 @@ class ScalingSteps(StepAdder):
 
         ``tidy()`` gives ``terms``, ``statistic`` and ``value``: the means, then the sds.
         """
-        return self.add_step(Normalize(selectors=as_selectors(columns), id=id))
+        return self.add_step(Normalize.on(*columns, id=id))
 
     def step_center(self, *columns: Selection, id: str | None = None) -> Self:
         """Subtract the training mean. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Center(selectors=as_selectors(columns), id=id))
+        return self.add_step(Center.on(*columns, id=id))
 
     def step_scale(self, *columns: Selection, factor: float | Tune = 1, id: str | None = None) -> Self:
         """Divide by `factor` training standard deviations. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Scale(selectors=as_selectors(columns), factor=untuned(factor), id=id))
+        return self.add_step(Scale.on(*columns, factor=factor, id=id))
 
     def step_range(
         self,
@@ -119,6 +120,4 @@ class ScalingSteps(StepAdder):
 
         ``tidy()`` gives ``terms``, ``min`` and ``max``.
         """
-        return self.add_step(
-            Range(selectors=as_selectors(columns), min=min, max=max, clipping=clipping, id=id)
-        )
+        return self.add_step(MinMax.on(*columns, min=min, max=max, clipping=clipping, id=id))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import inf
 from typing import Self, get_args
 
@@ -12,7 +11,7 @@ import numpy as np
 from svmstat.errors import ArgumentError, DataError, check_choice, check_number, counted
 from svmstat.parameters import Tune
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
-from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, as_tuple, untuned
+from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, as_tuple
 from svmstat.preprocessing.tokens import Tokens, as_words, tally
 from svmstat.preprocessing.transforms.text import (
     Count,
@@ -24,7 +23,8 @@ from svmstat.preprocessing.transforms.text import (
     WordCounts,
     positions_in,
 )
-from svmstat.tables.selectors import Selection, as_selectors
+from svmstat.ranges import Range, value_range
+from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
 MAX_NGRAM = 10
@@ -35,26 +35,12 @@ def _english_stop_words() -> tuple[str, ...]:
     """scikit-learn's list. Its tokenizer cuts words at apostrophes, so the contractions are added."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    subjects = ("i", "you", "he", "she", "it", "we", "they", "that", "there", "here", "what", "who")
-    verbs = (
-        "is",
-        "are",
-        "was",
-        "were",
-        "has",
-        "have",
-        "had",
-        "do",
-        "does",
-        "did",
-        "ca",
-        "wo",
-        "could",
-        "would",
-        "should",
-    )
-    contractions = [f"{word}'{ending}" for word in subjects for ending in ("s", "m", "re", "ve", "d", "ll")]
-    return tuple(sorted([*ENGLISH_STOP_WORDS, *contractions, *(f"{verb}n't" for verb in verbs)]))
+    subjects = "i you he she it we they that there here what who"
+    verbs = "is are was were has have had do does did ca wo could would should"
+    contractions = [
+        f"{word}'{ending}" for word in subjects.split() for ending in ("s", "m", "re", "ve", "d", "ll")
+    ]
+    return tuple(sorted([*ENGLISH_STOP_WORDS, *contractions, *(f"{verb}n't" for verb in verbs.split())]))
 
 
 def _check_words(argument: str, words: tuple[str, ...] | None) -> None:
@@ -62,7 +48,6 @@ def _check_words(argument: str, words: tuple[str, ...] | None) -> None:
         raise ArgumentError(f"{argument}={words[:5]!r} cannot be used. Give a list of one or more words.")
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Tokenize(Step):
     name = "tokenize"
     r_package = "textrecipes"
@@ -72,7 +57,6 @@ class Tokenize(Step):
         return Learned(Split(columns), {"terms": columns, "value": ("words",) * len(columns)})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Stopwords(Step):
     name = "stopwords"
     r_package = "textrecipes"
@@ -87,18 +71,15 @@ class Stopwords(Step):
         custom = self.custom_stopword_source
         words = tuple(map(str.lower, custom)) if custom else _english_stop_words()
         source = "custom" if custom else "scikit-learn"
-        statistics = {
-            "terms": columns,
-            "value": (source,) * len(columns),
-            "keep": (self.keep,) * len(columns),
-        }
+        count = len(columns)
+        statistics = {"terms": columns, "value": (source,) * count, "keep": (self.keep,) * count}
         return Learned(FilterWords(dict.fromkeys(columns, words), self.keep), statistics)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Ngram(Step):
     name = "ngram"
     r_package = "textrecipes"
+    ranges = {"num_tokens": Range("num_tokens", 1, 3, whole=True)}
     accepts = _TOKENS
     num_tokens: int = 3
     min_num_tokens: int = 3
@@ -113,10 +94,13 @@ class Ngram(Step):
         return Learned(JoinWords(columns, fewest, int(self.num_tokens), self.delim), {"terms": columns})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class TokenFilter(Step):
     name = "tokenfilter"
     r_package = "textrecipes"
+    ranges = {
+        "max_tokens": value_range("max_tokens", 50, 5000, log=True, whole=True),
+        "min_times": Range("min_times", 1, 10, whole=True),
+    }
     accepts = _TOKENS
     max_times: float | None = None
     min_times: float = 0
@@ -146,7 +130,6 @@ class TokenFilter(Step):
         return Learned(FilterWords(kept, True), {"terms": columns, "value": tuple(distinct)})
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class _Counting(Step):
     accepts = _TOKENS
     vocabulary: tuple[str, ...] | None = None
@@ -175,7 +158,6 @@ class _Counting(Step):
         return tuple(tokens.words.take(used).to_pylist()), rows[used]
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Tf(_Counting):
     name = "tf"
     r_package = "textrecipes"
@@ -189,24 +171,19 @@ class Tf(_Counting):
         check_number("weight", self.weight)
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
+        words = {name: self.words(table.block(name))[0] for name in columns}
         parts = tuple(
-            WordCounts(
-                column=name,
-                prefix=self.prefix,
-                words=self.words(table.block(name))[0],
-                scheme=self.weight_scheme,
-                weight=float(self.weight),
-            )
+            WordCounts(name, self.prefix, words[name], self.weight_scheme, float(self.weight))
             for name in columns
         )
         statistics = {"terms": columns, "value": (self.weight_scheme,) * len(columns)}
         return Learned(Count(parts, self.keep_original_cols), statistics)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
 class Tfidf(_Counting):
     name = "tfidf"
     r_package = "textrecipes"
+    quotes = "token"
     smooth_idf: bool = True
     norm: Norm = "l1"
     sublinear_tf: bool = False
@@ -223,14 +200,7 @@ class Tfidf(_Counting):
             idf = np.where(rows > 0, np.log(self.smooth_idf + len(table) / np.maximum(rows, 1)), 0.0)
             weights.append(idf)
             parts.append(
-                WordCounts(
-                    column=name,
-                    prefix=self.prefix,
-                    words=words,
-                    norm=self.norm,
-                    sublinear=self.sublinear_tf,
-                    idf=idf,
-                )
+                WordCounts(name, self.prefix, words, norm=self.norm, sublinear=self.sublinear_tf, idf=idf)
             )
         statistics = {
             "terms": sum(((part.column,) * len(part.words) for part in parts), ()),
@@ -246,7 +216,7 @@ class TextSteps(StepAdder):
 
         ``tidy()`` gives ``terms`` and ``value``.
         """
-        return self.add_step(Tokenize(selectors=as_selectors(columns), id=id))
+        return self.add_step(Tokenize.on(*columns, id=id))
 
     def step_stopwords(
         self,
@@ -260,9 +230,7 @@ class TextSteps(StepAdder):
         ``tidy()`` gives ``terms``, ``value`` (the source) and ``keep``.
         """
         words = as_tuple(custom_stopword_source)
-        return self.add_step(
-            Stopwords(selectors=as_selectors(columns), keep=keep, custom_stopword_source=words, id=id)
-        )
+        return self.add_step(Stopwords.on(*columns, keep=keep, custom_stopword_source=words, id=id))
 
     def step_ngram(
         self,
@@ -274,13 +242,7 @@ class TextSteps(StepAdder):
     ) -> Self:
         """Replace tokens by their runs of `min_num_tokens` to `num_tokens`. ``tidy()`` gives ``terms``."""
         return self.add_step(
-            Ngram(
-                selectors=as_selectors(columns),
-                num_tokens=untuned(num_tokens),
-                min_num_tokens=untuned(min_num_tokens),
-                delim=delim,
-                id=id,
-            )
+            Ngram.on(*columns, num_tokens=num_tokens, min_num_tokens=min_num_tokens, delim=delim, id=id)
         )
 
     def step_tokenfilter(
@@ -298,12 +260,12 @@ class TextSteps(StepAdder):
         ``terms`` and ``value``, the number of distinct tokens before filtering.
         """
         return self.add_step(
-            TokenFilter(
-                selectors=as_selectors(columns),
-                max_times=untuned(None if max_times == inf else max_times),
-                min_times=untuned(min_times),
+            TokenFilter.on(
+                *columns,
+                max_times=None if max_times == inf else max_times,
+                min_times=min_times,
                 percentage=percentage,
-                max_tokens=untuned(None if max_tokens == inf else max_tokens),
+                max_tokens=None if max_tokens == inf else max_tokens,
                 id=id,
             )
         )
@@ -323,10 +285,10 @@ class TextSteps(StepAdder):
         `weight` is used by "double normalization", which alone is dense.
         """
         return self.add_step(
-            Tf(
-                selectors=as_selectors(columns),
-                weight_scheme=untuned(weight_scheme),
-                weight=untuned(weight),
+            Tf.on(
+                *columns,
+                weight_scheme=weight_scheme,
+                weight=weight,
                 vocabulary=as_tuple(vocabulary),
                 prefix=prefix,
                 keep_original_cols=keep_original_cols,
@@ -351,12 +313,12 @@ class TextSteps(StepAdder):
         ``tidy()`` gives ``terms``, ``token`` and ``weight``.
         """
         return self.add_step(
-            Tfidf(
-                selectors=as_selectors(columns),
+            Tfidf.on(
+                *columns,
                 vocabulary=as_tuple(vocabulary),
-                smooth_idf=untuned(smooth_idf),
-                norm=untuned(norm),
-                sublinear_tf=untuned(sublinear_tf),
+                smooth_idf=smooth_idf,
+                norm=norm,
+                sublinear_tf=sublinear_tf,
                 prefix=prefix,
                 keep_original_cols=keep_original_cols,
                 id=id,

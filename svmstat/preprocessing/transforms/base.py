@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from svmstat.arrays import Floats
 from svmstat.geometry.linear_form import LinearForm
@@ -19,8 +19,8 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Transform:
-    """A frozen record of learned numbers. This base changes nothing.
+class BaseTransform:
+    """A frozen record of learned numbers. The methods here are those of one that changes nothing.
 
     An affine transform overrides `pull_back`. Any other lists the columns that it makes in
     `nonlinear_outputs`, and each of those becomes a term of the boundary in its own right.
@@ -53,17 +53,21 @@ class Transform:
         """The numeric columns whose missing values are filled, each with its value."""
         return {}
 
-    def followed_by(self, table: Table) -> Transform:
+    def followed_by(self, table: Table) -> Self:
         """The transform to keep, given the training table as a later step has left it."""
         return self
 
-    def without(self, columns: Collection[str]) -> Transform:
+    def without(self, columns: Collection[str]) -> Self | Identity:
         """The transform for a table that lacks these numeric columns. It makes nothing that depends on them."""
         return self
 
-    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Self:
         """The transform that knows only these levels or words of each column that is named."""
         return self
+
+
+class Identity(BaseTransform):
+    """What a step leaves when it has nothing to do to new data."""
 
 
 def places_without(columns: tuple[str, ...], absent: Collection[str]) -> tuple[tuple[str, ...], list[int]]:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self, assert_never
 
 import numpy as np
 
 from svmstat.arrays import Floats, densify, is_sparse
 from svmstat.errors import quoted, warn
-from svmstat.preprocessing.transforms.base import Origin, Transform, places_without
+from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 Function = Literal["log", "signed_log", "sqrt", "box_cox", "yeo_johnson"]
 
@@ -39,7 +39,7 @@ def _log_of_inverse(values: Floats, power: Any) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Elementwise(Transform):
+class Elementwise(BaseTransform):
     """One function of each value. `parameters` holds each column's base or power.
 
     A value outside the function's domain becomes missing, with a warning.
@@ -62,20 +62,25 @@ class Elementwise(Transform):
 
     def of(self, values: Floats, parameters: Any) -> Floats:
         with np.errstate(all="ignore"):
-            if self.function == "sqrt":
-                return np.sqrt(values)
-            if self.function == "yeo_johnson":
-                return yeo_johnson(values, parameters)
-            if self.function == "box_cox":
-                return box_cox_of_log(np.log(values), parameters)
-            if self.function == "signed_log":
-                return np.sign(values) * np.log(np.maximum(np.abs(values), 1)) / np.log(parameters)
-            logs = np.log(values + self.offset if self.offset else values)
-            return logs if np.all(parameters == np.e) else np.divide(logs, np.log(parameters), out=logs)
+            match self.function:
+                case "log":
+                    logs = np.log(values + self.offset if self.offset else values)
+                    return (
+                        logs if np.all(parameters == np.e) else np.divide(logs, np.log(parameters), out=logs)
+                    )
+                case "signed_log":
+                    return np.sign(values) * np.log(np.maximum(np.abs(values), 1)) / np.log(parameters)
+                case "sqrt":
+                    return np.sqrt(values)
+                case "box_cox":
+                    return box_cox_of_log(np.log(values), parameters)
+                case "yeo_johnson":
+                    return yeo_johnson(values, parameters)
+        assert_never(self.function)
 
-    def without(self, columns: Collection[str]) -> Transform:
+    def without(self, columns: Collection[str]) -> Self | Identity:
         names, places = places_without(self.columns, columns)
-        return replace(self, columns=names, parameters=self.parameters[places]) if names else Transform()
+        return replace(self, columns=names, parameters=self.parameters[places]) if names else Identity()
 
     def apply(self, table: Table) -> Table:
         matrix = table.matrix(self.columns)
@@ -98,7 +103,7 @@ class Elementwise(Transform):
     def _of_tiles(self, values: Floats) -> Floats:
         result = np.empty_like(values)
         tiles = slices(len(values), max(_TILE_CELLS // values.shape[1], 64))
-        spread(
+        map_threads(
             lambda rows: np.copyto(result[rows], self.of(values[rows], self.parameters)), tiles, values.size
         )
         return result
@@ -114,9 +119,9 @@ class Elementwise(Transform):
         after = f" {'+' if self.offset > 0 else '-'} {abs(self.offset):.7g}" if self.offset else ""
         if name in ("box_cox", "yeo_johnson"):
             after = f", {parameter:.7g}"
-        elif name != "sqrt" and parameter in (2, 10):
+        elif name.endswith("log") and parameter in (2, 10):
             name += f"{parameter:g}"
-        elif name != "sqrt" and parameter != np.e:
+        elif name.endswith("log") and parameter != np.e:
             after += f", {parameter:.7g}"
         return Origin((column,), lambda inputs: f"{name}({inputs[0]}{after})")
 
@@ -126,13 +131,16 @@ class Elementwise(Transform):
             return values
         parameter = self.parameters[self.position[column]]
         with np.errstate(all="ignore"):
-            if self.function == "sqrt":
-                return np.maximum(values, 0) ** 2
-            if self.function == "yeo_johnson":
-                power = np.where(values < 0, 2 - parameter, parameter)
-                return np.sign(values) * np.expm1(_log_of_inverse(np.abs(values), power))
-            if self.function == "box_cox":
-                return np.exp(_log_of_inverse(values, parameter))
-            if self.function == "signed_log":
-                return np.sign(values) * parameter ** np.abs(values)
-            return parameter**values - self.offset
+            match self.function:
+                case "log":
+                    return parameter**values - self.offset
+                case "signed_log":
+                    return np.sign(values) * parameter ** np.abs(values)
+                case "sqrt":
+                    return np.maximum(values, 0) ** 2
+                case "box_cox":
+                    return np.exp(_log_of_inverse(values, parameter))
+                case "yeo_johnson":
+                    power = np.where(values < 0, 2 - parameter, parameter)
+                    return np.sign(values) * np.expm1(_log_of_inverse(np.abs(values), power))
+        assert_never(self.function)

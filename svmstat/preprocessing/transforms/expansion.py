@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from svmstat.arrays import Matrix
-from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.preprocessing.transforms.base import BaseTransform, Origin
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 
 _MOST_MISSING_CELLS = 1_000_000
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Expansion:
     """The new columns made from one `column`.
 
@@ -26,7 +26,7 @@ class Expansion:
     """
 
     column: str
-    witness: int = 0
+    witness: int = field(default=0, kw_only=True)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -63,7 +63,7 @@ class Expansion:
         )
 
 
-class Expand(Transform):
+class Expand(BaseTransform):
     """Append the columns of each part, and remove the columns that they come from unless those are kept."""
 
     parts: tuple[Any, ...]
@@ -88,15 +88,15 @@ class Expand(Transform):
         part, position = self._owner[column]
         return Origin((part.column,), lambda inputs: part.label(position, inputs[0]))
 
-    def followed_by(self, table: Table) -> Transform:
+    def followed_by(self, table: Table) -> Self:
         return self._with_parts(tuple(part.witnessed_in(table) for part in self.parts))
 
-    def without(self, columns: Collection[str]) -> Transform:
+    def without(self, columns: Collection[str]) -> Self:
         return self._with_parts(tuple(part for part in self.parts if part.column not in columns))
 
-    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Self:
         parts = (part.keeping(values[part.column]) if part.column in values else part for part in self.parts)
         return self._with_parts(tuple(part for part in parts if part.names))
 
-    def _with_parts(self, parts: tuple[Any, ...]) -> Transform:
+    def _with_parts(self, parts: tuple[Any, ...]) -> Self:
         return self if parts == self.parts else replace(self, parts=parts)  # type: ignore[call-arg]

@@ -14,7 +14,7 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, Matrix
 from svmstat.errors import DataError, quoted, warn
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.base import BaseTransform
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
 from svmstat.tables.blocks import Nominal, Numeric
 from svmstat.tables.dates import DateOrder, as_date
@@ -98,7 +98,7 @@ class LevelRule:
 
 
 @dataclass(frozen=True, eq=False)
-class Relevel(Transform):
+class Relevel(BaseTransform):
     """Apply a rule to each of some categories."""
 
     rules: tuple[LevelRule, ...]
@@ -106,20 +106,18 @@ class Relevel(Transform):
     def apply(self, table: Table) -> Table:
         return table.replace(*(rule.apply(table.nominal(rule.column)) for rule in self.rules))
 
-    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Self:
         rules = []
         for rule in self.rules:
-            kept = values.get(rule.column, rule.levels)
+            kept = values[rule.column] if rule.column in values else set(rule.levels)
             # Without the level that it sends values to, a rule has no effect that is needed.
             if kept and all(level is None or level in kept for level in (rule.missing, rule.unseen)):
-                known = (
-                    rule.levels if kept is rule.levels else tuple(one for one in rule.levels if one in kept)
-                )
+                known = tuple(one for one in rule.levels if one in kept)
                 rules.append(replace(rule, levels=known))
-        return Relevel(tuple(rules))
+        return replace(self, rules=tuple(rules))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Coding(Expansion):
     """A category as numbers: a row of `contrasts` for each level, or else indicators of the last levels.
 
@@ -173,16 +171,10 @@ class Coding(Expansion):
 
 @dataclass(frozen=True, eq=False)
 class Encode(Expand):
-    """Turn categories into columns of numbers."""
+    """Turn categories into columns of numbers. `complement` names a logical column and a new one for its false."""
 
     parts: tuple[Coding, ...]
     keep_original_cols: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class EncodeFactors(Encode):
-    """As `Encode`. If the first factor is logical, `complement` names it and its new column for false."""
-
     complement: tuple[str, str] | None = None
 
     def apply(self, table: Table) -> Table:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse
-from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
@@ -20,7 +20,7 @@ _TILE_CELLS = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
-class Product(Transform):
+class Product(BaseTransform):
     """For each of `names`, the product of its `factors`."""
 
     names: tuple[str, ...]
@@ -50,9 +50,9 @@ class Product(Transform):
     def origin(self, column: str) -> Origin | None:
         return Origin(self.factors_of[column], ":".join) if column in self.factors_of else None
 
-    def without(self, columns: Collection[str]) -> Transform:
+    def without(self, columns: Collection[str]) -> Self | Identity:
         kept = {name: own for name, own in self.factors_of.items() if not any(one in columns for one in own)}
-        return Product(tuple(kept), tuple(kept.values()), self.keep_original_cols) if kept else Transform()
+        return replace(self, names=tuple(kept), factors=tuple(kept.values())) if kept else Identity()
 
 
 def _dense_products(matrix: Floats, places: list[list[int]]) -> Floats:
@@ -81,7 +81,7 @@ def _sparse_products(matrix: Matrix, places: list[list[int]]) -> Matrix:
     return sparse.hstack(tiles, format="csr")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Powers(Expansion):
     """Polynomials of one column: raw powers, or those that the recurrence of a `Basis` gives."""
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from svmstat.arrays import Floats
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.preprocessing.transforms.base import Origin, Transform
+from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Project(Transform):
+class Project(BaseTransform):
     """``columns @ rotation``, as new columns. `variances` covers every component that was computed."""
 
     columns: tuple[str, ...]
@@ -38,8 +39,8 @@ class Project(Transform):
     def origin(self, column: str) -> Origin | None:
         return Origin(self.columns, lambda _: column) if column in self.names else None
 
-    def without(self, columns: Collection[str]) -> Transform:
-        return Transform() if any(name in columns for name in self.columns) else self
+    def without(self, columns: Collection[str]) -> Self | Identity:
+        return Identity() if any(name in columns for name in self.columns) else self
 
     def variance_table(self) -> dict[str, np.ndarray]:
         """The columns of ``tidy(type="variance")``."""

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from svmstat.arrays import Floats, densify, is_sparse, rescale_columns
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.preprocessing.transforms.base import Origin, Transform, places_without
+from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Piece, Table
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 _TILE_CELLS = 1 << 18
 _KEEP_SPARSE = "step_scale() and step_range() keep sparse counts sparse."
 
 
 @dataclass(frozen=True, eq=False)
-class Rescale(Transform):
+class Rescale(BaseTransform):
     """``(x - center) / scale`` for each column, then held within `clip` if that is given."""
 
     columns: tuple[str, ...]
@@ -36,9 +37,8 @@ class Rescale(Transform):
         values = self._sparse(table) if table.is_sparse(self.columns) else self._dense(table)
         summary = None
         if all(piece.block.known_summary for piece in table.pieces(self.columns)) and not self.clip:
-            summary = table.summary(self.columns).rescaled(
-                self.center, self.scale
-            )  # saves a pass over the data
+            # This saves a pass over the data.
+            summary = table.summary(self.columns).rescaled(self.center, self.scale)
         return table.replace(Numeric(self.columns, values, known_summary=summary))
 
     def _dense(self, table: Table) -> Floats:
@@ -60,7 +60,7 @@ class Rescale(Transform):
             for piece in pieces
             for rows in slices(len(table), max(_TILE_CELLS // (piece.place.stop - piece.place.start), 2048))
         ]
-        spread(fill, tiles, result.size)
+        map_threads(fill, tiles, result.size)
         return result
 
     def _sparse(self, table: Table) -> Floats:
@@ -97,6 +97,10 @@ class Rescale(Transform):
     def clipped(self) -> dict[str, tuple[float, float]]:
         return dict.fromkeys(self.columns, self.clip) if self.clip else {}
 
-    def without(self, columns: Collection[str]) -> Transform:
+    def without(self, columns: Collection[str]) -> Self | Identity:
         names, places = places_without(self.columns, columns)
-        return Rescale(names, self.center[places], self.scale[places], self.clip) if names else Transform()
+        return (
+            replace(self, columns=names, center=self.center[places], scale=self.scale[places])
+            if names
+            else Identity()
+        )

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from svmstat.arrays import Floats, is_sparse
-from svmstat.preprocessing.transforms.base import Transform, places_without
+from svmstat.preprocessing.transforms.base import BaseTransform, Identity, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Drop(Transform):
+class Drop(BaseTransform):
     """Remove `columns`."""
 
     columns: tuple[str, ...]
@@ -22,12 +23,12 @@ class Drop(Transform):
     def apply(self, table: Table) -> Table:
         return table.drop(self.columns)
 
-    def without(self, columns: Collection[str]) -> Transform:
-        return Drop(places_without(self.columns, columns)[0])
+    def without(self, columns: Collection[str]) -> Self | Identity:
+        return replace(self, columns=places_without(self.columns, columns)[0])
 
 
 @dataclass(frozen=True, eq=False)
-class Fill(Transform):
+class Fill(BaseTransform):
     """Put each column's value where it has a missing number."""
 
     columns: tuple[str, ...]
@@ -49,9 +50,9 @@ class Fill(Transform):
             blocks.append(replace(block, names=names, values=values, known_summary=None))
         return table.replace(*blocks)
 
-    def without(self, columns: Collection[str]) -> Transform:
+    def without(self, columns: Collection[str]) -> Self | Identity:
         names, places = places_without(self.columns, columns)
-        return Fill(names, self.values[places]) if names else Transform()
+        return replace(self, columns=names, values=self.values[places]) if names else Identity()
 
     def filled(self) -> dict[str, float]:
         return dict(zip(self.columns, self.values.tolist(), strict=True))

@@ -14,7 +14,7 @@ from svmstat.arrays import Floats, Integers, Matrix, densify
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
 from svmstat.preprocessing.tokenizer import tokenize
 from svmstat.preprocessing.tokens import Tokens, as_words, gather_runs, running_total, sorted_distinct
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.transforms.base import BaseTransform
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
 from svmstat.tables.table import Table
 from svmstat.threads import slices
@@ -35,7 +35,7 @@ def positions_in(words: Any, known: Any) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class Split(Transform):
+class Split(BaseTransform):
     """Cut text columns into lower-case words."""
 
     columns: tuple[str, ...]
@@ -50,7 +50,7 @@ class Split(Transform):
 
 
 @dataclass(frozen=True, eq=False)
-class FilterWords(Transform):
+class FilterWords(BaseTransform):
     """For each column, `keep` only its `words`, or else remove them."""
 
     words: dict[str, tuple[str, ...]]
@@ -63,18 +63,18 @@ class FilterWords(Transform):
             blocks.append(tokens.only((positions_in(tokens.words, as_words(words)) >= 0) == self.keep))
         return table.replace(*blocks)
 
-    def keeping(self, values: Mapping[str, Collection[str]]) -> Transform:
+    def keeping(self, values: Mapping[str, Collection[str]]) -> Self:
         if not self.keep:  # stop words are not learned from the data
             return self
         words = {
             name: tuple(word for word in own if name not in values or word in values[name])
             for name, own in self.words.items()
         }
-        return FilterWords(words, self.keep)
+        return replace(self, words=words)
 
 
 @dataclass(frozen=True, eq=False)
-class JoinWords(Transform):
+class JoinWords(BaseTransform):
     """Replace tokens by every run of `fewest` to `most` of them, the shortest runs first."""
 
     columns: tuple[str, ...]
@@ -117,7 +117,7 @@ class JoinWords(Transform):
         return Tokens(tokens.name, rank[flat], offsets[::kinds], words, tokens.missing)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class WordCounts(Expansion):
     """A column for each of `words`: its count, weighted by `scheme`, then by `norm`, `sublinear` and `idf`."""
 
@@ -152,15 +152,12 @@ class WordCounts(Expansion):
         counts = tokens.counts
         values, offsets = counts.data, counts.indptr
         positions = positions_in(tokens.words, self._known)
-        same_words = np.array_equal(
-            positions, np.arange(len(positions))
-        )  # as in training, which spares a copy
+        same_words = np.array_equal(positions, np.arange(len(positions)))  # as in training
         columns = counts.indices if same_words else positions[counts.indices]
         if not (known := columns >= 0).all():
             values, columns, offsets = values[known], columns[known], running_total(known)[offsets]
-        result = type(counts)(
-            (values.astype(float), columns, offsets), shape=(counts.shape[0], len(self.words))
-        )
+        shape = (counts.shape[0], len(self.words))
+        result = type(counts)((values.astype(float), columns, offsets), shape=shape)
         result.sort_indices()
         return result
 

@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmstat.preprocessing.steps.base import Learned, Step
+from svmstat.preprocessing.steps.base import Learned, Step, Trained
 from svmstat.preprocessing.steps.categories import Dummy, ModelMatrix
-from svmstat.preprocessing.steps.scaling import Normalize, Range
+from svmstat.preprocessing.steps.scaling import MinMax, Normalize
 from svmstat.preprocessing.transforms.rescale import Rescale
-from svmstat.r.importing.steps import Described, KnownStep
+from svmstat.r.importing.steps import Described
 from svmstat.r.script.syntax import symbol
 from svmstat.tables.schema import Schema
-from svmstat.tables.selectors import all_predictors, as_selectors
-from svmstat.workflows.coding import coded_names
+from svmstat.workflows.coding import MODEL_MATRIX, coded_names
 
 
-def import_coding(described: Described) -> tuple[list[KnownStep], Described]:
+def import_coding(described: Described) -> tuple[list[Trained], Described]:
     """The steps that follow R's own, and the description with its columns as those steps leave them."""
     renamed = dict(described["recipe"].get("renamed") or {})
     described = described | {"terms": [renamed.get(term, term) for term in described["terms"]]}
@@ -47,15 +46,15 @@ def _with_rows(described: Described, change: Any) -> Described:
     return described | changed | {"baked_rows": rows and rows | {"x": change(rows["x"])}}
 
 
-def _learn_levels(step: Step, columns: pd.DataFrame) -> KnownStep:
+def _learn_levels(step: Step, columns: pd.DataFrame) -> Trained:
     """A coding step learns from levels alone, so `columns` need no rows."""
     kinds: Any = {
         name: "logical" if dtype.kind == "b" else "nominal" for name, dtype in columns.dtypes.items()
     }
-    return KnownStep(step, tuple(kinds), step.learn(Schema(kinds, {}).read(columns), tuple(kinds)))
+    return Trained(step, tuple(kinds), step.learn(Schema(kinds, {}).read(columns), tuple(kinds)))
 
 
-def _formula_logicals(described: Described) -> tuple[list[KnownStep], Described]:
+def _formula_logicals(described: Described) -> tuple[list[Trained], Described]:
     """A workflow's formula makes plain numbers of logicals, with a second column for the first of them."""
     kinds, steps = described["recipe"]["kinds"], []
     renamed: dict[str, str] = {}
@@ -66,7 +65,7 @@ def _formula_logicals(described: Described) -> tuple[list[KnownStep], Described]
                 continue
             renamed[true] = name
             if false in described["sources"]:
-                step = ModelMatrix(selectors=as_selectors([name]))
+                step = ModelMatrix.on(name)
                 steps.append(_learn_levels(step, pd.DataFrame({name: np.zeros(0, bool)})))
                 renamed[false] = coded_names(steps[-1].learned.transform, [name])[name][0]
     is_logical = np.isin(described["sources"], list(renamed))
@@ -78,24 +77,16 @@ def _formula_logicals(described: Described) -> tuple[list[KnownStep], Described]
     model, columns = described["model"], tuple(np.array(described["terms"])[is_logical].tolist())
     center, scale = np.where(is_logical, model["center"], 0), np.where(is_logical, model["scale"], 1)
     transform = Rescale(columns, center[is_logical], scale[is_logical])
-    scaling: Step
-    statistics: dict[str, Any]
+    scaling: Step = MinMax.on(columns, clipping=False)
+    learned = Learned(transform, {"terms": columns, "min": transform.center, "max": transform.scale})
     if model["scaled"]:
-        scaling = Normalize(selectors=as_selectors(columns))
-        statistics = {
-            "terms": columns * 2,
-            "statistic": ("mean",) * len(columns) + ("sd",) * len(columns),
-            "value": np.r_[transform.center, transform.scale],
-        }
-    else:
-        scaling = Range(selectors=as_selectors(columns), clipping=False)
-        statistics = {"terms": columns, "min": transform.center, "max": transform.scale}
-    steps.append(KnownStep(scaling, columns, Learned(transform, statistics)))
+        scaling, learned = Normalize.on(columns), Normalize.learned(transform)
+    steps.append(Trained(scaling, columns, learned))
     model = model | {"center": model["center"] - center, "scale": model["scale"] / scale}
     return steps, _with_rows(described, lambda x: (x - center) / scale) | {"model": model}
 
 
-def _kernlab_factors(described: Described) -> tuple[list[KnownStep], Described]:
+def _kernlab_factors(described: Described) -> tuple[list[Trained], Described]:
     """kernlab standardizes the indicators of a factor whose name needs backticks, which is `Dummy`'s model."""
     factors, sources = described["factors"], np.array(described["sources"])
     if factors is None:
@@ -106,13 +97,10 @@ def _kernlab_factors(described: Described) -> tuple[list[KnownStep], Described]:
     if others and factors.columns[0] in dummied:  # the next factor would be given every level
         dummied, others = [], list(factors)
     steps = [
-        _learn_levels(
-            Dummy(selectors=as_selectors([name]), one_hot=name == factors.columns[0]), factors[[name]]
-        )
-        for name in dummied
+        _learn_levels(Dummy.on(name, one_hot=name == factors.columns[0]), factors[[name]]) for name in dummied
     ]
     if others:
-        steps.append(_learn_levels(ModelMatrix(selectors=(all_predictors(),)), factors[others]))
+        steps.append(_learn_levels(MODEL_MATRIX, factors[others]))
     terms = np.array(described["terms"], dtype=object)
     for position, known in enumerate(steps):
         transform: Any = known.learned.transform
@@ -122,7 +110,6 @@ def _kernlab_factors(described: Described) -> tuple[list[KnownStep], Described]:
         parts = tuple(
             replace(part, contrasts=described["contrasts"][part.column]) for part in transform.parts
         )
-        steps[position] = replace(
-            known, learned=known.learned._replace(transform=replace(transform, parts=parts))
-        )
+        learned = known.learned._replace(transform=replace(transform, parts=parts))
+        steps[position] = known._replace(learned=learned)
     return steps, described | {"terms": terms.tolist()}

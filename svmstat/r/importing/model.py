@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import warn
+from svmstat.models.families import FAMILIES, svm_linear
 from svmstat.models.fitted import FittedModel, KernelScorer, LinearScorer, SolverReport
-from svmstat.models.specs import LOSSES, ModelSpec
+from svmstat.models.problem import kernel_of, with_named_loss
+from svmstat.models.specs import ModelSpec
+from svmstat.models.tasks import DEFAULT_MARGIN, AnyTask, Classification, Regression, multiclass_of
 from svmstat.r.importing.steps import Described
-from svmstat.solvers.kernel.functions import Kernel
+from svmstat.solvers.kernel.functions import KERNELS
 from svmstat.tables.levels import Label, event_index, label_text
 
-_R_MARGIN = 0.1
-_KERNELS: dict[str, Any] = {"rbfkernel": "rbf", "polykernel": "poly", "tanhkernel": "sigmoid"}
+_KERNELS = {kernel.kernlab_class: kernel for kernel in KERNELS.values()}
 
 
 def class_labels(levels: Any) -> tuple[Label, ...]:
@@ -25,7 +27,7 @@ def class_labels(levels: Any) -> tuple[Label, ...]:
     return tuple(level == "TRUE" if logical else level for level in levels)
 
 
-def facing(described: Described, event: int) -> float:
+def r_sign(described: Described, event: int) -> float:
     """The sign that turns R's decision values towards the event, or the first class of each pair."""
     levels = list(getattr(described["y"], "categories", ()))
     if len(levels) == 2:
@@ -50,9 +52,9 @@ def import_model(described: Described, event: Label | None) -> FittedModel:
     """The model on R's own columns."""
     found, terms, y = described["model"], tuple(described["terms"]), described["y"]
     classes = class_labels(y.categories) if isinstance(y, pd.Categorical) else ()
-    spec = replace(_spec(described, classes), event=event)
+    spec = with_named_loss(_spec(described, classes, event))
     position = event_index(classes, event) if classes else 0
-    sign = facing(described, position)
+    sign = r_sign(described, position)
     center, scale = found.get("center", np.zeros(len(terms))), found.get("scale", np.ones(len(terms)))
     shift, stretch = (0.0, 1.0) if found.get("outcome") is None else map(float, found["outcome"])
     intercepts = sign * found["intercepts"] * stretch + shift
@@ -64,67 +66,55 @@ def import_model(described: Described, event: Label | None) -> FittedModel:
         rows, place = np.unique(found["rows"].astype(np.intp) - 1, return_inverse=True)
         duals, n_support = np.zeros((len(rows), len(intercepts))), len(rows)
         duals[place, np.repeat(np.arange(len(intercepts)), found["counts"])] = sign * stretch * found["duals"]
-        if spec.is_kernel:
-            width: Any = spec.rbf_sigma or spec.scale_factor
-            offset = 0.0 if spec.family == "svm_rbf" else float(spec.offset)
-            kernel = Kernel(_KERNELS[found["kernel"]], float(width), offset, int(spec.degree))
+        if kernel := kernel_of(spec):
             scorer = KernelScorer(kernel, center, scale, found["vectors"], duals, intercepts, rows)
         else:
             weights = duals.T @ found["vectors"] / scale
             scorer = LinearScorer(weights, intercepts - weights @ center)
-    factors = None
-    if isinstance(spec.class_weights, dict):
-        factors = np.array([spec.class_weights.get(label_text(label), 1.0) for label in classes])
-    epsilon = None if spec.margin is None else spec.margin * stretch
-    # R does not record how near the optimum it came.
+    task: AnyTask
+    if classes:
+        given = spec.class_weights if isinstance(spec.class_weights, dict) else None
+        factors = None if given is None else np.array([given.get(label_text(one), 1.0) for one in classes])
+        multiclass = multiclass_of(spec, len(classes))
+        task = Classification(classes=classes, event=position, multiclass=multiclass, class_weights=factors)
+    else:
+        task = Regression(center=shift, scale=stretch, epsilon=(spec.margin or 0.0) * stretch)
     report = SolverReport(described["engine"], float("nan"), True, 0, n_support, None)
     return FittedModel(
-        *(
-            spec,
-            terms,
-            classes,
-            position,
-            scorer,
-            center,
-            scale,
-            shift,
-            stretch,
-            epsilon,
-            factors,
-            len(y),
-            report,
-        )
+        spec=spec,
+        terms=terms,
+        task=task,
+        scorer=scorer,
+        center=center,
+        scale=scale,
+        n_rows=len(y),
+        report=report,
+        imported=True,
     )
 
 
-def _spec(described: Described, classes: tuple[Label, ...]) -> ModelSpec:
+def _spec(described: Described, classes: tuple[Label, ...], event: Label | None) -> ModelSpec:
     found, arguments = described["model"], described["arguments"] or {}
     if lost := [name for name in ("cost", "svr_eps", "wi", "class.weights") if name in described["lost"]]:
         warn(
             f"R's {lost[0]} argument named a variable that the file does not hold. Predictions are still R's, "
             "but fit.spec shows the default, and a refit would use it. In R, write !! before the variable."
         )
-    mode: Any = "classification" if classes else "regression"
-    options: dict[str, Any] = {"mode": mode}
+    options: dict[str, Any] = {"mode": "classification" if classes else "regression", "event": event}
     weights = arguments.get("wi", arguments.get("class.weights"))
     if classes and isinstance(weights, pd.Series):
         names = dict(zip(described["y"].categories, classes, strict=True))
         options["class_weights"] = {names[name]: float(weights[name]) for name in names if name in weights}
     if described["engine"] == "LiblineaR":
-        margin = None if classes else arguments.get("svr_eps", _R_MARGIN)
-        spec = ModelSpec("svm_linear", cost=arguments.get("cost", 1), margin=margin, center=False, **options)
-        spec = spec.set_engine("auto", type=int(found["type"]))
-        return replace(spec, loss=LOSSES[mode, spec.squared], dual=False)
-    parameters, kind = found["parameters"], _KERNELS.get(found["kernel"], "linear")
-    if kind == "rbf":
-        options["rbf_sigma"] = parameters["sigma"]
-    elif kind != "linear":
-        options |= {"scale_factor": parameters["scale"], "offset": parameters["offset"]}
-        options["degree"] = parameters.get("degree", 1)
+        margin = None if classes else arguments.get("svr_eps", DEFAULT_MARGIN)
+        spec = svm_linear(cost=arguments.get("cost", 1), margin=margin, center=False, **options)
+        return replace(spec.set_engine("auto", type=int(found["type"])), options=spec.options)
     options |= {
         "cost": found["cost"],
         "margin": None if classes else found["margin"],
         "scaled": found["scaled"],
     }
-    family: Any = f"svm_{kind}"
-    return ModelSpec(family, loss=LOSSES[mode, False], intercept="free", **options)
+    if (kernel := _KERNELS.get(found["kernel"])) is None:  # R has refused any but the linear one
+        return svm_linear(loss="hinge", intercept="free", **options)
+    options |= {name: found["parameters"][in_r] for name, in_r in kernel.arguments.items()}
+    return FAMILIES[f"svm_{kernel.name}"].constructor(**options)

@@ -11,8 +11,8 @@ import numpy as np
 from svmstat.errors import SvmstatError, UnsupportedError, collect_warnings, quoted
 from svmstat.preprocessing.prepared import PreparedRecipe, prepare
 from svmstat.preprocessing.steps import categories, features, filters, imputing, powers, rows, scaling
-from svmstat.preprocessing.steps.base import Learned, Step
-from svmstat.preprocessing.transforms.base import Transform
+from svmstat.preprocessing.steps.base import Learned, Step, Trained
+from svmstat.preprocessing.transforms import Identity, Transform
 from svmstat.preprocessing.transforms.elementwise import Elementwise
 from svmstat.preprocessing.transforms.levels import Coding, Encode, LevelRule, Relevel
 from svmstat.preprocessing.transforms.products import Polynomial, Powers, Product
@@ -29,38 +29,33 @@ Described = dict[str, Any]
 
 def _rescale(step: Any, learned: Described) -> Transform:
     columns = tuple(learned["columns"])
-    if step.name == "range":
+    if isinstance(step, scaling.MinMax):
         scale = (learned["high"] - learned["low"]) / (step.max - step.min)
         if not scale.all():
             raise UnsupportedError(f"R cannot scale the constant {quoted(np.array(columns)[scale == 0])}.")
         clip = (float(step.min), float(step.max)) if step.clipping else None
         return Rescale(columns, learned["low"] - step.min * scale, scale, clip)
-    if step.name == "scale":
+    if isinstance(step, scaling.Scale):
         return Rescale(columns, np.zeros(len(columns)), learned["values"])
     return Rescale(columns, learned["values"], learned.get("scale", np.ones(len(columns))))
 
 
 def _elementwise(step: Any, learned: Described) -> Transform:
     columns = tuple(learned["columns"])
-    if step.name == "log":
-        bases = np.full(len(columns), float(step.base))
-        return Elementwise(columns, "signed_log" if step.signed else "log", bases, float(step.offset))
-    if step.name == "sqrt":
-        return Elementwise(columns, "sqrt", np.full(len(columns), 0.5))
-    return Elementwise(columns, step.function, learned["values"]) if columns else Transform()
+    if isinstance(step, powers.Log | powers.Sqrt):
+        return step.transform(columns)
+    return Elementwise(columns, step.function, learned["values"]) if columns else Identity()
 
 
 def _relevel(step: Any, learned: Described) -> Transform:
     def targets(rule: Described) -> dict[str, Any]:
-        if step.name == "impute_mode":
+        if step.imputes:
             return {"missing": rule["mode"], "closed": False}
-        return {"missing" if step.name == "unknown" else "unseen": rule["levels"][-1]}
+        return {"missing" if isinstance(step, categories.Unknown) else "unseen": rule["levels"][-1]}
 
+    rules = learned["rules"]
     return Relevel(
-        tuple(
-            LevelRule(rule["column"], tuple(rule["levels"]), rule["ordered"], **targets(rule))
-            for rule in learned["rules"]
-        )
+        tuple(LevelRule(one["column"], tuple(one["levels"]), one["ordered"], **targets(one)) for one in rules)
     )
 
 
@@ -97,7 +92,7 @@ def _project(step: Any, learned: Described) -> Transform:
 
 
 _FAMILIES: list[tuple[Callable[[Any, Described], Transform], list[type[Step]]]] = [
-    (_rescale, [scaling.Normalize, scaling.Center, scaling.Scale, scaling.Range]),
+    (_rescale, [scaling.Normalize, scaling.Center, scaling.Scale, scaling.MinMax]),
     (_elementwise, [powers.Log, powers.Sqrt, powers.BoxCox, powers.YeoJohnson]),
     (_relevel, [categories.Novel, categories.Unknown, categories.Other, imputing.ImputeMode]),
     (_encode, [categories.Dummy]),
@@ -112,64 +107,34 @@ _FAMILIES: list[tuple[Callable[[Any, Described], Transform], list[type[Step]]]] 
         lambda _, learned: Drop(tuple(learned["columns"])),
         [filters.Remove, filters.ZeroVariance, filters.NearZeroVariance, filters.Correlated],
     ),
-    (lambda _, learned: Transform(), [rows.NaOmit]),
+    (lambda _, learned: Identity(), [rows.NaOmit]),
 ]
 STEPS = {cls.name: (cls, build) for build, classes in _FAMILIES for cls in classes}
 
 
-@dataclass(frozen=True)
-class KnownStep:
-    """Stands in for a step in `prepare`, with its columns and what it learns settled beforehand."""
-
-    step: Step
-    columns: tuple[str, ...]
-    learned: Learned
-
-    @property
-    def name(self) -> str:
-        return self.step.name
-
-    def tuned(self) -> dict[str, Any]:
-        return {}
-
-    def choose(self, table: Table) -> tuple[str, ...]:
-        return self.columns
-
-    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        return self.learned
-
-
 @dataclass
 class _Replay:
-    """Stands in for a step in `prepare`, and answers with what R learned. `step` is then the real one."""
+    """Stands in for a step in `prepare`, and answers with what R learned."""
 
     described: Described
     closed: set[str]
-    step: Any = None
 
     @property
     def name(self) -> str:
         return self.described["name"]
 
-    def tuned(self) -> dict[str, Any]:
-        return {}
-
-    def choose(self, table: Table) -> tuple[str, ...]:
+    def train(self, table: Table) -> Trained:
         learned, chosen = self.described["learned"] or {}, self.described.get("chosen")
         parts = [*learned.get("rules", []), *learned.get("codings", []), *learned.get("parts", [])]
         factors = learned.get("factors") or []
         found = [*(learned.get("columns") or []), *(part["column"] for part in parts)]
         columns = tuple(dict.fromkeys(chosen or [*found, *(name for own in factors for name in own)]))
-        if (
-            self.described.get("skip")
-            and self.name != "naomit"
-            and (skipped := set(columns) - set(table.roles))
-        ):
+        cls, build = STEPS[self.name]
+        if self.described.get("skip") and not cls.drops_rows and (skipped := set(columns) - set(table.roles)):
             raise UnsupportedError(
                 f"With skip = TRUE, R trains on a changed {quoted(sorted(skipped))} and predicts from the raw "
                 "values. Fit it in R without skip."
             )
-        cls = STEPS[self.name][0]
         names = {item.name for item in fields(cls)} - {"terms"}
         given = (self.described.get("options") or {}).items()
         options: dict[str, Any] = {
@@ -179,18 +144,16 @@ class _Replay:
             options["offset"] = 0  # R ignores it
         if factors:
             options["terms"] = tuple(map(as_selectors, factors))
-        self.step = cls(selectors=_selectors(self.described.get("selectors"), columns, table), **options)
-        return columns
-
-    def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
-        learned, frame = self.described["learned"], self.described.get("statistics")
-        transform = STEPS[self.name][1](self.step, learned) if learned else Transform()
-        if isinstance(transform, Relevel) and self.name != "other":
+        step = cls(selectors=_selectors(self.described.get("selectors"), columns, table), **options)
+        if not columns:
+            return Trained(step, (), Learned(Identity(), {"terms": ()}))
+        transform, frame = build(step, learned) if learned else Identity(), self.described.get("statistics")
+        if isinstance(transform, Relevel) and not isinstance(step, categories.Other):
             transform = Relevel(tuple(map(self._after_forging, transform.rules)))
         statistics = (
-            {"terms": columns} if frame is None else {name: tuple(frame[name].tolist()) for name in frame}
+            {name: tuple(frame[name].tolist()) for name in frame} if frame is not None else {"terms": columns}
         )
-        return Learned(transform, statistics)
+        return Trained(step, columns, Learned(transform, statistics))
 
     def _after_forging(self, rule: LevelRule) -> LevelRule:
         """A workflow makes a factor's unseen levels missing before its first step sees them."""
@@ -217,13 +180,11 @@ def _selectors(trees: list[Any] | None, columns: tuple[str, ...], table: Table) 
 
 
 def import_steps(
-    steps: list[Described], later: list[KnownStep], closed: Collection[str], schema: Schema, table: Table
+    steps: list[Described], later: list[Trained], closed: Collection[str], schema: Schema, table: Table
 ) -> tuple[PreparedRecipe, tuple[str, ...]]:
     """The trained recipe and its terms. `table` gives only the means at which plots hold the other columns."""
     still_closed = set(closed)
-    replays: list[Any] = [*(_Replay(described, still_closed) for described in steps), *later]
+    replays = [_Replay(described, still_closed) for described in steps]
     with collect_warnings(), np.errstate(invalid="ignore"):
-        prepared, baked = prepare(replays, schema, table)
-    pairs = zip(prepared.steps, replays, strict=True)
-    real = tuple(replace(one, step=replay.step) for one, replay in pairs)
-    return replace(prepared, steps=real), tuple(baked.predictors)
+        prepared, baked = prepare([*replays, *later], schema, table)
+    return prepared, tuple(baked.predictors)

@@ -24,19 +24,19 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.preprocessing.back_transform import Place, lineage
 from svmstat.preprocessing.prepared import PreparedRecipe
-from svmstat.preprocessing.recipes import Recipe
 from svmstat.r.importing.coding import import_coding, in_order
-from svmstat.r.importing.model import class_labels, facing, import_model, mislabelling
+from svmstat.r.importing.model import class_labels, import_model, mislabelling, r_sign
 from svmstat.r.importing.steps import STEPS, Described, import_steps
 from svmstat.r.script.model import partly_scaled
 from svmstat.r.session.client import DEFAULT_TIMEOUT
 from svmstat.r.session.environment import shared_session
+from svmstat.solvers.kernel.functions import KERNELS
 from svmstat.tables.fingerprint import fingerprint
 from svmstat.tables.frames import FrameLike, as_frame
 from svmstat.tables.levels import Label, label_text
 from svmstat.tables.schema import Schema
 from svmstat.tables.summary import summarize
-from svmstat.tables.table import OUTCOME, Table
+from svmstat.tables.table import OUTCOME
 from svmstat.workflows.coding import coded_terms
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -98,19 +98,15 @@ def import_fit(
     recipe, y = described["recipe"], described["y"]
     schema = Schema(dict(recipe["kinds"]), dict(recipe["roles"]))
     outcome = str(schema.outcome)
-    schema = replace(
-        schema, kinds=schema.kinds | {outcome: "nominal" if hasattr(y, "categories") else "double"}
-    )
+    schema.kinds[outcome] = "nominal" if hasattr(y, "categories") else "double"
     own_rows = recipe["rows"] if recipe["rows"] is not None and len(recipe["rows"]) else None
     if own_rows is not None and isinstance(own_rows[outcome].dtype, pd.CategoricalDtype):
-        own_rows[outcome] = own_rows[outcome].cat.rename_categories(
-            class_labels(own_rows[outcome].cat.categories)
-        )
+        levels = own_rows[outcome].cat
+        own_rows[outcome] = levels.rename_categories(class_labels(levels.categories))
     coding, described = import_coding(described)
 
     def trained(frame: pd.DataFrame | None) -> tuple[PreparedRecipe, tuple[str, ...]]:
-        blank = Table.of([schema.blank(name, 1) for name in schema.kinds], 1, schema.roles)
-        table = blank if frame is None else schema.read(frame)
+        table = schema.blank_table(1) if frame is None else schema.read(frame)
         return import_steps(recipe["steps"], coding, described["closed"], schema, table)
 
     prepared, terms = trained(own_rows)
@@ -120,14 +116,22 @@ def import_fit(
         ours, _ = baked_rows(prepared, model, own_rows.iloc[expected["rows"] - 1])
         _check(path, "recipe", ours, expected["x"])
     scores = model.scorer.decision(described["sample"])
-    _check(path, "model", scores, described["scores"] * facing(described, model.event))
+    _check(path, "model", scores, described["scores"] * r_sign(described, model.task.event))
 
     X, codes = described["x"], np.asarray(getattr(y, "codes", y))
     complete = np.flatnonzero(~np.isnan(X).any(axis=1) & ~pd.isna(y))  # kernlab drops the others
-    X, codes = X[complete], codes[complete].astype(np.intp if model.classes else float)
+    X, codes = X[complete], codes[complete].astype(np.intp if model.task.classes else float)
     is_coded = np.isin(model.terms, list(coded_terms(prepared.steps)))
     design = Design(
-        model.terms, X, summarize(X), outcome, codes, model.classes, None, np.arange(len(X)), coded=is_coded
+        model.terms,
+        X,
+        summarize(X),
+        outcome,
+        codes,
+        model.task.classes,
+        None,
+        np.arange(len(X)),
+        coded=is_coded,
     )
     if partly_scaled(model, design):
         warn(
@@ -143,12 +147,8 @@ def import_fit(
         if source is not own_rows or not whole:
             prepared = replace(trained(training)[0], n_rows=len(training))
     marks = np.zeros(0) if training is None else fingerprint(schema.read(training))
-    columns = (*schema.predictors, *schema.roles)
-    steps = Recipe(columns, schema.roles, tuple(step.step for step in prepared.steps))
-    model = replace(model, n_rows=len(X))
-    return Imported(
-        FittedWorkflow(steps, model.spec, prepared, model, marks, (), training), design, described, location
-    )
+    fit = FittedWorkflow(model.spec, prepared, replace(model, n_rows=len(X)), marks, (), training)
+    return Imported(fit, design, described, location)
 
 
 def _describe(path: str | os.PathLike[str], timeout: float) -> tuple[str, Described]:
@@ -157,9 +157,12 @@ def _describe(path: str | os.PathLike[str], timeout: float) -> tuple[str, Descri
     source = Path(path).expanduser().resolve()
     if not source.is_file():
         raise FileError(f'There is no file "{path}". In R, write one with saveRDS(fit, "fit.rds").')
-    known = [f"step_{name}" for name in STEPS]
+    known = {
+        "known_steps": [f"step_{name}" for name in STEPS],
+        "known_kernels": [kernel.kernlab_class for kernel in KERNELS.values()],
+    }
     described = shared_session().call(
-        SCRIPT, "describe_workflow", path=source.as_posix(), known_steps=known, timeout=timeout
+        SCRIPT, "describe_workflow", path=source.as_posix(), timeout=timeout, **known
     )
     if found := described.get("found"):
         what = "is not a whole .rds file" if found == "NULL" else f"holds an R {found}, not a fitted workflow"
@@ -186,11 +189,11 @@ def baked_rows(prepared: PreparedRecipe, model: FittedModel, frame: pd.DataFrame
     X = densify(table.matrix(model.terms), "Give fewer rows.")
     if outcome not in table:
         raise DataError(f'The data lack the outcome "{outcome}". Give the training data.')
-    if not model.classes:
+    if not model.task.classes:
         return X, table.vector(outcome)
     block = table.nominal(outcome)
     texts = replace(block, labels=tuple(map(label_text, block.labels)))
-    return X, texts.codes_in(map(label_text, model.classes)).astype(float)
+    return X, texts.codes_in(map(label_text, model.task.classes)).astype(float)
 
 
 def find_rows(design: Design, X: Matrix, y: Floats, within: float = _AGREEMENT) -> Integers:
@@ -229,7 +232,4 @@ def _in_r_units(fit: FittedWorkflow) -> FittedWorkflow:
     if data is not None:
         data = data.assign(**{label: baked_rows(prepared, fit.model, data)[1]})
         marks = fingerprint(schema.read(data))
-    recipe = replace(fit.recipe, columns=(*fit.recipe.columns, label), roles=roles)
-    return replace(
-        fit, recipe=recipe, prepared=replace(prepared, schema=schema), fingerprint=marks, data=data
-    )
+    return replace(fit, prepared=replace(prepared, schema=schema), fingerprint=marks, data=data)

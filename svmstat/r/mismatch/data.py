@@ -14,6 +14,7 @@ import pandas as pd
 from svmstat.arrays import Floats, densify
 from svmstat.errors import SvmstatError, counted, quoted
 from svmstat.models.design import Design
+from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.r.importing.model import class_labels
 from svmstat.r.importing.workflow import Imported, baked_rows, find_rows
 from svmstat.r.mismatch.result import Cause, unexplained
@@ -22,7 +23,6 @@ from svmstat.tables.levels import label_text
 from svmstat.tables.names import NameMatcher
 from svmstat.tables.summary import summarize
 from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.training import Training
 
 _SAME = 1e-6  # estimated powers agree only this far; n and n - 1 differ by more up to 250,000 rows
 _CHANGES = ("divisor", "rows", "levels", "weights", "recipe")
@@ -130,8 +130,7 @@ class _Search:
             outcome = fit.prepared.schema.read(self.frame if "levels" not in changes else frame)
             classes = outcome.nominal(fit.outcome).present() if target.classes else []
         else:
-            schema = fit.prepared.schema
-            design = Training(fit.recipe, fit.spec, schema, schema.read(frame)).prepare()[1]
+            design = fit.design(frame)
             position = {term: at for at, term in enumerate(design.terms)}
             matched = list(map(NameMatcher(position).find, target.terms))
             if set(matched) != set(position) or len(matched) != len(position):
@@ -141,9 +140,7 @@ class _Search:
                 return None  # the same indicators, but only one side would standardize them
             X = densify(design.X, "Use fewer columns.")[:, order]
             y, classes = design.y, list(design.classes)
-        if X.shape != target.X.shape or list(map(label_text, classes)) != list(
-            map(label_text, target.classes)
-        ):
+        if X.shape != target.X.shape or [*map(label_text, classes)] != [*map(label_text, target.classes)]:
             return None
         if "divisor" in changes:
             X = self._with_r_divisor(X)
@@ -189,8 +186,8 @@ class _Search:
         return Cause(
             "levels",
             "level order",
-            f'"{name}" differs: R has the {"ordered " * ordered}levels {quoted(levels)} and svmstat the '
-            f"{'ordered ' * ours.ordered}levels {quoted(ours.levels())}.{others}",
+            f'"{name}" differs: R has the {"ordered " if ordered else ""}levels {quoted(levels)} and svmstat the '
+            f"{'ordered ' if ours.ordered else ''}levels {quoted(ours.levels())}.{others}",
             "Spell the levels out on both sides, with pd.Categorical(values, levels) and factor(values, levels).",
         )
 
@@ -201,12 +198,8 @@ class _Search:
         return Cause("rows", "row weights", evidence, "Remove add_case_weights(), or use class weights.")
 
     def recipe_cause(self) -> Cause:
-        return Cause(
-            "recipe",
-            "other preprocessing",
-            next(self._recipe_differences()),
-            "Use the same steps and columns.",
-        )
+        evidence = next(self._recipe_differences())
+        return Cause("recipe", "other preprocessing", evidence, "Use the same steps and columns.")
 
     def _recipe_differences(self) -> Iterator[str]:
         ours, theirs = self.fit, self.theirs.fit
@@ -214,16 +207,15 @@ class _Search:
             yield f"Only one side has the predictor {quoted(sorted(odd))}."
         for number, (own, other) in enumerate(zip_longest(ours.prepared.steps, theirs.prepared.steps), 1):
             shown = [repr(one.step) if one else "absent" for one in (own, other)]
-            alike = (
-                own
-                and other
-                and (own.step.name, own.step.options()) == (other.step.name, other.step.options())
-            )
-            if not alike or len(own.columns) != len(other.columns):
+            if not (own and other) or _outline(own) != _outline(other):
                 yield f"Step {number} is {shown[0]} in svmstat and {shown[1]} in R."
         if len(ours.model.terms) != len(theirs.model.terms):
             yield f"The steps make {quoted(ours.model.terms, 8)} in svmstat and {quoted(theirs.model.terms, 8)} in R."
         yield "The same steps chose other columns or learned other numbers; compare their tidy() tables."
+
+
+def _outline(prepared: PreparedStep) -> tuple[object, ...]:
+    return prepared.step.name, prepared.step.options(), len(prepared.columns)
 
 
 def _with_levels(

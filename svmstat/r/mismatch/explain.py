@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from svmstat.arrays import Floats
-from svmstat.errors import ArgumentError, SvmstatError, check_number, collect_warnings, quoted
+from svmstat.errors import SvmstatError, check_number, collect_warnings, quoted
 from svmstat.models.design import Design
 from svmstat.models.fitting import fit_model
 from svmstat.models.specs import ModelSpec
-from svmstat.r.importing.model import facing, mislabelling
+from svmstat.r.importing.model import mislabelling, r_sign
 from svmstat.r.importing.workflow import SCRIPT, Imported, import_fit
 from svmstat.r.mismatch.data import data_causes
 from svmstat.r.mismatch.result import Cause, Mismatch, unexplained
@@ -24,7 +24,7 @@ from svmstat.r.session.environment import shared_session
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.summary import summarize
-from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.fitted import FittedWorkflow, check_fitted
 from svmstat.workflows.sharing import with_whole_recipe
 
 _TIGHT = 1e-7
@@ -57,10 +57,7 @@ def explain_mismatch(
     timeout
         The most seconds to wait for each answer from R.
     """
-    if not isinstance(fit, FittedWorkflow):
-        raise ArgumentError(
-            f"Give the svmstat fit first and R's file second, not a {type(fit).__name__} first."
-        )
+    check_fitted(fit, "explain_mismatch")
     check_number("tolerance", tolerance, above=0)
     frame = fit.training_data(data).rename(columns=str)
     fit = with_whole_recipe(fit, frame)
@@ -85,7 +82,7 @@ def explain_mismatch(
 
 def _with_lost_arguments(theirs: Imported, fit: FittedWorkflow) -> Imported:
     """Where R's call named a variable that is gone, try svmstat's value. The refits then test it."""
-    tube = (fit.model.epsilon or 0.0) / fit.model.outcome_scale
+    tube = (fit.task.epsilon or 0.0) / fit.task.scale
     guesses = {"cost": ("cost", fit.spec.cost), "svr_eps": ("margin", tube)}
     lost = {name: guesses[name] for name in theirs.described["lost"] if name in guesses}
     spec = theirs.fit.spec.set_args(**dict(lost.values()))
@@ -96,7 +93,7 @@ def _with_lost_arguments(theirs: Imported, fit: FittedWorkflow) -> Imported:
 
 
 def _tight(spec: ModelSpec) -> ModelSpec:
-    return replace(spec, tolerance=_TIGHT if spec.is_kernel else None)
+    return spec.with_tolerance(_TIGHT if spec.kernel else None)
 
 
 def _gap(design: Design, first: Floats, second: Floats) -> float:
@@ -142,11 +139,11 @@ class _Trial:
         if not (r_scaling and self.partly_scaled):
             return fit_model(_tight(spec), design).scorer.decision(design.X)
         X = (design.X - r.center) / r.scale
-        y = design.y if design.classes else (design.y - r.outcome_center) / r.outcome_scale
+        y = design.y if design.classes else (design.y - r.task.center) / r.task.scale
         model = fit_model(
             replace(_tight(spec), scaled=False), replace(design, X=X, summary=summarize(X), y=y)
         )
-        return model.scorer.decision(X) * r.outcome_scale + r.outcome_center
+        return model.scorer.decision(X) * r.task.scale + r.task.center
 
     @cached_property
     def optimum(self) -> Floats:
@@ -160,7 +157,7 @@ class _Trial:
         for cause, settings in suspects(ours, self.theirs, partly_scaled=self.partly_scaled):
             still_r_scaling = r_scaling and cause.name != HIDDEN_SCALING
             try:
-                tried = replace(spec, **settings)
+                tried = settings if isinstance(settings, ModelSpec) else spec.set_args(**settings)
                 moved = self.gap(self.values(tried, r_scaling=still_r_scaling), self.optimum)
             except SvmstatError:  # the two sides' settings cannot even be combined
                 moved = np.inf
@@ -173,18 +170,17 @@ class _Trial:
 
     def solver_cause(self, gap: float, timeout: float) -> Cause:
         """R's solver is blamed only if R, run again, misses by as much, and nears our answer when told to."""
-        engine, event = self.theirs.described["engine"], self.theirs.fit.model.event
+        engine, event = self.theirs.described["engine"], self.theirs.fit.task.event
         settings = {"liblinear_epsilon": LIBLINEAR_EPSILON, "kernlab_tolerance": KERNLAB_TOLERANCE}
         settings["assumed"] = self.theirs.described["assumed"]
         reply = shared_session().call(
             SCRIPT, "solve_again", path=self.theirs.path, seeds=_SEEDS, timeout=timeout, **settings
         )
-        sign = facing(self.theirs.described, event)
+        sign = r_sign(self.theirs.described, event)
         usual, tight = [sign * values for values in reply["usual"]], sign * reply["tight"]
         scatter = max(self.gap(values, usual[0]) for values in usual)
-        repeated = (
-            min(self.gap(values, self.r_values) for values in usual) <= 3 * scatter + self.tolerance / 10
-        )
+        nearest = min(self.gap(values, self.r_values) for values in usual)
+        repeated = nearest <= 3 * scatter + self.tolerance / 10
         left, near = self.gap(tight, self.optimum), max(self.tolerance, gap / 10)
         found = f"R's fit is {gap:.1e} from the optimum of its own problem"
         if repeated and left <= near:
@@ -193,12 +189,8 @@ class _Trial:
             )
             primal = {1: "type = 2, ", 12: "type = 11, "}.get(self.theirs.described["model"].get("type"), "")
             evidence = f"{found}. Solved tightly in R, it is {left:.1e} from it."
-            return Cause(
-                "solver",
-                "solver stopped early",
-                evidence,
-                f'In R, use set_engine("{engine}", {primal}{tighter}).',
-            )
+            change = f'In R, use set_engine("{engine}", {primal}{tighter}).'
+            return Cause("solver", "solver stopped early", evidence, change)
         trimmed = reply["without_zeros"]
         if repeated and trimmed is not None and self.gap(sign * trimmed, self.optimum) <= near:
             last = self.theirs.described["sources"][-1]
@@ -213,11 +205,9 @@ class _Trial:
             )
             change = "Trust svmstat's fit: LiblineaR ends after 1,000 passes. Normalizing or a lower cost helps it."
             return Cause("solver", "solver stopped early", evidence, change)
-        why = (
-            "solving it tightly in R does not close the gap"
-            if repeated
-            else "R, run again, does not give that fit"
-        )
+        why = "R, run again, does not give that fit"
+        if repeated:
+            why = "solving it tightly in R does not close the gap"
         assumed = list(self.theirs.described["assumed"])
         lost = f" The file lacks the value of {quoted(assumed)}, and svmstat's was tried." if assumed else ""
         return unexplained("solver", f"{found}, as svmstat reads it, and {why}.{lost}")
@@ -230,8 +220,8 @@ class _Trial:
         label = label_text(self.design.classes[list(self.theirs.described["y"].categories).index(positive)])
         if label == label_text(self.fit.event):
             return []
-        as_r_prints = self.r_values * facing(self.theirs.described, self.theirs.fit.model.event)
+        as_r_prints = self.r_values * r_sign(self.theirs.described, self.theirs.fit.task.event)
         refit = self.values(replace(self.theirs.fit.spec, event=label))
         if self.gap(refit, as_r_prints) >= self.gap(-refit, as_r_prints):
             return []
-        return [sign_cause(self.theirs, classes[1 - self.fit.model.event], self.fit.event)]
+        return [sign_cause(self.theirs, classes[1 - self.fit.task.event], self.fit.event)]

@@ -68,11 +68,6 @@ class Mismatch(Shown):
             f"{number}. {cause.name} ({cause.stage})\n   {cause.evidence}\n   {cause.change}"
             for number, cause in enumerate(self.causes, 1)
         ]
-        closing = [f"With R's data and settings, svmstat's optimum is {self.gap:.1e} from R's fit."] * (
-            self.gap >= 0
-        )
-        return [
-            f"Mismatch with R: {self.verdict}; the first stage that differs is {self.stage}",
-            *listed,
-            *closing,
-        ]
+        if self.gap >= 0:
+            listed.append(f"With R's data and settings, svmstat's optimum is {self.gap:.1e} from R's fit.")
+        return [f"Mismatch with R: {self.verdict}; the first stage that differs is {self.stage}", *listed]

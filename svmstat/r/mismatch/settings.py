@@ -15,26 +15,27 @@ HIDDEN_SCALING = "hidden scaling"
 
 
 class Suspect(NamedTuple):
-    """A cause to be tried, and the arguments that would put svmstat's choice back into R's problem."""
+    """A cause to be tried, and the arguments or whole model that would put svmstat's choice into R's problem."""
 
     cause: Cause
-    ours: dict[str, Any]
+    ours: dict[str, Any] | ModelSpec
 
 
 def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> Iterator[Suspect]:
     """`model` is svmstat's model on R's columns. `partly_scaled` says that kernlab chose other columns to scale."""
     ours, r, described = model.spec, theirs.fit.spec, theirs.described
+    own, in_r = ours.arguments(), r.arguments()
 
     def suspect(name: str, evidence: str, change: str, *arguments: str) -> Iterator[Suspect]:
-        values = {argument: getattr(ours, argument) for argument in arguments}
-        if any(value != getattr(r, argument) for argument, value in values.items()) or (
+        values = {argument: own[argument] for argument in arguments if argument in own}
+        if any(in_r[argument] != value for argument, value in values.items()) or (
             partly_scaled and name == HIDDEN_SCALING
         ):
             yield Suspect(Cause("model", name, evidence, change), values)
 
     if ours.family != r.family:
-        evidence = f"R fitted {r.family}() and svmstat {ours.family}()."
-        yield Suspect(Cause("model", "other model", evidence, f"Fit {r.call()}."), vars(ours))
+        evidence = f"R fitted {r.name}() and svmstat {ours.name}()."
+        yield Suspect(Cause("model", "other model", evidence, f"Fit {r.call()}."), ours)
         return
     # A cost given by a variable is not in the file, but that one was given is.
     asked = dict(described["asked"] or {}).get("cost", ours.cost if "C" in described["lost"] else r.cost)
@@ -44,36 +45,42 @@ def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> It
         yield from suspect("ignored cost", evidence, change, "cost")
     else:
         yield from suspect("other setting", *_plainly("cost", ours, r), "cost")
-    evidence = f"R's {described['engine']} minimized the {r.loss} loss, and svmstat the {ours.loss} loss."
-    yield from suspect("hinge against squared hinge", evidence, f'Give loss="{r.loss}".', "loss")
+    loss = in_r.get("loss")
+    evidence = f"R's {described['engine']} minimized the {loss} loss, and svmstat the {own.get('loss')} loss."
+    yield from suspect("hinge against squared hinge", evidence, f'Give loss="{loss}".', "loss")
     yield from suspect("penalized intercept", *_intercept(ours, r), "intercept", "center")
     yield from suspect(HIDDEN_SCALING, *_scaling(ours, r, partly_scaled), "scaled")
-    if r.family == "svm_rbf" and not described["width_given"]:
-        evidence = f"kernlab estimated sigma from random rows, as {r.rbf_sigma:.7g}; svmstat has {ours.rbf_sigma:.7g}."
-        yield from suspect(
-            "random sigma", evidence, f"Give rbf_sigma={r.rbf_sigma!r} on both sides.", "rbf_sigma"
+    if "rbf_sigma" in own and not described["width_given"]:
+        evidence = (
+            f"kernlab estimated sigma from random rows, as {r.width:.7g}; svmstat has {ours.width:.7g}."
         )
-    else:
-        yield from suspect("other setting", *_plainly("rbf_sigma", ours, r), "rbf_sigma")
-    if model.epsilon is not None:
-        evidence = f"The tube's half-width is {theirs.fit.model.epsilon:.7g} in R and {model.epsilon:.7g} in svmstat."
+        yield from suspect(
+            "random sigma", evidence, f"Give rbf_sigma={r.width!r} on both sides.", "rbf_sigma"
+        )
+        del own["rbf_sigma"]
+    if model.task.epsilon is not None:
+        tube = theirs.fit.task.epsilon
+        evidence = f"The tube's half-width is {tube:.7g} in R and {model.task.epsilon:.7g} in svmstat."
         yield from suspect("other setting", evidence, f"Give margin={r.margin!r}.", "margin", "epsilon")
-    for name in ("class_weights", "penalty", "multiclass", "degree", "scale_factor", "offset"):
+    for name in ("class_weights", "penalty", "multiclass", *(r.kernel.arguments if r.kernel else ())):
         yield from suspect("other setting", *_plainly(name, ours, r), name)
 
 
 def _plainly(name: str, ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
-    value = getattr(r, name)
-    return f"{name} is {value!r} in R and {getattr(ours, name)!r} in svmstat.", f"Give {name}={value!r}."
+    value = r.arguments().get(name)
+    return (
+        f"{name} is {value!r} in R and {ours.arguments().get(name)!r} in svmstat.",
+        f"Give {name}={value!r}.",
+    )
 
 
 def _intercept(ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
-    if r.intercept == "free":
+    if r.penalty.free_intercept:
         return (
             "svmstat penalizes the intercept, as LiblineaR does, and kernlab leaves it free.",
             'Give intercept="free".',
         )
-    if ours.intercept == "free":
+    if ours.penalty.free_intercept:
         return (
             "LiblineaR penalizes the intercept, and svmstat's is free.",
             'Give intercept="penalized", center=False.',
@@ -102,11 +109,8 @@ def _scaling(ours: ModelSpec, r: ModelSpec, partly: bool) -> tuple[str, str]:
 
 
 def sign_cause(theirs: Imported, positive: Any, event: Any) -> Cause:
-    rule = (
-        "the later level"
-        if theirs.described["engine"] == "kernlab"
-        else "the class of the first training row"
-    )
+    by_kernlab = theirs.described["engine"] == "kernlab"
+    rule = "the later level" if by_kernlab else "the class of the first training row"
     return Cause(
         "sign",
         "sign",

@@ -9,7 +9,12 @@ import pandas as pd
 from svmstat.errors import ArgumentError, RError, UnsupportedError, check_number, collect_warnings
 from svmstat.r.parity.default_run import default_notes
 from svmstat.r.parity.model import TIGHT_REFIT, model_rows, setting_rows
-from svmstat.r.parity.recipe import allowing_for_powers, excusing_flat_searches, first_difference, recipe_rows
+from svmstat.r.parity.recipe import (
+    allowing_for_flat_searches,
+    allowing_for_powers,
+    first_difference,
+    recipe_rows,
+)
 from svmstat.r.parity.refit import Refit
 from svmstat.r.parity.resampling import Drawn, metric_rows, split_rows, tuning_rows
 from svmstat.r.parity.results import Parity, Row
@@ -21,7 +26,7 @@ from svmstat.tables.frames import FrameLike, snapshot
 from svmstat.tables.table import CASE_WEIGHTS
 from svmstat.tuning.final_fit import LastFit
 from svmstat.tuning.results import TuneResults
-from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.fitted import FittedWorkflow, check_fitted
 from svmstat.workflows.sharing import with_whole_recipe
 
 
@@ -69,9 +74,8 @@ def check_parity(
             result = replace(_check_fit(subject, data, new_data, timeout), fit=subject)
         elif isinstance(subject, LastFit):
             result = _check_fit(subject.fit, None, subject.split.testing(), timeout)
-            result = replace(
-                result, rows=(*split_rows(subject.split, timeout), *result.rows), fit=subject.fit
-            )
+            rows = (*split_rows(subject.split, timeout), *result.rows)
+            result = replace(result, rows=rows, fit=subject.fit)
         elif isinstance(subject, TuneResults):
             rows = tuple(tuning_rows(subject, timeout))
             result = Parity(rows, all(row.verdict != "not checked" for row in rows if row.stage != "split"))
@@ -84,6 +88,7 @@ def check_parity(
 def _check_fit(
     fit: FittedWorkflow, data: FrameLike | Split | None, new_data: FrameLike | None, timeout: float
 ) -> Parity:
+    check_fitted(fit, "check_parity")
     split = data if isinstance(data, Split) else None
     rows = split_rows(split, timeout) if split else []
     train = split.training() if split else fit.training_data() if data is None else snapshot(data)
@@ -108,17 +113,17 @@ def _compare(refit: Refit, rows: list[Row], split: Split | None) -> Parity:
     except UnsupportedError as error:
         rows += allowing_for_powers(refit, list(recipe_rows(refit, with_model=False)))
         rows.append(Row("model", "", note=str(error)))
-        return Parity(tuple(excusing_flat_searches(refit, rows)), False)
+        return Parity(tuple(allowing_for_flat_searches(refit, rows)), False)
     try:
         rows += recipe_rows(refit, with_model=True)
     except RError as error:
         if not (earlier := first_difference(refit)):
             raise
-        rows = excusing_flat_searches(refit, [*earlier, Row("model", "", note=str(error))])
+        rows = allowing_for_flat_searches(refit, [*earlier, Row("model", "", note=str(error))])
         return Parity(tuple(rows), False, script=refit.script.text)
     rows = allowing_for_powers(refit, [*rows, *setting_rows(refit)])
     refit, of_model = model_rows(refit)
-    rows = excusing_flat_searches(refit, [*rows, *of_model, *metric_rows(refit)])
+    rows = allowing_for_flat_searches(refit, [*rows, *of_model, *metric_rows(refit)])
     # The tight refit is only a second opinion on the fit in hand.
     conclusive = not any(row.is_unconfirmed for row in rows if row.stage != TIGHT_REFIT)
     return Parity(tuple(rows), conclusive, default_notes(refit, split), refit.script.text)

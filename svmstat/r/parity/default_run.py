@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from svmstat.errors import RError, quoted
+from svmstat.models.tasks import DEFAULT_MARGIN
 from svmstat.preprocessing.steps.categories import syntactic
 from svmstat.r.parity.refit import Refit
 from svmstat.r.parity.resampling import drawing
-from svmstat.r.script.model import DEFAULT_MARGIN
 from svmstat.r.script.recipe import RecipeText
 from svmstat.r.script.translate import default_script
 from svmstat.resampling.splits import Split
@@ -36,10 +36,8 @@ def default_notes(refit: Refit, split: Split | None) -> tuple[str, ...]:
     summary = f"With R's default settings{given}, after {start}, {changes}"
     if "line" in reply:
         summary += ", and R prints slope {:.7g} and intercept {:.7g}".format(*reply["line"])
-    return (
-        f"{summary}.",
-        " ".join([*_coding_reasons(refit, script.recipe), *_reasons(refit, reply["passes_cost"])]),
-    )
+    reasons = [*_coding_reasons(refit, script.recipe), *_reasons(refit, reply["passes_cost"])]
+    return f"{summary}.", " ".join(reasons)
 
 
 def _changed_predictions(refit: Refit, predictions: Any) -> str:
@@ -63,16 +61,16 @@ def _reasons(refit: Refit, passes_cost: bool) -> Iterator[str]:
     model, spec = refit.fit.model, refit.fit.spec
     if refit.script.engine == "kernlab":
         yield "kernlab stops at a tolerance of 0.001."
-        if spec.family == "svm_rbf" and spec.rbf_sigma is None:
+        if spec.kernel and spec.width is None:
             yield "Its estimate of sigma changes with the seed."
         if spec.scaled and "constant" in refit.script.reasons:
             yield "A constant column turns off all of its scaling."
         return
-    moves = ", at a point that changes with the seed and the row order" if model.classes else ""
+    moves = ", at a point that changes with the seed and the row order" if model.task.classes else ""
     yield f"LiblineaR's default solver stops before the optimum{moves}."
     if spec.cost != 1 and not passes_cost:
         yield f"parsnip does not pass cost={spec.cost:g} on, so R fits cost=1."
-    if model.center.any() or model.outcome_center:
+    if model.center.any() or model.task.center:
         yield "It penalizes the intercept of columns that lie far from zero, which svmstat centres."
-    if spec.margin is None and model.epsilon not in (None, DEFAULT_MARGIN):
-        yield f"Its tube is {DEFAULT_MARGIN} however small the outcome; svmstat's is {model.epsilon:.3g}."
+    if spec.margin is None and model.task.epsilon not in (None, DEFAULT_MARGIN):
+        yield f"Its tube is {DEFAULT_MARGIN} however small the outcome; svmstat's is {model.task.epsilon:.3g}."

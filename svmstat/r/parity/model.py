@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,35 +40,35 @@ def model_rows(refit: Refit) -> tuple[Refit, list[Row]]:
 def _answer_rows(refit: Refit) -> Iterator[Row]:
     fit = refit.fit
     decision = fit.model.scores(refit.new_rows).decision
-    excuse = refit.excuse(decision)
+    shortfall = refit.r_shortfall(decision)
     limits = refit.limits(refit.tolerance)
-    values = compare("decision values", _row_name, decision, refit.decision, limits, excuse=excuse)
+    values = compare("decision values", _row_name, decision, refit.decision, limits, shortfall=shortfall)
     if fit.is_linear:
-        weights = _weight_rows(refit, excuse)
+        weights = _weight_rows(refit, shortfall)
         yield from weights
-        yield from _boundary_rows(refit, _if_needed(excuse, weights + values))
+        yield from _boundary_rows(refit, _if_needed(shortfall, weights + values))
     yield from values
-    excuse = _if_needed(excuse, values)
+    shortfall = _if_needed(shortfall, values)
     if refit.script.engine == "kernlab":
         yield from _tight_rows(refit)
-    if fit.model.calibration is not None and not fit.spec.is_baseline:
+    if fit.model.is_calibrated:
         note = "R has no such calibration, so the script copies svmstat's."
         yield Row("calibration", "", note=note)
     if fit.classes:
-        yield from _class_rows(refit, decision, excuse)
+        yield from _class_rows(refit, decision, shortfall)
     else:
         ours = fit.prepared.invert(fit.outcome, decision)
         own_limits = np.abs(fit.prepared.invert(fit.outcome, decision + limits) - ours)
         # Steps before R's first are undone here; the script undoes the rest.
         theirs = fit.prepared.invert(fit.outcome, refit.reply["predictions"][:, None], refit.first_step)
         yield from compare(
-            "predictions", _row_name, ours, theirs, own_limits + 1e-12 * np.abs(ours), excuse=excuse
+            "predictions", _row_name, ours, theirs, own_limits + 1e-12 * np.abs(ours), shortfall=shortfall
         )
 
 
-def _if_needed(excuse: str, earlier: list[Row]) -> str:
+def _if_needed(shortfall: str, earlier: list[Row]) -> str:
     """R's solver cannot be blamed for a later stage if the stages that it produced agree."""
-    return excuse if any(row.verdict != "passed" for row in earlier) else ""
+    return shortfall if any(row.verdict != "passed" for row in earlier) else ""
 
 
 def _row_name(row: int, column: int) -> str:
@@ -79,9 +78,8 @@ def _row_name(row: int, column: int) -> str:
 def setting_rows(refit: Refit) -> Iterator[Row]:
     """The settings that each side works out from the data."""
     model = refit.fit.model
-    width = model.spec.rbf_sigma if model.spec.family == "svm_rbf" else model.spec.scale_factor
-    tube = (model.epsilon or 0) / model.outcome_scale
-    for key, name, ours in (("width", "kernel width", width), ("tube", "tube", tube)):
+    tube = (model.task.epsilon or 0) / model.task.scale
+    for key, name, ours in (("width", "kernel width", model.spec.width), ("tube", "tube", tube)):
         if key in refit.reply:
             yield from compare(
                 "settings", [name], [ours], [refit.reply[key]], RECIPE_LIMIT * refit.reply[key]
@@ -96,12 +94,12 @@ def _weight_limits(weights: Floats, columns: Summary, unit: float, tolerance: fl
 
 
 def _weight_names(refit: Refit, terms: tuple[str, ...], bias_note: str = "") -> list[str]:
-    contrasts = refit.fit.model.contrasts
+    contrasts = refit.fit.task.contrasts
     prefixes = [f"{contrast}: " for contrast in contrasts] if len(contrasts) > 1 else [""]
     return [prefix + term for prefix in prefixes for term in (*terms, bias_name(terms) + bias_note)]
 
 
-def _weight_rows(refit: Refit, excuse: str) -> list[Row]:
+def _weight_rows(refit: Refit, shortfall: str) -> list[Row]:
     terms, (center, scale, outcome_center, outcome_spread) = refit.fit.model.terms, refit.shifts
     place = {name: index for index, name in enumerate(refit.reply["baked"].columns[:-1])}
     theirs = np.c_[refit.reply["weights"], np.zeros(len(refit.weights))]  # zero for a removed column
@@ -110,59 +108,63 @@ def _weight_rows(refit: Refit, excuse: str) -> list[Row]:
     columns = columns._replace(mean=(columns.mean - center) / scale, sd=columns.sd / scale)
     limits = _weight_limits(refit.weights, columns, refit.unit / outcome_spread, refit.tolerance)
     names = _weight_names(refit, terms, " (centred)" if center.any() or outcome_center else "")
-    return compare("weights", names, refit.weights, theirs, limits, excuse=excuse)
+    return compare("weights", names, refit.weights, theirs, limits, shortfall=shortfall)
 
 
-def _boundary_rows(refit: Refit, excuse: str) -> Iterator[Row]:
+def _boundary_rows(refit: Refit, shortfall: str) -> Iterator[Row]:
     fit, reply, boundary = refit.fit, refit.reply, refit.fit.boundary()
     stretch, shift = (1.0, 0.0) if fit.classes else outcome_scale(fit.prepared)[1:]
     if "original" not in reply:
-        yield from _equation_rows(refit, stretch, shift, excuse)
+        yield from _equation_rows(refit, stretch, shift, shortfall)
         return
-    ours, columns = (
-        np.c_[boundary.form.weights, boundary.form.intercepts],
-        refit.training.summary(boundary.terms),
-    )
+    ours = np.c_[boundary.form.weights, boundary.form.intercepts]
+    columns = refit.training.summary(boundary.terms)
     limits = _weight_limits(ours, columns, refit.unit * abs(stretch), refit.tolerance)
     names = _weight_names(refit, boundary.terms)
-    yield from compare("original weights", names, ours, reply["original"], limits, excuse=excuse)
+    yield from compare("original weights", names, ours, reply["original"], limits, shortfall=shortfall)
     if "line" in reply and not (line := boundary.line()).is_vertical:
         values = np.array([line.slope, line.intercept])
         if fit.classes:  # both are ratios to y's weight, and lose accuracy as it nears zero
             allowed = np.fmax(limits[0, [0, 2]], limits[0, 1] * np.abs(values)) / abs(2 * line.y_weight)
         else:
             allowed = limits[0]
-        yield from compare("line", ["slope", "intercept"], values, reply["line"], allowed, excuse=excuse)
+        yield from compare(
+            "line", ["slope", "intercept"], values, reply["line"], allowed, shortfall=shortfall
+        )
 
 
-def _equation_rows(refit: Refit, stretch: float, shift: float, excuse: str) -> list[Row]:
+def _equation_rows(refit: Refit, stretch: float, shift: float, shortfall: str) -> list[Row]:
     """Where R cannot read off original weights, the equation must still give R's decision values."""
     rows = np.unique(refit.baked.rows)  # the rows to predict begin with the training rows
     ours = refit.fit.boundary().decision(refit.training.take(rows).to_frame()).reshape(len(rows), -1)
     theirs = np.where(np.isnan(ours), np.nan, refit.decision[rows] * stretch + shift)  # imputed rows
     limits = refit.limits(refit.tolerance)[rows] * abs(stretch)
-    return compare("equation", lambda row, _: f"row {rows[row] + 1}", ours, theirs, limits, excuse=excuse)
+    return compare(
+        "equation", lambda row, _: f"row {rows[row] + 1}", ours, theirs, limits, shortfall=shortfall
+    )
 
 
 def _tight_rows(refit: Refit) -> list[Row]:
     """Both solvers near the optimum, so that the limit need not allow for the tolerance in hand."""
     fit = refit.fit
-    model = fit_model(replace(fit.spec, tolerance=TIGHT_TOLERANCE), refit.design)
+    model = fit_model(fit.spec.with_tolerance(TIGHT_TOLERANCE), refit.design)
     decision = model.scores(refit.new_rows).decision
-    limits, excuse = refit.limits(TIGHT_LIMIT), refit.excuse(decision, TIGHT_LIMIT)
-    return compare(TIGHT_REFIT, _row_name, decision, refit.decision, limits, excuse=excuse)
+    limits, shortfall = refit.limits(TIGHT_LIMIT), refit.r_shortfall(decision, TIGHT_LIMIT)
+    return compare(TIGHT_REFIT, _row_name, decision, refit.decision, limits, shortfall=shortfall)
 
 
-def _class_rows(refit: Refit, decision: Floats, excuse: str) -> Iterator[Row]:
+def _class_rows(refit: Refit, decision: Floats, shortfall: str) -> Iterator[Row]:
     model, theirs = refit.fit.model, refit.codes
     ours = model.scores_from(decision).codes
     assert ours is not None
     # A row is a tie if a change within the limit could give it another class.
-    towards, away = (model.scores_from(refit.pushed(theirs, direction)).codes for direction in (1, -1))
+    towards, away = (
+        model.scores_from(refit.moved_by_limits(theirs, direction)).codes for direction in (1, -1)
+    )
     tied = np.asarray(towards) != np.asarray(away)
     count, wrong = int((~tied).sum()), int((~tied & (ours != theirs)).sum())
     row = Row("predictions", "rows with the same class", count, count - wrong, float(wrong), 0.0, "passed")
-    yield row._replace(verdict="not checked" if excuse else "failed", note=excuse) if wrong else row
+    yield row._replace(verdict="not checked" if shortfall else "failed", note=shortfall) if wrong else row
     if ties := int(tied.sum()):
         differing = int((tied & (ours != theirs)).sum())
         note = f"The class of {counted(ties, 'row')} on the boundary is decided by the last digits."

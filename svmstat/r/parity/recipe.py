@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from svmstat.errors import quoted
 from svmstat.preprocessing.prepared import PreparedStep
+from svmstat.preprocessing.steps.powers import EstimatedPower, YeoJohnson
 from svmstat.preprocessing.transforms.elementwise import NEAR_ZERO
 from svmstat.preprocessing.transforms.project import Project
 from svmstat.r.parity.refit import Refit, r_frame
@@ -23,7 +25,6 @@ from svmstat.tables.table import Table
 # Looser than rounding, because the power transforms' searches agree to about 1e-9.
 RECIPE_LIMIT = 1e-8
 _LEAST_SPREAD = 0.01
-_POWER_STEPS = ("BoxCox", "YeoJohnson")
 
 
 def recipe_rows(refit: Refit, *, with_model: bool) -> Iterator[Row]:
@@ -65,7 +66,7 @@ def first_difference(refit: Refit) -> list[Row]:
 
 def allowing_for_powers(refit: Refit, rows: list[Row]) -> list[Row]:
     """A gap of d in a power, though within its limit, stretches the column by up to d * log(x) from there on."""
-    stages = {_stage(position, step): position for position, step in enumerate(refit.fit.prepared.steps)}
+    stages = _power_stages(refit)
     stretch, pending, stage, result = 0.0, 0.0, "", []
     for row in rows:
         if row.stage != stage:
@@ -73,37 +74,40 @@ def allowing_for_powers(refit: Refit, rows: list[Row]) -> list[Row]:
         if row.verdict == "failed" and row.gap <= (limit := row.limit * (1 + stretch / RECIPE_LIMIT)):
             note = "A limit after a power step allows for the measured gap in the power."
             row = row._replace(limit=limit, verdict="passed", note=note)
-        elif row.verdict == "passed" and row.gap and stage.endswith(_POWER_STEPS):
+        elif row.verdict == "passed" and row.gap and stage in stages:
             prepared = refit.fit.prepared.steps[stages[stage]]
             values = refit.trained_through(stages[stage]).dense(list(prepared.statistics["terms"]))
-            logs = np.log(np.abs(values) + (prepared.step.name == "YeoJohnson"))
+            logs = np.log(np.abs(values) + (1 if isinstance(prepared.step, YeoJohnson) else 0))
             pending = max(pending, row.gap * float(np.nanmax(np.abs(logs))))
         result.append(row)
     return result
 
 
-def excusing_flat_searches(refit: Refit, rows: list[Row]) -> list[Row]:
+def allowing_for_flat_searches(refit: Refit, rows: list[Row]) -> list[Row]:
     """If the first failure is a power that rounding decides, R can confirm nothing from there on."""
     failed = next((row.stage for row in rows if row.verdict == "failed"), None)
-    for position, prepared in enumerate(refit.fit.prepared.steps):
-        if prepared.step.name in _POWER_STEPS and failed == _stage(position, prepared):
-            columns = refit.trained_through(position).summary(prepared.columns)
-            items = [row.item for row in rows if row.stage == failed and row.verdict == "failed"]
-            flat = [
-                name
-                for name, mean, sd in zip(prepared.columns, columns.mean, columns.sd, strict=True)
-                if sd < _LEAST_SPREAD * abs(mean)
-            ]
-            if all(item.split(" (worst of")[0] in flat for item in items):
-                note = (
-                    f"Rounding decides the power: {quoted(flat)} varies too little for its size, so the "
-                    "likelihood is flat. Centre the column and use step_YeoJohnson()."
-                )
-                return [
-                    row._replace(verdict="not checked", note=note) if row.verdict == "failed" else row
-                    for row in rows
-                ]
-    return rows
+    if (position := _power_stages(refit).get(failed or "")) is None:
+        return rows
+    names = refit.fit.prepared.steps[position].columns
+    columns = refit.trained_through(position).summary(names)
+    flat = list(compress(names, columns.sd < _LEAST_SPREAD * abs(columns.mean)))
+    items = [row.item for row in rows if row.stage == failed and row.verdict == "failed"]
+    if not all(item.split(" (worst of")[0] in flat for item in items):
+        return rows
+    note = (
+        f"Rounding decides the power: {quoted(flat)} varies too little for its size, so the "
+        "likelihood is flat. Centre the column and use step_YeoJohnson()."
+    )
+    return [
+        row._replace(verdict="not checked", note=note) if row.verdict == "failed" else row for row in rows
+    ]
+
+
+def _power_stages(refit: Refit) -> dict[str, int]:
+    steps = enumerate(refit.fit.prepared.steps)
+    return {
+        _stage(position, one): position for position, one in steps if isinstance(one.step, EstimatedPower)
+    }
 
 
 def _stage(position: int, prepared: PreparedStep) -> str:
@@ -120,7 +124,7 @@ def _run_rows(recipe: RecipeText, run: range, statistics: list[pd.DataFrame]) ->
         ours = ours[~ours["terms"].isin([name for names in calls.values() for name in names or ()])]
         if isinstance(step.transform, Project):
             ours, theirs = _components(ours, theirs, len(step.transform.names))
-        if step.step.name in _POWER_STEPS and len(ours):  # both sides take the log for any power this small
+        if isinstance(step.step, EstimatedPower) and len(ours):  # both take the log for a power this small
             ours, theirs = (
                 table.assign(value=table["value"].mask(table["value"].abs() < NEAR_ZERO, 0))
                 for table in (ours, theirs)
@@ -185,9 +189,8 @@ def _table_rows(stage: str, table: Table, theirs: pd.DataFrame) -> list[Row]:
         if table.kind(name) == "nominal" and len(table) == len(theirs):
             block = table.nominal(name)
             ours = block.codes_in(theirs[name].cat.categories.tolist())
-            rows.append(
-                same(stage, f"{name}: equal rows", len(ours), int(sum(ours == theirs[name].cat.codes)))
-            )
+            equal = int(sum(ours == theirs[name].cat.codes))
+            rows.append(same(stage, f"{name}: equal rows", len(ours), equal))
     return rows
 
 

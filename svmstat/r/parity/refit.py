@@ -14,16 +14,17 @@ import pandas as pd
 from svmstat.arrays import Floats, Integers
 from svmstat.errors import LimitError, collect_warnings
 from svmstat.models.design import Design
+from svmstat.models.problem import kernel_of
 from svmstat.preprocessing.prepared import prepare
 from svmstat.r.script.model import KERNLAB_TOLERANCE
 from svmstat.r.script.recipe import RecipeText, r_has
 from svmstat.r.script.translate import Script, fit_script
 from svmstat.r.session.environment import shared_session
 from svmstat.solvers.kernel.duality import DEFAULT_TOLERANCE
+from svmstat.solvers.kernel.functions import Rbf
 from svmstat.tables.table import Table
 from svmstat.workflows.coding import coded_names
 from svmstat.workflows.fitted import FittedWorkflow
-from svmstat.workflows.training import Training
 
 LINEAR_LIMIT, TIGHT_LIMIT = 1e-6, 1e-5
 # The default tolerance can leave a kernel fit's decision values a few thousandths off. libsvm goes on to
@@ -87,9 +88,10 @@ class Refit:
 
     def trained_through(self, steps: int) -> Table:
         """The training rows after the first few steps, baked with what the fit in hand learned."""
-        prepared = self.fit.prepared
+        prepared, earlier = self.fit.prepared, self.fit.recipe.steps[:steps]
+        last = max((number for number, step in enumerate(earlier, 1) if step.drops_rows), default=0)
         with collect_warnings():  # they were given when the model was fitted
-            rows = prepare(self.fit.recipe.steps[:steps], prepared.schema, self.training)[1].rows
+            rows = prepare(earlier[:last], prepared.schema, self.training)[1].rows
             return prepared.apply(self.training.take(rows), steps)
 
     @cached_property
@@ -107,10 +109,7 @@ class Refit:
     @cached_property
     def design(self) -> Design:
         """What the model was fitted to."""
-        with collect_warnings():
-            return Training(
-                self.fit.recipe, self.fit.spec, self.fit.prepared.schema, self.training
-            ).prepare()[1]
+        return self.fit.bound_to(self.training).design()
 
     @cached_property
     def new_rows(self) -> Any:
@@ -146,9 +145,8 @@ class Refit:
             known |= coded_names(coding.transform, coding.columns)
         for source, group in groupby(sources):
             names, count = known.get(source, (source,)), len(list(group))
-            yield from (
-                names if len(names) == count else (f"{source} {at + 1} of {count}" for at in range(count))
-            )
+            numbered = (f"{source} {at + 1} of {count}" for at in range(count))
+            yield from names if len(names) == count else numbered
 
     def finished(self) -> Refit | None:
         """This refit with R's answer taken to the optimum, if R has a way to do that."""
@@ -160,7 +158,7 @@ class Refit:
     @property
     def finish_note(self) -> str:
         spec = self.fit.spec
-        method = "Newton's method" if spec.squared and spec.penalty == "l2" else "an interior-point method"
+        method = "Newton's method" if spec.loss.smooth and spec.penalty.smooth else "an interior-point method"
         return (
             f"{self.script.engine} did not reach the optimum, so R solved the same problem again from its own "
             f"baked data, by {method}. That is the answer compared with svmstat's."
@@ -168,7 +166,7 @@ class Refit:
 
     @property
     def _is_convex(self) -> bool:
-        kernel = getattr(self.fit.model.scorer, "kernel", None)
+        kernel = kernel_of(self.fit.model.spec)
         return kernel is None or kernel.convex
 
     @cached_property
@@ -176,13 +174,13 @@ class Refit:
         """What the script's added steps subtract from and divide into the predictors, and the outcome."""
         model = self.fit.model
         if self.script.engine != "kernlab":
-            return model.center, model.scale, model.outcome_center, model.outcome_scale
+            return model.center, model.scale, model.task.center, model.task.scale
         # kernlab codes factors, and standardizes what varies, inside.
         centred = np.logical_not(self.design.coded | (model.spec.scaled & (self.design.summary.sd > 0)))
         center, scale = np.where(centred, model.center, 0.0), np.ones(len(model.terms))
         if model.spec.scaled and "outcome" not in self.script.reasons:
             return center, scale, 0.0, 1.0
-        return center, scale, model.outcome_center, model.outcome_scale
+        return center, scale, model.task.center, model.task.scale
 
     @cached_property
     def weights(self) -> Floats:
@@ -212,11 +210,11 @@ class Refit:
         if self.script.engine != "kernlab":
             return LINEAR_LIMIT
         model, spec = self.fit.model, self.fit.spec
-        asked = spec.tolerance or DEFAULT_TOLERANCE
+        asked = spec.options.tolerance or DEFAULT_TOLERANCE
         if model.report.engine == "newton" or asked <= TIGHT_TOLERANCE:
             return TIGHT_LIMIT
-        cost = spec.cost * (1 if model.class_weights is None else model.class_weights.max())
-        is_easy = model.report.engine == "libsvm" and spec.family == "svm_rbf" and cost <= _LOW_COST
+        cost = spec.cost * (1 if model.task.class_weights is None else model.task.class_weights.max())
+        is_easy = model.report.engine == "libsvm" and spec.kernel is Rbf and cost <= _LOW_COST
         # The wide limit is an allowance for the default tolerance, and no shelter for a looser one.
         return KERNEL_LIMIT if is_easy or asked > DEFAULT_TOLERANCE else WIDE_KERNEL_LIMIT
 
@@ -225,13 +223,13 @@ class Refit:
         centre = 0.0 if self.fit.classes else self.baked.summary([self.fit.outcome]).mean[0]
         return tolerance * np.fmax(self.unit, np.abs(self.decision - centre))
 
-    def excuse(self, decision: Floats, tolerance: float | None = None) -> str:
+    def r_shortfall(self, decision: Floats, tolerance: float | None = None) -> str:
         """Why R, and not svmstat, is to blame if these decision values are too far from R's; else empty."""
         model, reply = self.fit.model, self.reply
         if self.script.engine == "LiblineaR":
             ours, theirs = reply["objectives"]["svmstat"], reply["objectives"]["r"]
-            is_unique = model.spec.penalty == "l2"  # the objective is then strictly convex
-            # Once R has found the one optimum, nothing excuses other weights.
+            is_unique = model.spec.penalty.norm == "l2"  # the objective is then strictly convex
+            # Once R has found the one optimum, nothing allows other weights.
             if ours <= theirs * (1 + _OBJECTIVE_ROUNDING) and not (is_unique and self.finishes):
                 solver = "R" if self.finishes else "LiblineaR"
                 or_else = "" if is_unique else ", or the optimum is not unique"
@@ -256,11 +254,11 @@ class Refit:
             return "Some rows are perfectly separated, so logistic regression has no optimum to agree on."
         return ""
 
-    def pushed(self, towards: Integers, direction: float = 1.0) -> Floats:
+    def moved_by_limits(self, towards: Integers, direction: float = 1.0) -> Floats:
         """R's decision values, each moved by its limit towards (or away from) a class for each row."""
         classes = self.fit.classes
         signs = np.empty_like(self.decision)
-        for column, (positive, negative) in enumerate(self.fit.model.contrasts):
+        for column, (positive, negative) in enumerate(self.fit.task.contrasts):
             against = True if negative is None else towards == classes.index(negative)
             signs[:, column] = np.where(towards == classes.index(positive), 1, np.where(against, -1, 0))
         return self.decision + direction * signs * self.limits(self.tolerance)

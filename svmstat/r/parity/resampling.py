@@ -11,12 +11,12 @@ import pandas as pd
 
 from svmstat.arrays import Floats, Integers, densify
 from svmstat.errors import LimitError, SvmstatError, UnsupportedError, collect_warnings, counted
-from svmstat.models.fitted import Scores
+from svmstat.models.tasks import Scores
 from svmstat.progress import progress
 from svmstat.r.parity.refit import Refit
 from svmstat.r.parity.results import Row, compare, same
 from svmstat.r.session.environment import shared_session
-from svmstat.resampling.partitions import Rows
+from svmstat.resampling.partitions import Positions
 from svmstat.resampling.splits import Resamples, Split, ValidationSplit
 from svmstat.scoring.batch import Batch
 from svmstat.scoring.catalogue import METRICS, metric_set
@@ -24,9 +24,10 @@ from svmstat.scoring.metric import MetricSet
 from svmstat.tables.columns import holds_times
 from svmstat.tables.frames import column_of
 from svmstat.tables.levels import label_text
-from svmstat.tuning.open_arguments import finalize_workflow
+from svmstat.tuning.open_arguments import finalize_workflow, model_of
 from svmstat.tuning.outcome import Outcome
 from svmstat.tuning.results import TuneResults
+from svmstat.workflows.fitted import in_own_units
 
 METRIC_LIMIT = 1e-10
 MOST_TUNING_FITS = 5000
@@ -65,11 +66,8 @@ def split_rows(drawn: Drawn, timeout: float) -> list[Row]:
         return [Row("split", drawn.id, note="Check the whole set of resamples that this one came from.")]
     sizes = [[len(part) for parts in side for part in parts] for side in (ours, theirs)]
     if sizes[0] != sizes[1]:
-        return [
-            same("split", f"{function}: sizes", str(sizes[0][:6]), str(sizes[1][:6]))._replace(
-                verdict="failed"
-            )
-        ]
+        row = same("split", f"{function}: sizes", str(sizes[0][:6]), str(sizes[1][:6]))
+        return [row._replace(verdict="failed")]
     mine, other = (np.concatenate([part for parts in side for part in parts]) for side in (ours, theirs))
     return [same("split", f"{function}: rows in place", len(mine), int((mine + 1 == other).sum()))]
 
@@ -92,9 +90,9 @@ def yardstick(metrics: MetricSet, batch: Batch, timeout: float) -> Floats:
     def column(values: Any) -> Any:
         return pd.Categorical.from_codes(values, [f"class{code}" for code in range(k)]) if k else values
 
-    scores = (
-        {} if batch.scores is None else {"score": np.broadcast_to(batch.scores[0], (len(batch.truth), k))}
-    )
+    scores = {}
+    if batch.scores is not None:
+        scores["score"] = np.broadcast_to(batch.scores[0], (len(batch.truth), k))
     if batch.probabilities is not None:
         scores["probability"] = batch.probabilities[0]
     assert batch.predicted is not None
@@ -113,7 +111,7 @@ def metric_rows(refit: Refit) -> list[Row]:
     scores = fit.model.scores(refit.new_rows)
     if fit.classes:
         truth = refit.new.nominal(name).codes_in(fit.classes, unknown=-1)
-        outcome = Outcome(name, truth, fit.classes, fit.model.event)
+        outcome = Outcome(name, truth, fit.classes, fit.task.event)
         metrics = metric_set("accuracy", "kap", "sens", "spec", "roc_auc")
     else:
         outcome, metrics = Outcome(name, refit.new.vector(name)), metric_set("rmse", "mae", "rsq")
@@ -127,10 +125,10 @@ def _rounding(values: Floats) -> Floats:
     return METRIC_LIMIT * np.fmax(1, np.abs(values))
 
 
-def _batch(refit: Refit, outcome: Outcome, rows: Rows, scores: Scores) -> Batch:
-    if not outcome.classes:
-        scores = scores._replace(decision=refit.fit.prepared.invert(outcome.name, scores.decision))
-    taken: list[Any] = [None if part is None else part[rows] for part in scores]
+def _batch(refit: Refit, outcome: Outcome, rows: Positions, scores: Scores) -> Batch:
+    taken: list[Any] = [
+        None if part is None else part[rows] for part in in_own_units(scores, refit.fit.prepared)
+    ]
     return outcome.batch(rows, [refit.fit.model], [Scores(*taken)]).complete_rows()
 
 
@@ -143,13 +141,13 @@ def tuning_rows(tuned: TuneResults, timeout: float) -> Iterator[Row]:
         )
     yield from split_rows(tuned.resamples, timeout)
     theirs, slack = np.full((2, *tuned.values.shape), np.nan)
-    excuses = np.full(tuned.values.shape, "", dtype=object)
+    shortfalls = np.full(tuned.values.shape, "", dtype=object)
     notes = np.full(tuned.values.shape[:2], "", dtype=object)
     outcome = Outcome.of(tuned.workflow.bind(tuned.resamples.data))
     with progress("Refitting in R", fits, "fits") as bar, collect_warnings():
         for place in np.ndindex(tuned.values.shape[:2]):
             try:
-                theirs[place], slack[place], excuses[place], notes[place] = _rescore(
+                theirs[place], slack[place], shortfalls[place], notes[place] = _rescore(
                     tuned, outcome, place[0], place[1], timeout
                 )
             except UnsupportedError as error:
@@ -158,26 +156,26 @@ def tuning_rows(tuned: TuneResults, timeout: float) -> Iterator[Row]:
             bar.advance()
     finished = notes[notes != ""]
     note = f"In {len(finished):,} of {counted(fits, 'fit')}, {finished[0]}" if len(finished) else ""
-    for row in _score_rows(tuned, theirs, np.nan_to_num(slack), excuses):
+    for row in _score_rows(tuned, theirs, np.nan_to_num(slack), shortfalls):
         yield row._replace(note=row.note or note)
 
 
 def _rescore(
     tuned: TuneResults, outcome: Outcome, resample: int, candidate: int, timeout: float
 ) -> tuple[Any, Any, str, str]:
-    """R's metrics for one fit, how far ties could move each, any excuse for a larger gap, and any note."""
+    """R's metrics for one fit, how far ties could move each, any shortfall of R's, and any note."""
     split, metrics = tuned.resamples[resample], tuned.metrics
     values = tuned.candidates.iloc[[candidate]]
     workflow = finalize_workflow(tuned.workflow, values) if tuned.parameters else tuned.workflow
-    mode = "classification" if outcome.classes else "regression"
+    spec = model_of(workflow).set_mode("classification" if outcome.classes else "regression")
     try:
-        fit = workflow.add_model(replace(workflow.spec, mode=mode)).fit(split.analysis(), event=tuned.event)  # type: ignore
+        fit = workflow.add_model(spec).fit(split.analysis(), event=tuned.event)
     except SvmstatError:
         return np.nan, 0.0, "", ""
     read = fit.prepared.schema.read
     refit = Refit(fit, read(split.analysis()), read(split.assessment()), timeout)
     ours = fit.model.scores(refit.new_rows).decision
-    if _excuse(refit, ours):
+    if _r_shortfall(refit, ours):
         refit = refit.finished() or refit
     outcome = replace(outcome, values=outcome.values[split.testing_rows])
     rows, model = outcome.known(np.arange(len(refit.new))), fit.model
@@ -188,7 +186,9 @@ def _rescore(
         # Equal rows get equal scores on both sides, so they move together.
         inputs = densify(refit.new_rows, "Check fewer rows.")
         _, first, group = np.unique(inputs, axis=0, return_index=True, return_inverse=True)
-        extremes = [refit.pushed(own[outcome.values][first[group]], direction) for direction in (1, -1)]
+        extremes = [
+            refit.moved_by_limits(own[outcome.values][first[group]], direction) for direction in (1, -1)
+        ]
     else:
         limits = refit.limits(refit.tolerance)
         errors = outcome.values[:, None] - fit.prepared.invert(outcome.name, refit.decision)
@@ -198,39 +198,35 @@ def _rescore(
         return np.nan, 0.0, "", ""
     best, worst = (_batch(refit, outcome, rows, model.scores_from(decision)) for decision in extremes)
     slack = [abs(metric.compute(best)[0] - metric.compute(worst)[0]) for metric in metrics]
-    return yardstick(metrics, batch, timeout), slack, _excuse(refit, ours), refit.finish_note * refit.finishes
+    note = refit.finish_note if refit.finishes else ""
+    return yardstick(metrics, batch, timeout), slack, _r_shortfall(refit, ours), note
 
 
-def _excuse(refit: Refit, ours: Floats) -> str:
+def _r_shortfall(refit: Refit, ours: Floats) -> str:
     differs = (np.abs(ours - refit.decision) > refit.limits(refit.tolerance)).any()
-    return refit.excuse(ours) if differs else ""
+    return refit.r_shortfall(ours) if differs else ""
 
 
-def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, excuses: np.ndarray) -> Iterator[Row]:
+def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, shortfalls: np.ndarray) -> Iterator[Row]:
     def label(candidate: int) -> str:
         values = tuned.candidates.iloc[[candidate]].to_dict("list").items()
         return ", ".join(f"{name}={label_text(value[0])[:12]}" for name, value in values) or "the model"
+
+    def fit_label(resample: int, candidate: int) -> str:
+        return f"{tuned.resamples.ids[resample]}, {label(candidate)}"
 
     summary = tuned.collect_metrics()
     for place, metric in enumerate(tuned.metrics):
         ours, other = tuned.values[:, :, place], theirs[:, :, place]
         limits = _rounding(ours) + slack[:, :, place]
-        blamed = set(excuses[:, :, place][np.abs(ours - other) > limits])
-        excuse = min(blamed, default="")  # empty if any gap has no excuse
-        stage = f"{metric.name} by resample"
-        rows = compare(
-            stage,
-            lambda at, one: f"{tuned.resamples.ids[at]}, {label(one)}",
-            ours,
-            other,
-            limits,
-            excuse=excuse,
-        )
+        blamed = set(shortfalls[:, :, place][np.abs(ours - other) > limits])
+        shortfall = min(blamed, default="")  # empty if any gap is not R's doing
+        rows = compare(f"{metric.name} by resample", fit_label, ours, other, limits, shortfall=shortfall)
         own = summary[summary["metric"] == metric.name]
         reply = shared_session().call("parity.R", "summarize_scores", scores=other)
         for column, allowed in (("mean", limits.mean(axis=0)), ("std_err", limits.max(axis=0))):
             rows += compare(
-                f"{metric.name} {column}", label, own[column], reply[column], allowed, excuse=excuse
+                f"{metric.name} {column}", label, own[column], reply[column], allowed, shortfall=shortfall
             )
         for row in rows:
             tied = row.verdict == "passed" and metric.kind in ("class", "score") and row.gap > METRIC_LIMIT
@@ -242,5 +238,5 @@ def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, excuses: np.n
             best = np.nanmax(means) if metric.direction == "maximize" else np.nanmin(means)
             allowed = limits.mean(axis=0).max()
             yield from compare(
-                "best candidate", [f"mean {metric.name}"], [chosen], [best], allowed, excuse=excuse
+                "best candidate", [f"mean {metric.name}"], [chosen], [best], allowed, shortfall=shortfall
             )

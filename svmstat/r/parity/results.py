@@ -45,12 +45,12 @@ def compare(
     theirs: Any,
     limit: Any,
     *,
-    excuse: str = "",
+    shortfall: str = "",
 ) -> list[Row]:
     """A row for each value or, if there are many, for the one nearest to or furthest past its limit.
 
-    `name` lists the values, or makes a name from an index. Two missing values agree. With an `excuse`,
-    R's side is known to be unreliable, so a gap past the limit is "not checked".
+    `name` lists the values, or makes a name from an index. Two missing values agree. An `shortfall` says why
+    R's side is known to be inexact, and then a gap past the limit is "not checked".
     """
     ours, theirs = np.asarray(ours, dtype=float), np.asarray(theirs, dtype=float)
     if ours.shape != theirs.shape:
@@ -66,9 +66,11 @@ def compare(
         at = np.unravel_index(flat, ours.shape)
         item = name(*at) if callable(name) else name[flat]
         item += f" (worst of {ours.size:,})" if many else ""
-        numbers = map(float, (ours[at], theirs[at], gap[at], limit[at]))
-        verdict: Verdict = "passed" if gap[at] <= limit[at] else "not checked" if excuse else "failed"
-        rows.append(Row(stage, item, *numbers, verdict, excuse * (verdict != "passed")))  # type: ignore
+        mine, other, apart, allowed = map(float, (ours[at], theirs[at], gap[at], limit[at]))
+        verdict: Verdict = "passed" if apart <= allowed else "not checked" if shortfall else "failed"
+        rows.append(
+            Row(stage, item, mine, other, apart, allowed, verdict, "" if verdict == "passed" else shortfall)
+        )
     return rows
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -11,23 +11,21 @@ from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, LinearScorer
 from svmstat.models.specs import ModelSpec
 from svmstat.r.script.syntax import Code, call, pipeline
-
-Engine = Literal["LiblineaR", "kernlab", "glm", "lm"]
+from svmstat.solvers.objective import REngine
 
 LIBLINEAR_EPSILON = 1e-10
 KERNLAB_TOLERANCE = 1e-8
-DEFAULT_MARGIN = 0.1
 
 
-def r_engine(spec: ModelSpec, *, weighted: bool) -> Engine:
+def r_engine(spec: ModelSpec, *, weighted: bool) -> REngine:
     """The engine that solves this problem in R. Raises `UnsupportedError` if there is none."""
-    if spec.is_baseline:
-        return "glm" if spec.family == "logistic_reg" else "lm"
+    if not spec.penalty.norm:
+        return spec.loss.r_engines[0]
     if weighted:
         raise UnsupportedError("Neither LiblineaR nor kernlab takes row weights. Use class_weights for R.")
     if spec.one_vs_one:
         return "kernlab"
-    if spec.intercept == "free":
+    if spec.penalty.free_intercept:
         raise UnsupportedError(
             'R has no SVM with a squared loss and intercept="free". Use loss="hinge" or intercept="penalized".'
         )
@@ -36,14 +34,10 @@ def r_engine(spec: ModelSpec, *, weighted: bool) -> Engine:
 
 def liblinear_type(spec: ModelSpec) -> int:
     """The primal solver where there is one: the dual solvers stop after 1,000 passes, converged or not."""
-    if spec.mode == "regression":
-        return 11 if spec.squared else 13
-    if spec.multiclass == "crammer_singer":
-        return 4
-    return 5 if spec.penalty == "l1" else 2 if spec.squared else 3
+    return spec.loss.liblinear_type(spec.mode, l1=spec.penalty.norm == "l1")
 
 
-def specification(spec: ModelSpec, engine: Engine, *, lists_scaled: bool) -> Code:
+def specification(spec: ModelSpec, engine: REngine, *, lists_scaled: bool) -> Code:
     """The model. What depends on the data is spliced in from variables that the script sets.
 
     With `lists_scaled`, kernlab is told which columns to standardize.
@@ -57,46 +51,48 @@ def specification(spec: ModelSpec, engine: Engine, *, lists_scaled: bool) -> Cod
     main: dict[str, Any] = {"mode": spec.mode, "cost": spec.cost}
     if spec.mode == "regression":
         main["margin"] = Code("!!tube")
-    family: str = spec.family
+    function = spec.name
+    options: dict[str, Any]
     if engine == "LiblineaR":
-        options: dict[str, Any] = {
-            "type": liblinear_type(spec),
-            "cost": spec.cost,
-            "epsilon": LIBLINEAR_EPSILON,
-        }
+        options = {"type": liblinear_type(spec), "cost": spec.cost, "epsilon": LIBLINEAR_EPSILON}
     else:
         options = {"tol": KERNLAB_TOLERANCE} | ({} if spec.mode == "regression" else {"prob.model": False})
         if not spec.scaled or lists_scaled:
             options["scaled"] = spec.scaled and Code("!!standardized")
     if spec.class_weights is not None:
         options["wi" if engine == "LiblineaR" else "class.weights"] = Code("!!class_weights")
-    given = spec.rbf_sigma if family == "svm_rbf" else spec.scale_factor
-    width = Code("!!width") if given is None or given == "scale" else given
-    if family == "svm_rbf":
-        main["rbf_sigma"] = width
-    elif family == "svm_poly":
-        main |= {"degree": spec.degree, "scale_factor": width}
-        options["offset"] = spec.offset
-    elif family == "svm_sigmoid":
-        family = "svm_poly"
-        options |= {"kernel": "tanhdot", "kpar": call("list", scale=width, offset=spec.offset)}
-    return pipeline([call(family, **main), call("set_engine", engine, **options)])
+    if kernel := spec.kernel:
+        given = {name: spec.choices[name] for name in kernel.arguments}
+        if spec.width in (None, "scale"):
+            given[kernel.width_argument] = Code("!!width")
+        if kernel.parsnip_arguments is None:  # any of parsnip's models can hand kernlab another kernel
+            parameters = {kernel.arguments[name]: value for name, value in given.items()}
+            function, given = (
+                "svm_poly",
+                {"kernel": kernel.kernlab_function, "kpar": call("list", **parameters)},
+            )
+        main |= {name: given.pop(name) for name in kernel.parsnip_arguments or ()}
+        options |= given
+    return pipeline([call(function, **main), call("set_engine", engine, **options)])
 
 
-def plain_specification(spec: ModelSpec, engine: Engine) -> Code | None:
+def plain_specification(spec: ModelSpec, engine: REngine) -> Code | None:
     """The model as an R user would write it, or None if parsnip's own arguments cannot express it."""
-    usual = spec.scaled if engine == "kernlab" else not spec.scaled and liblinear_type(spec) in (2, 11)
-    special = spec.class_weights is not None or spec.epsilon is not None or spec.offset != 1
-    if not usual or special or spec.is_baseline or spec.family == "svm_sigmoid":
+    usual = spec.scaled if engine == "kernlab" else not spec.scaled and spec.squared and spec.penalty.smooth
+    in_parsnip = spec.kernel.parsnip_arguments if spec.kernel else ()
+    if not usual or spec.class_weights is not None or spec.epsilon is not None or in_parsnip is None:
         return None
-    names = ("cost", "margin", "rbf_sigma", "degree", "scale_factor")
-    given = {name: value for name, value in spec.arguments().items() if name in names and value is not None}
-    return None if "scale" in given.values() else call(spec.family, mode=spec.mode, engine=engine, **given)
+    arguments, defaults = spec.arguments(), spec.family.defaults
+    to_engine = (name for name in (spec.kernel.arguments if spec.kernel else ()) if name not in in_parsnip)
+    if spec.width == "scale" or any(arguments[name] != defaults[name] for name in to_engine):
+        return None
+    given = {name: arguments[name] for name in ("cost", "margin", *in_parsnip) if arguments[name] is not None}
+    return call(spec.name, mode=spec.mode, engine=engine, **given)
 
 
 def partly_scaled(model: FittedModel, design: Design) -> bool:
     """Whether a model that kernlab fitted has other scales than a refit would give it."""
-    if model.report.engine != "kernlab" or not model.spec.scaled:
+    if not model.imported or not model.spec.scaled:
         return False
     expected = np.where(design.coded, 1.0, design.summary.sd)
     return set(model.terms) != set(design.terms) or not np.allclose(

@@ -10,13 +10,13 @@ from svmstat.errors import UnsupportedError, quoted
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import ModelMatrix
-from svmstat.r.script.steps import Call, column, mutate, step_call, step_calls
+from svmstat.preprocessing.steps.powers import BoxCox
+from svmstat.r.script.steps import Call, column, inverse, mutate, step_call, step_calls
 from svmstat.r.script.syntax import Code, call, pipeline, symbol
 from svmstat.tables.levels import Label, label_text
 from svmstat.tables.selectors import Selector
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, Table
 
-_SELECTING = frozenset({"zv", "nzv", "corr", "rm", "naomit"})
 _FORBIDDEN_NAME = re.compile(r"|\.|\.\.(\.|y|\d+)")
 _OPERATORS = {"and": "&", "or": "|", "without": "& !"}
 _LONGEST_FORMULA = 8
@@ -24,10 +24,9 @@ _LONGEST_FORMULA = 8
 
 def r_has(step: Step) -> bool:
     """Whether a script can do this step's work. Text and sampling steps belong to packages that it does not use."""
-    cls = type(step)
-    if "r_package" not in vars(cls) or not cls.__module__.startswith("svmstat."):
+    if step.r_package is None or not step.is_built_in:
         raise UnsupportedError(
-            f"The step {cls.__name__} has no known counterpart in R, so R cannot repeat this fit. Use svmstat's "
+            f"The step {type(step).__name__} has no known counterpart in R, so R cannot repeat this fit. Use svmstat's "
             "own steps, or bake the data in Python and fit the model to those."
         )
     return step.r_package in ("recipes", "kernlab")
@@ -46,7 +45,7 @@ class RecipeText:
     numbers
         For each of svmstat's steps, the numbers of the R steps that do its work.
     undo
-        The steps that change the outcome, each with its R number.
+        For each step that changes the outcome, the R code that turns ``y`` back.
     left_to_engine
         The last step, if it codes factors that R's engine is given as they are.
     as_typed
@@ -61,7 +60,7 @@ class RecipeText:
     as_typed: bool = False
     calls: list[Call] = field(default_factory=list)
     numbers: list[list[int]] = field(default_factory=list)
-    undo: list[tuple[Step, int]] = field(default_factory=list)
+    undo: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -74,12 +73,8 @@ class RecipeText:
         as_typed: bool = False,
     ) -> RecipeText:
         used = {name for step in steps for name in step.columns}
-        columns = tuple(
-            name
-            for name in source.names
-            if source.kind(name) != "tokens"
-            and (name in used or source.role(name) in ("predictor", OUTCOME, CASE_WEIGHTS))
-        )
+        used |= {name for name in source.names if source.role(name) in ("predictor", OUTCOME, CASE_WEIGHTS)}
+        columns = tuple(name for name in source.names if name in used and source.kind(name) != "tokens")
         if forbidden := [name for name in columns if _FORBIDDEN_NAME.fullmatch(name)]:
             raise UnsupportedError(
                 f"R cannot use the column name {quoted(forbidden)}. Call clean_names() first."
@@ -104,14 +99,8 @@ class RecipeText:
     def stays_logical(self, name: str) -> bool:
         """R's steps for numbers refuse a logical, so any that a step uses is a number until the last."""
         used = any(name in step.columns for step in self.steps[:-1])
-        return (
-            self.source.kind(name) == "logical"
-            and not used
-            and (
-                name in self.factors
-                or (self.as_typed and all(step is self.left_to_engine for step in self.steps))
-            )
-        )
+        untouched = self.as_typed and all(step is self.left_to_engine for step in self.steps)
+        return self.source.kind(name) == "logical" and not used and (name in self.factors or untouched)
 
     def add(self, code: str) -> None:
         self.calls.append(Call(Code(code)))
@@ -119,18 +108,17 @@ class RecipeText:
     def add_on_outcome(self, step: Step) -> None:
         """R skips such a step for new data, which have no outcome."""
         self.calls.append(step_call(step, [column(self.outcome)], skip=True))
-        self.undo.append((step, len(self.calls)))
+        self.undo.append(inverse(step, f"tidy(learned, {len(self.calls)})"))
 
     def _translate(self, prepared: PreparedStep) -> None:
         step, columns = prepared.step, prepared.columns
         if prepared is self.left_to_engine:
             logical = [name for name in columns if self.source.kind(name) == "logical"]
-            if again := {
-                name: f"as.logical({symbol(name)})" for name in logical if not self.stays_logical(name)
-            }:
+            again = {name: f"as.logical({symbol(name)})" for name in logical if not self.stays_logical(name)}
+            if again:
                 self.calls.append(mutate(again, ()))
             return
-        if step.name in _SELECTING or self.outcome not in columns:
+        if not step.changes_values or self.outcome not in columns:
             portable = all(map(self._is_portable, step.selectors))
             selection = list(map(_selector, step.selectors) if portable else map(column, columns))
             self.calls += step_calls(prepared, selection, columns, self.source, as_typed=self.as_typed)
@@ -203,28 +191,24 @@ class RecipeText:
                 levels = call("union", block.levels(), values)
                 found.append((values, call("ordered" if block.ordered else "factor", values, levels=levels)))
             elif kind == "logical":
-                found.append(
-                    (values, call("as.logical" if self.stays_logical(name) else "as.numeric", values))
-                )
+                convert = "as.logical" if self.stays_logical(name) else "as.numeric"
+                found.append((values, call(convert, values)))
         return found
 
     def whole_numbers(self) -> list[str]:
         """The columns that R must see as integers: it rounds what it fills those with."""
-        imputed = {name for one in self.steps if one.step.name.startswith("impute") for name in one.columns}
-        return [
-            name
-            for name in self.columns
-            if name in imputed and self.source.kind(name) in ("integer", "logical")
-        ]
+        imputed = {name for one in self.steps if one.step.imputes for name in one.columns}
+        whole = (name for name in self.columns if self.source.kind(name) in ("integer", "logical"))
+        return [name for name in whole if name in imputed]
 
     def refusing_gaps(self) -> list[str]:
         """The predictors whose missing values would reach ``step_BoxCox``."""
         filled: set[str] = set()
         found = []
         for prepared in self.steps:
-            if prepared.step.name.startswith("impute"):
+            if prepared.step.imputes:
                 filled.update(prepared.columns)
-            elif prepared.step.name == "BoxCox":
+            elif isinstance(prepared.step, BoxCox):
                 found += [name for name in prepared.statistics["terms"] if name not in filled]
         return [name for name in self.source.predictors if name in found]
 

@@ -2,20 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
+from svmstat.errors import UnsupportedError
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import ModelMatrix, syntactic
+from svmstat.preprocessing.steps.features import Interact
+from svmstat.preprocessing.steps.powers import BoxCox, EstimatedPower, Log, Sqrt, YeoJohnson
+from svmstat.preprocessing.steps.scaling import Center, MinMax, Normalize, Scale
+from svmstat.preprocessing.transforms import (
+    Count,
+    Custom,
+    Drop,
+    Elementwise,
+    Encode,
+    Fill,
+    FilterWords,
+    Identity,
+    JoinWords,
+    Polynomial,
+    Product,
+    Project,
+    Relevel,
+    Rescale,
+    Split,
+)
 from svmstat.r.script.syntax import Code, assignments, call, is_plain, literal, named_vector, symbol
 from svmstat.tables.table import Table
 
 _MUTATE_OPTIONS = (".pkgs", "role", "trained", "inputs", "skip", "id")
 _TINY_SPREAD = 1e-15  # R's threshold is 2.2e-16, and step_scale() may have doubled the spread
+
+
+_UNPOWER = (
+    "unpower <- function(y, lambda) if (abs(lambda) < 0.001) exp(y) else pmax(1 + lambda * y, 0)^(1 / lambda)"
+)
 
 
 class Call(NamedTuple):
@@ -31,8 +56,7 @@ def column(name: str) -> Code:
 
 
 def step_call(step: Step, selection: Sequence[Any], **options: Any) -> Call:
-    defaults = {item.name: item.default for item in fields(step)}
-    given = {name: value for name, value in step.options().items() if value != defaults[name]}
+    given = step.changed_options()
     if given.pop("raw", False):
         given["options"] = call("list", raw=True)
     return Call(call(f"step_{step.name}", *selection, **given | options))
@@ -50,14 +74,40 @@ def step_calls(
 
     `as_typed` leaves R's behaviour as it is, and changes a step's form only so that its columns get our names.
     """
-    if isinstance(prepared.step, ModelMatrix):
-        return list(_model_matrix(prepared.transform)) if columns else []
-    special = _SPECIAL.get(prepared.step.name) if columns or prepared.step.name == "interact" else None
-    if as_typed and special not in (_dummy, _interact):
-        special = None
-    return (list(special(prepared, columns, source)) if special else []) or [
-        step_call(prepared.step, selection)
+    step, transform = prepared.step, prepared.transform
+    if isinstance(step, ModelMatrix):
+        return list(_model_matrix(transform)) if isinstance(transform, Encode) else []
+    if isinstance(step, Interact):
+        return list(_interact(prepared, step, columns))
+    is_plain_call = not columns or (as_typed and not isinstance(transform, Encode))
+    return ([] if is_plain_call else list(_other_form(prepared, columns, source))) or [
+        step_call(step, selection)
     ]
+
+
+def _other_form(prepared: PreparedStep, columns: Sequence[str], source: Table) -> Iterable[Call]:
+    """No calls, where R's step of the same name and options gives the same result."""
+    step, transform = prepared.step, prepared.transform
+    match transform:
+        case Rescale():
+            return (
+                _range(prepared, step, columns)
+                if isinstance(step, MinMax)
+                else _standardize(step, transform, columns)
+            )
+        case Relevel():
+            return _impute_mode(prepared, columns, source) if step.imputes else ()
+        case Encode():
+            return _dummy(step, transform)
+        case Project():
+            return _pca(step, transform, columns)
+        case Elementwise() | Identity():
+            return _power(prepared, columns) if isinstance(step, EstimatedPower) else ()
+        case Drop() | Fill() | Polynomial() | Product():
+            return ()
+        case Split() | FilterWords() | JoinWords() | Count() | Custom():
+            raise UnsupportedError(f"step_{step.name} has no counterpart in R's recipes.")
+    assert_never(transform)
 
 
 def mutate(values: dict[str, str], stands_for: Sequence[str]) -> Call:
@@ -74,31 +124,28 @@ def _with_stand_ins(step: Step, columns: Sequence[str], values: dict[str, str]) 
         yield mutate(values, list(values))
 
 
-def _range(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _range(prepared: PreparedStep, step: MinMax, columns: Sequence[str]) -> Iterator[Call]:
     """R turns a constant column into NaN."""
-    step, learned, values = prepared.step, prepared.statistics, {}
+    learned, values = prepared.statistics, {}
     for name, low, high in zip(learned["terms"], learned["min"], learned["max"], strict=True):
         if low == high:
-            value = (
-                f"{literal(step.min)} + ({symbol(name)} - {literal(low)}) * {literal(step.max - step.min)}"
-            )
-            values[name] = (
-                f"pmin(pmax({value}, {literal(step.min)}), {literal(step.max)})" if step.clipping else value
-            )
+            least, most, width = map(literal, (step.min, step.max, step.max - step.min))
+            value = f"{least} + ({symbol(name)} - {literal(low)}) * {width}"
+            values[name] = f"pmin(pmax({value}, {least}), {most})" if step.clipping else value
     return _with_stand_ins(step, columns, values)
 
 
-def _standardize(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _standardize(step: Step, transform: Rescale, columns: Sequence[str]) -> Iterator[Call]:
     """R takes a column in very small units for a constant, so the script first gives it larger ones."""
-    spreads = dict(zip(prepared.transform.columns, prepared.transform.scale, strict=True))
+    spreads = dict(zip(transform.columns, transform.scale, strict=True))
     tiny = [name for name in columns if spreads[name] < _TINY_SPREAD]
     if tiny:
         enlarged = {name: f"{symbol(name)} * 2^{-int(np.log2(spreads[name]))}" for name in tiny}
-        yield from _with_stand_ins(prepared.step, columns, enlarged)
-        yield step_call(prepared.step, list(map(column, tiny)))._replace(stands_for=())
+        yield from _with_stand_ins(step, columns, enlarged)
+        yield step_call(step, list(map(column, tiny)))._replace(stands_for=())
 
 
-def _impute_mode(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _impute_mode(prepared: PreparedStep, columns: Sequence[str], source: Table) -> Iterator[Call]:
     """R picks among equally common levels at random."""
     values = {}
     for name, mode in zip(prepared.statistics["terms"], prepared.statistics["value"], strict=True):
@@ -108,19 +155,15 @@ def _impute_mode(prepared: Any, columns: Sequence[str], source: Table) -> Iterat
     return _with_stand_ins(prepared.step, columns, values)
 
 
-def _dummy(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _dummy(step: Step, transform: Encode) -> Iterator[Call]:
     """R stops where two levels get one name, and its names for other letters depend on the locale."""
-    parts = prepared.transform.parts
-    if all(
-        "".join(part.levels).isascii() and len(set(map(syntactic, part.levels))) == len(part.levels)
-        for part in parts
-    ):
-        return
-    for part in parts:
-        yield step_call(prepared.step, [column(part.column)], naming=Code(rf"\(...) {literal(part.columns)}"))
+    levels = [part.levels for part in transform.parts]
+    if any(not "".join(own).isascii() or len(set(map(syntactic, own))) < len(own) for own in levels):
+        for part in transform.parts:
+            yield step_call(step, [column(part.column)], naming=Code(rf"\(...) {literal(part.columns)}"))
 
 
-def _model_matrix(transform: Any) -> Iterator[Call]:
+def _model_matrix(transform: Encode) -> Iterator[Call]:
     """kernlab's coding as steps, for where kernlab is not there to do it."""
     if transform.complement:
         logical, false = transform.complement
@@ -130,10 +173,9 @@ def _model_matrix(transform: Any) -> Iterator[Call]:
         yield Call(call("step_dummy", column(part.column), one_hot=every_level, naming=naming), ())
 
 
-def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _interact(prepared: PreparedStep, step: Interact, columns: Sequence[str]) -> Iterator[Call]:
     """R's names for products keep any backticks, and follow the order in which the formula has the columns."""
-    step, transform = prepared.step, prepared.transform
-    factors = getattr(transform, "factors", ())
+    factors = prepared.transform.factors if isinstance(prepared.transform, Product) else ()
     used = list(dict.fromkeys(name for product in factors for name in product))
     if factors and all(map(is_plain, used)):
         ordered = [name for name in columns if name in used]
@@ -146,32 +188,43 @@ def _interact(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[
         yield Call(call("step_rm", *map(column, used)), ())
 
 
-def _power(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _power(prepared: PreparedStep, columns: Sequence[str]) -> Iterator[Call]:
     """svmstat leaves a column alone if its power would round the values away, and R does not."""
     changed = [name for name in columns if name in prepared.statistics["terms"]]
     if len(changed) < len(columns):
         yield step_call(prepared.step, list(map(column, changed)))
 
 
-def _pca(prepared: Any, columns: Sequence[str], source: Table) -> Iterator[Call]:
+def _pca(step: Step, transform: Project, columns: Sequence[str]) -> Iterator[Call]:
     """Rounding can turn a component round, so the script sets each one's sign."""
-    if not prepared.step.num_comp:
-        return
-    yield step_call(prepared.step, list(map(column, columns)))
-    rotation = prepared.transform.rotation
+    yield step_call(step, list(map(column, columns)))
+    rotation = transform.rotation
     largest = np.abs(rotation).argmax(axis=0)
     signs = [(columns[row], np.sign(rotation[row, at])) for at, row in enumerate(largest)]
     yield Call(call("turn_components", named_vector(signs)), ())
 
 
-_SPECIAL: dict[str, Callable[[Any, Sequence[str], Table], Iterator[Call]]] = {
-    "normalize": _standardize,
-    "scale": _standardize,
-    "range": _range,
-    "impute_mode": _impute_mode,
-    "dummy": _dummy,
-    "pca": _pca,
-    "BoxCox": _power,
-    "YeoJohnson": _power,
-    "interact": _interact,
-}
+def inverse(step: Step, tidy: str) -> str:
+    """R code that turns the outcome ``y`` back. `tidy` is the R expression for what the step learned."""
+    match step:
+        case _ if step.imputes:
+            return "# Imputing left the units as they were."
+        case Center():
+            return f"y <- y + {tidy}$value"
+        case Scale():
+            return f"y <- y * {tidy}$value"
+        case Normalize():
+            return f"y <- y * {tidy}$value[2] + {tidy}$value[1]"
+        case MinMax(min=low, max=high):
+            return f"y <- with({tidy}, min + (max - min) * (y - {literal(low)}) / {literal(high - low)})"
+        case Log(signed=True):
+            return f"y <- sign(y) * {literal(step.base)}^abs(y)"
+        case Log():
+            return f"y <- {literal(step.base)}^y - {literal(step.offset)}"
+        case Sqrt():
+            return "y <- pmax(y, 0)^2"
+        case BoxCox() | YeoJohnson():
+            either_sign = "ifelse(y >= 0, unpower(y, lambda) - 1, 1 - unpower(-y, 2 - lambda))"
+            value = "unpower(y, lambda)" if isinstance(step, BoxCox) else either_sign
+            return f"{_UNPOWER}\nfor (lambda in {tidy}$value) {{\n  y <- {value}\n}}"
+    raise UnsupportedError(f"R cannot undo step_{step.name} on the outcome. Change the outcome in the data.")

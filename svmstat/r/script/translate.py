@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from svmstat._resources import bundled
-from svmstat.errors import ArgumentError, UnsupportedError
+from svmstat.errors import UnsupportedError
 from svmstat.files import open_output
 from svmstat.geometry.boundary import BIAS
 from svmstat.models.design import Design
+from svmstat.models.tasks import DEFAULT_MARGIN
 from svmstat.preprocessing.steps.scaling import Normalize
 from svmstat.r.script.model import (
-    DEFAULT_MARGIN,
-    Engine,
     maybe_constant,
     partly_scaled,
     plain_specification,
@@ -28,12 +27,13 @@ from svmstat.r.script.model import (
 from svmstat.r.script.recipe import RecipeText, r_has
 from svmstat.r.script.steps import column
 from svmstat.r.script.syntax import Code, call, is_plain, literal, pipeline, symbol
+from svmstat.solvers.objective import REngine
 from svmstat.tables.frames import FrameLike
 from svmstat.tables.levels import label_text
 from svmstat.tables.summary import medians
 from svmstat.tables.table import CASE_WEIGHTS, OUTCOME, PREDICTOR, Table
 from svmstat.workflows.coding import coded_terms, codes_formula_logicals
-from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.fitted import FittedWorkflow, check_fitted
 from svmstat.workflows.sharing import with_whole_recipe
 
 _MOST_PROBED_TERMS = 1000
@@ -57,7 +57,7 @@ class Script:
 
     text: str
     recipe: RecipeText
-    engine: Engine | None = None
+    engine: REngine | None = None
     renamed: dict[str, str] = field(default_factory=dict)
     reasons: frozenset[str] = frozenset()
 
@@ -85,8 +85,7 @@ def to_r(
     >>> 'set_engine("LiblineaR", type = 2, cost = 2' in sv.to_r(fit)
     True
     """
-    if not isinstance(fit, FittedWorkflow):
-        raise ArgumentError(f"to_r() takes a fitted workflow, not a {type(fit).__name__}. Call fit() first.")
+    check_fitted(fit, "to_r")
     for step in fit.recipe.steps:
         if not r_has(step):
             raise UnsupportedError(
@@ -96,7 +95,7 @@ def to_r(
     schema = fit.prepared.schema
     has_levels = "nominal" in (kind for name, kind in schema.kinds.items() if name != fit.outcome)
     if data is None and fit.data is None and not has_levels:
-        source, design = Table.of([schema.blank(name, 0) for name in schema.kinds], 0, schema.roles), None
+        source, design = schema.blank_table(0), None
     else:
         frame = fit.training_data(data)
         fit = with_whole_recipe(fit, frame)
@@ -123,17 +122,16 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
     model, spec = fit.model, fit.spec
     engine = r_engine(spec, weighted=source.named(CASE_WEIGHTS) is not None)
     steps = fit.prepared.steps[first_step:]
-    recipe = RecipeText.of(source, steps, model.classes, codes_factors=engine == "kernlab")
+    recipe = RecipeText.of(source, steps, model.task.classes, codes_factors=engine == "kernlab")
     own_steps, centres = len(recipe.calls), _centres(fit, engine)
     reasons = _add_solver_steps(recipe, fit, engine, centres)
     lists_scaled = bool(reasons & {"constant", "backticks"})
-    weighted = spec.is_baseline and (source.named(CASE_WEIGHTS) or spec.class_weights)
+    weighted = engine in ("glm", "lm") and (source.named(CASE_WEIGHTS) or spec.class_weights)
     taken = BIAS if engine == "LiblineaR" else "weights" if weighted else None
     renamed = {name: f".{name}" for name in model.terms if name == taken}
     for old, new in renamed.items():
         reasons.add("renamed")
         recipe.add(f"step_rename({new} = any_of({literal(old)}))")
-    width = spec.rbf_sigma if spec.family == "svm_rbf" else spec.scale_factor
     text = _render(
         recipe,
         own_steps,
@@ -145,10 +143,14 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
         centre_rule=_centre_rule(centres, design),
         solver_steps=pipeline(["rec", *(one.code for one in recipe.calls[own_steps:])]),
         reasons=reasons,
-        width_rule="sigest" if width is None else "scale" if width == "scale" else None,
-        epsilon=None if spec.epsilon is None else model.epsilon,
+        width_rule="scale"
+        if spec.width == "scale"
+        else "sigest"
+        if spec.kernel and spec.width is None
+        else None,
+        epsilon=None if spec.epsilon is None else model.task.epsilon,
         default_margin=DEFAULT_MARGIN,
-        class_weights=None if model.class_weights is None else model.class_weights.tolist(),
+        class_weights=None if model.task.class_weights is None else model.task.class_weights.tolist(),
     )
     return Script(text, recipe, engine, renamed, frozenset(reasons))
 
@@ -181,20 +183,20 @@ def _results(fit: FittedWorkflow, recipe: RecipeText, first_step: int) -> dict[s
     return {
         "spec": fit.spec,
         "event": None if fit.event is None else label_text(fit.event),
-        "event_is_first": fit.model.event == 0,
-        "calibration": None if fit.spec.is_baseline else fit.model.calibration,
+        "event_is_first": fit.task.event == 0,
+        "calibration": fit.task.calibration if fit.model.is_calibrated else None,
         "boundary": boundary if affine else None,
     }
 
 
-def _centres(fit: FittedWorkflow, engine: Engine) -> dict[str, float]:
+def _centres(fit: FittedWorkflow, engine: REngine) -> dict[str, float]:
     """What a model that does not standardize subtracts from its columns, and from a numeric outcome."""
     model = fit.model
     if model.spec.scaled:
         return {}
     # kernlab makes its own indicators, and with its free intercept their centres change nothing.
     skipped = coded_terms(fit.prepared.steps) if engine == "kernlab" else set()
-    pairs = [*zip(model.terms, model.center.tolist(), strict=True), (fit.outcome, model.outcome_center)]
+    pairs = [*zip(model.terms, model.center.tolist(), strict=True), (fit.outcome, model.task.center)]
     return {name: centre for name, centre in pairs if centre and name not in skipped}
 
 
@@ -212,7 +214,7 @@ def _centre_rule(centres: dict[str, float], design: Design | None) -> str | None
 
 
 def _add_solver_steps(
-    recipe: RecipeText, fit: FittedWorkflow, engine: Engine, centres: dict[str, float]
+    recipe: RecipeText, fit: FittedWorkflow, engine: REngine, centres: dict[str, float]
 ) -> set[str]:
     """Add the steps that svmstat takes inside the model and R does not; return the reasons for them."""
     model, reasons = fit.model, set()
@@ -224,24 +226,21 @@ def _add_solver_steps(
             recipe.add(_CONSTANT)
         if not all(map(is_plain, recipe.factors)):
             reasons.add("backticks")
-        if not model.classes and (is_coded | is_constant).all():
+        if not model.task.classes and (is_coded | is_constant).all():
             reasons.add("outcome")
             recipe.add_on_outcome(Normalize(selectors=()))
     elif model.spec.scaled:
         reasons.add("scaled")
         unscaled = [Code(f"-{column(name)}") for name in compress(model.terms, is_coded)]
         recipe.add(call("step_normalize", Code("all_predictors()"), *unscaled))
-        if not model.classes:
+        if not model.task.classes:
             recipe.add_on_outcome(Normalize(selectors=()))
     elif centres:
         reasons.add("centred")
         if centres.keys() - {fit.outcome}:
-            recipe.add(
-                f"subtract(centres[names(centres) != {literal(fit.outcome)}])"
-                if model.outcome_center
-                else "subtract(centres)"
-            )
-        if model.outcome_center:
+            others = f"[names(centres) != {literal(fit.outcome)}]" if model.task.center else ""
+            recipe.add(f"subtract(centres{others})")
+        if model.task.center:
             recipe.add(f"subtract(centres[{literal(fit.outcome)}], skip = TRUE)")
     if engine == "LiblineaR" and maybe_constant(model)[-1]:
         reasons.add("zero")

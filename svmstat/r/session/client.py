@@ -41,12 +41,7 @@ class Interpreter:
 
 
 class RSession:
-    """One R process, started on first use and again after any failure that ends it.
-
-    Arguments may be scalars, sequences, arrays, mappings and DataFrames. Back come scalars (length one,
-    unless wrapped in ``I()``), arrays (a list for text), Series (named vectors), Categoricals,
-    DataFrames, dicts (named lists) and lists. ``timeout`` is in seconds.
-    """
+    """One R process, started on first use and again after any failure that ends it."""
 
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
@@ -130,12 +125,8 @@ class _Process:
         self._owner = os.getpid()
         # -P keeps this folder's modules from hiding the standard library's. Without -X utf8, rpy2 on
         # Windows garbles the accents in R's environment variables.
-        command: list[str | Path] = [
-            interpreter.python,
-            "-PXutf8",
-            worker.__file__,
-            bundled("r_scripts", "bridge.R"),
-        ]
+        bridge = bundled("r_scripts", "bridge.R")
+        command: list[str | Path] = [interpreter.python, "-PXutf8", worker.__file__, bridge]
         try:
             with self._log.open("ab") as log:
                 self._child = subprocess.Popen(

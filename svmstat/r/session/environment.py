@@ -9,14 +9,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from svmstat.display import Shown
-from svmstat.errors import RError, RNotFoundError, quoted
+from svmstat.errors import ArgumentError, RError, RNotFoundError, quoted
 from svmstat.forking import ForkSafeLock
-from svmstat.r.session.client import Interpreter, RSession
+from svmstat.r.session.client import DEFAULT_TIMEOUT, Interpreter, RSession
 from svmstat.r.session.own import own_interpreter
 from svmstat.r.session.private import (
     FOLDER_VARIABLE,
@@ -91,6 +91,18 @@ def shared_session() -> RSession:
     if session is None:
         raise RNotFoundError(repr(status))
     return session
+
+
+def run_r(code: str, /, *, timeout: float = DEFAULT_TIMEOUT, **values: Any) -> Any:
+    """Run R code in a fresh environment that holds the `values`, and return its last value.
+
+    Values may be scalars, sequences, arrays, mappings and DataFrames. Back come scalars (length one, unless
+    wrapped in ``I()``), arrays (a list for text), Series (named vectors), Categoricals, DataFrames, dicts
+    (named lists) and lists. An error in R raises `RError`, and so does a run longer than `timeout` seconds.
+    """
+    if not isinstance(code, str):
+        raise ArgumentError(f"code is a {type(code).__name__}. Give R code as text.")
+    return shared_session().evaluate(code, timeout=timeout, **values)
 
 
 def install_r(*, force: bool = False) -> RStatus:

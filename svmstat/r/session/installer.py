@@ -68,17 +68,8 @@ async def build(prefix: Path, channel: str, specs: list[str]) -> None:
     )
     quote_prefix(prefix)
     if wheels:
-        pip = [
-            str(python_in(prefix)),
-            "-I",
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--no-user",
-            "--only-binary=:all:",
-        ]
-        subprocess.run([*pip, *wheels], stdout=sys.stderr, check=True)
+        pip = [str(python_in(prefix)), "-I", "-m", "pip", "install", "--quiet", "--no-user"]
+        subprocess.run([*pip, "--only-binary=:all:", *wheels], stdout=sys.stderr, check=True)
 
 
 def python_in(prefix: Path) -> Path:

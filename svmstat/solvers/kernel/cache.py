@@ -9,7 +9,8 @@ import numpy as np
 
 from svmstat.arrays import Floats, Integers
 from svmstat.solvers.kernel import compiled
-from svmstat.threads import slices, spread
+from svmstat.solvers.kernel.functions import SmoForm
+from svmstat.threads import map_threads, slices
 
 _TILE_BYTES = 1 << 18
 _COLUMN_GROUPS = 8
@@ -36,7 +37,7 @@ def add_kernel(
     right: Any,
     rows: Integers,
     weights: Floats,
-    degree: int,
+    form: SmoForm,
     cache: Any = None,
     slots: Any = None,
 ) -> None:
@@ -45,17 +46,14 @@ def add_kernel(
         return
     if cache is None:
         cache, slots = np.empty((0, 0), left.dtype), np.full(len(rows), -1)
-    others, factors, slots = (
-        right[_padded(rows, rows[0])],
-        _padded(weights.astype(left.dtype), 0),
-        _padded(slots, -1),
-    )
+    others, factors = right[_padded(rows, rows[0])], _padded(weights.astype(left.dtype), 0)
+    slots = _padded(slots, -1)
 
     def add(part: slice) -> None:
         buffer = scratch("tile", _TILE_BYTES // left.itemsize, left.dtype)
-        compiled.add_new_rows(f[part], left[part], others, factors, degree, cache, slots, part.start, buffer)
+        compiled.add_new_rows(f[part], left[part], others, factors, form, cache, slots, part.start, buffer)
 
-    spread(add, _column_groups(len(f), len(rows)), len(f) * len(rows))
+    map_threads(add, _column_groups(len(f), len(rows)), len(f) * len(rows))
 
 
 def _column_groups(n: int, rows: int) -> list[slice]:
@@ -70,9 +68,9 @@ class KernelRows:
     A `packed` cache holds RBF values, which lie between 0 and 1, as 16-bit fractions.
     """
 
-    def __init__(self, left: Any, right: Any, degree: int, budget: float, packed: bool) -> None:
+    def __init__(self, left: Any, right: Any, form: SmoForm, budget: float, packed: bool) -> None:
         n = len(left)
-        self.left, self.right, self.degree = left, right, degree
+        self.left, self.right, self.form = left, right, form
         self.packed, stored = packed, np.dtype(np.uint16) if packed else left.dtype
         row_bytes = n * stored.itemsize
         capacity = min(n, int(0.8 * budget / row_bytes))
@@ -86,13 +84,13 @@ class KernelRows:
         self._wanted_before = np.full(n, n * row_bytes <= 1 << 27 or left.shape[1] > 64)
 
     def subset(self, rows: Integers) -> KernelRows:
-        return KernelRows(self.left[rows], self.right[rows], self.degree, self._spare_budget, self.packed)
+        return KernelRows(self.left[rows], self.right[rows], self.form, self._spare_budget, self.packed)
 
     def block(self, rows: Integers) -> Any:
         size, left, right = len(rows), self.left[rows], self.right[rows]
         buffer = scratch("block", size**2, left.dtype)
-        spread(
-            lambda part: compiled.kernel_block(right[part], left, self.degree, buffer[part.start * size :]),
+        map_threads(
+            lambda part: compiled.kernel_block(right[part], left, self.form, buffer[part.start * size :]),
             slices(size, 128),
             size**2,
         )
@@ -106,12 +104,10 @@ class KernelRows:
         if held.any():
             self._last_use[slots[held]] = self._clock
             unpacked = weights[held] / (compiled.PACKED_ONE if self.packed else 1)
-            chosen, factors = (
-                _padded(slots[held], slots[held][0]),
-                _padded(unpacked.astype(self.left.dtype), 0),
-            )
+            chosen = _padded(slots[held], slots[held][0])
+            factors = _padded(unpacked.astype(self.left.dtype), 0)
             halves = slices(len(f), -(-len(f) // max(2, len(f) >> 14)) if len(f) > 6000 else len(f))
-            spread(
+            map_threads(
                 lambda part: compiled.add_rows(f[part], self._cache, chosen, factors, part.start),
                 halves,
                 len(f) * len(chosen) // 4,
@@ -119,7 +115,7 @@ class KernelRows:
         if not held.all():
             new = rows[~held]
             add_kernel(
-                f, self.left, self.right, new, weights[~held], self.degree, self._cache, self._admit(new)
+                f, self.left, self.right, new, weights[~held], self.form, self._cache, self._admit(new)
             )
 
     def _admit(self, rows: Integers) -> Integers:
@@ -134,9 +130,6 @@ class KernelRows:
             granted = np.concatenate([granted, oldest])
         self._filled = min(self._filled + len(wanted), len(self._cache))
         wanted = wanted[: len(granted)]
-        self._owner[granted], self._slot[rows[wanted]], self._last_use[granted] = (
-            rows[wanted],
-            granted,
-            self._clock,
-        )
+        self._owner[granted], self._slot[rows[wanted]] = rows[wanted], granted
+        self._last_use[granted] = self._clock
         return self._slot[rows]

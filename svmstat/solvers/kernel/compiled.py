@@ -12,6 +12,8 @@ import numpy as np
 import scipy.linalg.cython_blas  # noqa: F401  # np.dot calls it, so it must be loaded before its threads are limited
 from numba.core.caching import FunctionCache
 
+from svmstat.solvers.kernel.functions import SmoForm
+
 PACKED_ONE = 65535
 _INDEX_MASK = 1023  # enough for a position in the working set
 _LOG2_E, _LN_2 = 1 / math.log(2), math.log(2)
@@ -69,17 +71,17 @@ def _exponentiate(values: Any) -> None:
 
 
 @_compiled
-def kernel_block(first: Any, second: Any, degree: int, scratch: Any) -> Any:
-    """The kernel between two sets of prepared rows, in `scratch`. Degree 0 stands for the RBF kernel."""
+def kernel_block(first: Any, second: Any, form: SmoForm, scratch: Any) -> Any:
+    """The kernel between two sets of prepared rows, in `scratch`."""
     values = scratch[: len(first) * len(second)]
     block = values.reshape(len(first), len(second))
     np.dot(first, second.T, block)
-    if degree == 0:
+    if form.exponential:
         _exponentiate(values)
-    elif degree > 1:
+    elif form.degree > 1:
         for j in range(len(values)):
             power = values[j]
-            for _ in range(degree - 1):
+            for _ in range(form.degree - 1):
                 power *= values[j]
             values[j] = power
     return block
@@ -99,25 +101,29 @@ def add_rows(f: Any, rows: Any, chosen: Any, weights: Any, start: int) -> None:
 
 @_compiled
 def add_new_rows(
-    f: Any, left: Any, right: Any, weights: Any, degree: int, cache: Any, slots: Any, start: int, scratch: Any
+    f: Any,
+    left: Any,
+    right: Any,
+    weights: Any,
+    form: SmoForm,
+    cache: Any,
+    slots: Any,
+    start: int,
+    scratch: Any,
 ) -> None:
     """``f += K(left, right) @ weights`` in tiles, keeping each kernel row that has a slot in the cache."""
     height = min(len(right), 256)
     width = min(len(scratch) // height, 2048)
-    order = np.empty(height, np.int64)
-    for k in range(height):
-        order[k] = k
+    order = np.arange(height)
     for column in range(0, len(f), width):
         part = f[column : column + width]
         for top in range(0, len(right), height):
-            block = kernel_block(right[top : top + height], left[column : column + width], degree, scratch)
+            block = kernel_block(right[top : top + height], left[column : column + width], form, scratch)
             add_rows(part, block, order[: len(block)], weights[top : top + height], np.int64(0))
             for k in range(len(block)):
                 if slots[top + k] >= 0:
-                    source, target = (
-                        block[k],
-                        cache[slots[top + k], start + column : start + column + len(part)],
-                    )
+                    source, first = block[k], start + column
+                    target = cache[slots[top + k], first : first + len(part)]
                     for j in range(len(part)):
                         if cache.itemsize == 2:
                             target[j] = np.int32(
@@ -128,8 +134,8 @@ def add_new_rows(
 
 
 @_compiled
-def _wishes(box: Any, i: int, beta: float) -> tuple[float, float]:
-    """`Box.wishes` for one row whose score is zero."""
+def _intercept_bounds(box: Any, i: int, beta: float) -> tuple[float, float]:
+    """`Box.intercept_bounds` for one row whose score is zero."""
     least = (box[0, i] if beta >= 0 else box[1, i]) if beta < box[3, i] else -np.inf
     greatest = (box[0, i] if beta > 0 else box[1, i]) if beta > box[2, i] else np.inf
     return least, greatest
@@ -147,26 +153,23 @@ def optimize_pairs(
 ) -> tuple[int, Any]:
     """SMO with second-order selection on one working set, until its gap is `share` of what it was.
 
-    Changes `beta` in place, and returns the number of steps and each row's wishes at a score of zero.
+    Changes `beta` in place, and returns the number of steps and each row's intercept bounds at a score of zero.
     Selection runs in float32 on values relative to the starting gap; the steps are float64.
     """
     size = len(beta)
-    wishes = np.empty((2, size))
+    bounds = np.empty((2, size))
     top, bottom, largest = -np.inf, np.inf, 1e-300
     for k in range(size):
-        wishes[0, k], wishes[1, k] = _wishes(box, k, beta[k])
-        top, bottom, largest = (
-            max(top, wishes[0, k] - f[k]),
-            min(bottom, wishes[1, k] - f[k]),
-            max(largest, K[k, k]),
-        )
+        bounds[0, k], bounds[1, k] = _intercept_bounds(box, k, beta[k])
+        top, bottom = max(top, bounds[0, k] - f[k]), min(bottom, bounds[1, k] - f[k])
+        largest = max(largest, K[k, k])
     gap = top - bottom
     if not gap > target:
-        return 0, wishes
+        return 0, bounds
     local = np.zeros((4, size), np.float32)
     least, greatest, moved, diagonal = local[0], local[1], local[2], np.empty(size, K.dtype)
     for k in range(size):
-        least[k], greatest[k] = (wishes[0, k] - f[k] - bottom) / gap, (wishes[1, k] - f[k] - bottom) / gap
+        least[k], greatest[k] = (bounds[0, k] - f[k] - bottom) / gap, (bounds[1, k] - f[k] - bottom) / gap
         diagonal[k] = K[k, k]
     flat = (1e-6 if K.itemsize == 4 else 1e-14) * largest
     flat32, inverse = np.float32(flat / largest), K.dtype.type(1 / largest)
@@ -177,21 +180,21 @@ def optimize_pairs(
         rise, fall, best = K[i], K[j], np.int32(0)
         for k in range(size):
             moved[k] += np.float32(change * (rise[k] - fall[k]))
-            wish = least[k] - moved[k] + lift
-            best = max(best, _tagged(wish if wish > zero else zero, k))
+            bound = least[k] - moved[k] + lift
+            best = max(best, _tagged(bound if bound > zero else zero, k))
         i = int(best & _INDEX_MASK)
         row, own, highest = K[i], diagonal[i], least[i] - moved[i]
         best, widest = np.int32(0), np.int32(0)
         for k in range(size):
             excess = highest - greatest[k] + moved[k]
             excess = excess if excess > zero else zero
-            bend = np.float32((own + diagonal[k] - row[k] - row[k]) * inverse)
-            best = max(best, _tagged(excess * excess / (bend if bend > flat32 else flat32), k))
+            curvature = np.float32((own + diagonal[k] - row[k] - row[k]) * inverse)
+            best = max(best, _tagged(excess * excess / (curvature if curvature > flat32 else flat32), k))
             widest = max(widest, np.float32(excess).view(np.int32))
-        spread = np.int32(widest).view(np.float32)
-        if spread <= enough:
-            return step, wishes
-        lift = spread + spread - highest
+        violation = np.int32(widest).view(np.float32)
+        if violation <= enough:
+            return step, bounds
+        lift = violation + violation - highest
         j = int(best & _INDEX_MASK)
         # A step ends at a bound, or at zero, where a regression row changes sides of the tube.
         up_to = box[3, i] if beta[i] >= 0 else 0.0
@@ -202,6 +205,6 @@ def optimize_pairs(
         beta[j] = down_to if length >= (beta[j] - down_to) * (1 - 1e-12) else beta[j] - length
         change = K.dtype.type(length / gap)
         for k in (i, j):
-            wishes[0, k], wishes[1, k] = _wishes(box, k, beta[k])
-            least[k], greatest[k] = (wishes[0, k] - f[k] - bottom) / gap, (wishes[1, k] - f[k] - bottom) / gap
-    return most, wishes
+            bounds[0, k], bounds[1, k] = _intercept_bounds(box, k, beta[k])
+            least[k], greatest[k] = (bounds[0, k] - f[k] - bottom) / gap, (bounds[1, k] - f[k] - bottom) / gap
+    return most, bounds

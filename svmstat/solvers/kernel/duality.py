@@ -7,11 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix
-from svmstat.solvers.kernel.functions import Kernel, KernelColumns
+from svmstat.solvers.kernel.columns import KernelColumns
+from svmstat.solvers.kernel.functions import Kernel, Polynomial
 from svmstat.solvers.problem import Problem, Solution
 
 DEFAULT_TOLERANCE = 1e-4
-LINEAR = Kernel("poly", 1.0)
+LINEAR = Polynomial(1.0)
+
+
+def unsupported(problem: Problem) -> str | None:
+    """Why the problem is not of this form, if it is not."""
+    if not problem.loss.bounded or problem.l1 or not problem.free_intercept:
+        return 'it solves only loss="hinge" or "epsilon_insensitive" with intercept="free"'
+    return None
 
 
 class Box(NamedTuple):
@@ -32,8 +40,8 @@ class Box(NamedTuple):
     def at(self, rows: np.ndarray) -> Box:
         return Box(*(part[rows] for part in self))
 
-    def wishes(self, beta: Floats, f: Floats | float) -> tuple[Floats, Floats]:
-        """The least and the greatest intercept at which each row is content, given its score `f` without one."""
+    def intercept_bounds(self, beta: Floats, f: Floats | float) -> tuple[Floats, Floats]:
+        """The least and the greatest intercept at which each row is optimal, given its score `f` without one."""
         least = np.where(beta < self.ceiling, np.where(beta >= 0, self.low, self.high) - f, -np.inf)
         greatest = np.where(beta > self.floor, np.where(beta > 0, self.low, self.high) - f, np.inf)
         return least, greatest
@@ -43,13 +51,12 @@ def judge(
     problem: Problem, box: Box, beta: Floats, f: Floats, tolerance: float, engine: str, steps: int
 ) -> Solution:
     """The solution with libsvm's choice of intercept, and libsvm's measure of how far it is from optimal."""
-    least, greatest = box.wishes(beta, f)
+    least, greatest = box.intercept_bounds(beta, f)
     free = least == greatest
     b = least[free].mean() if free.any() else (least.max() + greatest.min()) / 2
     violation = max(float(least.max() - greatest.min()), 0.0) / problem.unit
-    violation = max(
-        violation, abs(float(beta.sum())) / (float(np.abs(beta).sum()) or 1.0)
-    )  # they must sum to zero
+    # The dual weights must also sum to zero.
+    violation = max(violation, abs(float(beta.sum())) / (float(np.abs(beta).sum()) or 1.0))
     return Solution(None, float(b), beta, engine, violation, violation <= tolerance, steps)
 
 

@@ -1,56 +1,156 @@
-"""Kernel functions, evaluated in tiles so that no large kernel matrix is ever held."""
+"""The kernels, each with all that svmstat needs to know of it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal
+from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix, dense_column, is_sparse
-from svmstat.threads import slices, spread
+from svmstat.arrays import Floats, Matrix, is_sparse, squared_norms
+from svmstat.ranges import Range
 
-TILE_ROWS, TILE_COLUMNS = 128, 512  # 512 KB of float64, which stays in the second-level cache
 LARGEST_VALUE = 1e37  # libsvm keeps kernel values in float32
-_SAFE_NORM = 1e4
+SAFE_NORM = 1e4
 """Up to this, an RBF kernel's scale times a row's squared length leaves twelve digits in its distances."""
-_NEGLIGIBLE_ARGUMENT = 60.0
+NEGLIGIBLE_ARGUMENT = 60.0
 _ORIGIN_ROWS = 255
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """kernlab's kernels: exp(-scale |u - v|^2), (scale u.v + offset)^degree and tanh(scale u.v + offset)."""
+class _DotProductKernel:
+    """A function of ``scale * dot product + offset``. Every kernel also has these, or mypy fails where they are used.
 
-    kind: Literal["rbf", "poly", "sigmoid"]
+    Attributes
+    ----------
+    name, title
+        Its model is ``svm_<name>``. The title is for sentences.
+    arguments
+        That model's arguments, each with kernlab's name for it. The `width_argument` gives the `scale`.
+    kernlab_function, kernlab_class
+        How kernlab makes it, and what it then is.
+    parsnip_arguments
+        Those that parsnip's model of the same name takes; None if there is no such model.
+    ranges, cost_powers, width_powers
+        The default tuning ranges. The last two are powers of 2, times what suits the data.
+    bounded
+        Whether its values have a limit, so that a wild cell cannot outweigh other rows.
+    convex
+        Whether every kernel matrix is positive semidefinite, so that there is one optimum.
+    smo_form
+        How SMO's compiled loops get its values from its arguments; None if they cannot.
+    finish
+        Turns arguments into kernel values, in place.
+    """
+
+    width_argument: ClassVar[str] = "scale_factor"
+    needs_centring: ClassVar[bool] = True
+    ranges: ClassVar[dict[str, Range]] = {
+        "degree": Range("degree", 1, 3, whole=True),
+        "offset": Range("offset", 0, 2),
+    }
+
     scale: float
     offset: float = 0.0
     degree: int = 1
 
-    @property
-    def convex(self) -> bool:
-        """Whether every kernel matrix is positive semidefinite, so that there is one optimum."""
-        return self.kind == "rbf" or (self.kind == "poly" and (self.offset >= 0 or self.degree == 1))
-
     def left(self, X: Matrix, origin: Floats | None) -> Matrix:
         """Rows extended so that ``left @ right.T`` is the argument of the kernel's function."""
-        if self.kind != "rbf":
-            return _extended(X, 1.0, [np.ones(X.shape[0])])
+        return _extended(X, 1.0, [np.ones(X.shape[0])])
+
+    def right(self, X: Matrix, origin: Floats | None) -> Matrix:
+        return _extended(X, self.scale, [np.full(X.shape[0], float(self.offset))])
+
+    def origin(self, X: Matrix) -> Floats | None:
+        """The point from which rows are measured, if not zero."""
+        return None
+
+    def finish(self, arguments: Floats) -> Floats:
+        raise NotImplementedError
+
+    def diagonal(self, X: Matrix) -> Floats:
+        return self.finish(self.scale * squared_norms(X) + self.offset)
+
+    def largest_value(self, X: Matrix) -> float:
+        with np.errstate(over="ignore"):
+            return float(replace(self, offset=abs(self.offset)).diagonal(X).max())
+
+
+class SmoForm(NamedTuple):
+    """A kernel value is the `exponential` of its argument, or else the argument to the power `degree`."""
+
+    exponential: bool
+    degree: int = 1
+
+
+class Polynomial(_DotProductKernel):
+    """``(scale * dot product + offset) ** degree``."""
+
+    name: ClassVar[Literal["poly"]] = "poly"
+    title, libsvm_kernel = "a polynomial kernel", "poly"
+    arguments = {"degree": "degree", "scale_factor": "scale", "offset": "offset"}
+    kernlab_function, kernlab_class = "polydot", "polykernel"
+    parsnip_arguments = ("degree", "scale_factor")
+    cost_powers, width_powers = (-5, 5), (-4, 1)
+    bounded = False
+
+    @property
+    def convex(self) -> bool:
+        return self.offset >= 0 or self.degree == 1
+
+    @property
+    def smo_form(self) -> SmoForm | None:
+        return SmoForm(False, self.degree) if self.convex else None
+
+    def finish(self, arguments: Floats) -> Floats:
+        base = arguments.copy() if self.degree > 2 else arguments
+        for _ in range(self.degree - 1):
+            arguments *= base
+        return arguments
+
+
+class Sigmoid(_DotProductKernel):
+    """``tanh(scale * dot product + offset)``."""
+
+    name: ClassVar[Literal["sigmoid"]] = "sigmoid"
+    title, libsvm_kernel = "a sigmoid kernel", "sigmoid"
+    arguments = {"scale_factor": "scale", "offset": "offset"}
+    kernlab_function, kernlab_class, parsnip_arguments = "tanhdot", "tanhkernel", None
+    cost_powers, width_powers = (-5, 5), (-5, 0)
+    bounded, convex, smo_form = True, False, None
+
+    def finish(self, arguments: Floats) -> Floats:
+        return np.tanh(arguments, out=arguments)
+
+
+class Rbf(_DotProductKernel):
+    """``exp(-scale * squared distance)``, whose argument is the dot product of rows extended by their lengths."""
+
+    name: ClassVar[Literal["rbf"]] = "rbf"
+    title, libsvm_kernel = "a radial kernel", "rbf"
+    arguments, width_argument = {"rbf_sigma": "sigma"}, "rbf_sigma"
+    kernlab_function, kernlab_class, parsnip_arguments = "rbfdot", "rbfkernel", ("rbf_sigma",)
+    cost_powers, width_powers = (-2, 8), (-8, 2)
+    bounded, convex, needs_centring, smo_form = True, True, False, SmoForm(exponential=True)
+
+    def left(self, X: Matrix, origin: Floats | None) -> Matrix:
         X = X if origin is None else X - origin
         return _extended(X, 1.0, [squared_norms(X), np.ones(X.shape[0])])
 
     def right(self, X: Matrix, origin: Floats | None) -> Matrix:
-        if self.kind != "rbf":
-            return _extended(X, self.scale, [np.full(X.shape[0], float(self.offset))])
-        X = X if origin is None else X - origin
-        return _extended(
-            X, 2 * self.scale, [np.full(X.shape[0], -self.scale), -self.scale * squared_norms(X)]
-        )
+        X, scale = X if origin is None else X - origin, self.scale
+        return _extended(X, 2 * scale, [np.full(X.shape[0], -scale), -scale * squared_norms(X)])
+
+    def finish(self, arguments: Floats) -> Floats:
+        np.maximum(arguments, -600.0, out=arguments)  # exp is several times slower where it underflows
+        return np.exp(arguments, out=arguments)
+
+    def diagonal(self, X: Matrix) -> Floats:
+        return np.ones(X.shape[0])
 
     def origin(self, X: Matrix) -> Floats | None:
         """A point near most rows. Their distances, measured from it, lose no digits to cancellation."""
-        if self.kind != "rbf" or is_sparse(X) or not len(X):
+        if is_sparse(X) or not len(X):
             return None
         sample = X[:: len(X) // _ORIGIN_ROWS + 1]
         return np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
@@ -60,10 +160,10 @@ class Kernel:
 
         Rows on either side of a wide gap in a column have a kernel value of zero however wide it is.
         """
-        if 4 * self.scale * X.shape[1] * largest**2 <= _SAFE_NORM:
+        if 4 * self.scale * X.shape[1] * largest**2 <= SAFE_NORM:
             return None
-        origin, widest = self.origin(X), (_NEGLIGIBLE_ARGUMENT / self.scale) ** 0.5
-        if self.scale * squared_norms(X if origin is None else X - origin).max() <= _SAFE_NORM:
+        origin, widest = self.origin(X), (NEGLIGIBLE_ARGUMENT / self.scale) ** 0.5
+        if self.scale * squared_norms(X if origin is None else X - origin).max() <= SAFE_NORM:
             return None
         if origin is not None:
             return np.column_stack(
@@ -75,89 +175,9 @@ class Kernel:
             stored[:] = _narrowed(stored, 0.0, widest)
         return X.tocsr()
 
-    def largest_value(self, X: Matrix) -> float:
-        with np.errstate(over="ignore"):
-            return float(replace(self, offset=abs(self.offset)).diagonal(X).max())
 
-    def finish(self, arguments: Any) -> Any:
-        """Turn arguments into kernel values, in place."""
-        if self.kind == "rbf":
-            np.maximum(arguments, -600.0, out=arguments)  # exp is several times slower where it underflows
-            return np.exp(arguments, out=arguments)
-        if self.kind == "sigmoid":
-            return np.tanh(arguments, out=arguments)
-        base = arguments.copy() if self.degree > 2 else arguments
-        for _ in range(self.degree - 1):
-            arguments *= base
-        return arguments
-
-    def diagonal(self, X: Matrix) -> Floats:
-        if self.kind == "rbf":
-            return np.ones(X.shape[0])
-        return self.finish(self.scale * squared_norms(X) + self.offset)
-
-
-@dataclass(frozen=True, eq=False)
-class KernelColumns:
-    """The kernel between any rows and some fixed `vectors`, exact also for rows that are far from the others."""
-
-    kernel: Kernel
-    vectors: Matrix
-
-    @cached_property
-    def _origin(self) -> Floats | None:
-        return self.kernel.origin(self.vectors)
-
-    @cached_property
-    def _right(self) -> Matrix:
-        return self.kernel.right(self.vectors, self._origin)
-
-    @cached_property
-    def _far_vectors(self) -> Integers:
-        if self.kernel.kind != "rbf":
-            return np.empty(0, np.intp)
-        return np.flatnonzero(-dense_column(self._right, self._right.shape[1] - 1) > _SAFE_NORM)
-
-    def block(self, X: Matrix) -> Floats:
-        return self._tile(X, self.kernel.left(X, self._origin), self._right, 0)
-
-    def times(self, X: Matrix, coefficients: Any) -> Floats:
-        """``K(X, vectors) @ coefficients``, where the coefficients are a vector or a matrix."""
-        left, right = self.kernel.left(X, self._origin), self._right
-        n, m = left.shape[0], right.shape[0]
-        result = np.zeros((n, *coefficients.shape[1:]))
-        sparse, any_far = is_sparse(left), len(self._far_vectors) > 0
-        width = TILE_COLUMNS * max(1, TILE_ROWS // max(n, 1)) * (8 if sparse else 1)
-        parts = [
-            (right[part].T.tocsr().T if sparse else right[part], part.start, coefficients[part])
-            for part in slices(m, width)
-        ]
-
-        def add(rows: slice) -> None:
-            raw, own = X[rows] if any_far else None, left[rows]
-            for others, start, weights in parts:
-                block = self._tile(raw, own, others, start)
-                result[rows] += (
-                    block @ weights if is_sparse(weights) else block.dot(weights)
-                )  # dot frees the GIL
-
-        spread(add, slices(n, TILE_ROWS * max(1, width // max(m, 1))), n * m)
-        return result
-
-    def _tile(self, X: Matrix, left: Matrix, right: Matrix, start: int) -> Floats:
-        """Kernel values for the vectors from `start` on. Near a far vector the quick product is all rounding."""
-        arguments = left @ right.T
-        arguments = arguments.toarray() if is_sparse(arguments) else arguments
-        far = self._far_vectors
-        if len(far) and len(far := far[(far >= start) & (far < start + right.shape[0])] - start):
-            doubt = -1e-13 * dense_column(right[far], right.shape[1] - 1)
-            rows, places = np.nonzero(arguments[:, far] > -_NEGLIGIBLE_ARGUMENT - doubt)
-            for run in slices(len(rows), TILE_COLUMNS):
-                own, others = rows[run], far[places[run]]
-                arguments[own, others] = -self.kernel.scale * squared_norms(
-                    X[own] - self.vectors[start + others]
-                )
-        return self.kernel.finish(arguments)
+Kernel: TypeAlias = Rbf | Polynomial | Sigmoid
+KERNELS: dict[str, type[Kernel]] = {kernel.name: kernel for kernel in get_args(Kernel)}
 
 
 def _narrowed(values: Floats, anchor: float, widest: float) -> Floats:
@@ -168,10 +188,6 @@ def _narrowed(values: Floats, anchor: float, widest: float) -> Floats:
     lasts = distinct[np.append(begins_group[1:], True)]
     moved = np.append(0, np.cumsum(lasts - firsts + widest))[group] + (distinct - firsts[group])
     return moved[place[:-1]] - moved[place[-1]]
-
-
-def squared_norms(X: Matrix) -> Floats:
-    return np.asarray(X.multiply(X).sum(axis=1)).ravel() if is_sparse(X) else np.einsum("ij,ij->i", X, X)
 
 
 def _extended(X: Matrix, factor: float, columns: list[Floats]) -> Matrix:

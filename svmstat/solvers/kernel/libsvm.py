@@ -2,64 +2,76 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import sklearn
+from sklearn.svm import SVC, SVR
 
 from svmstat.arrays import is_sparse
 from svmstat.progress import progress
+from svmstat.solvers.kernel import duality
 from svmstat.solvers.kernel.duality import DEFAULT_TOLERANCE, LINEAR, Box, exact_scores, judge
 from svmstat.solvers.kernel.rescue import rescue
 from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.threads import interruptible
 
 _AIM = 1e-7  # about the rounding error of libsvm's float32 kernel cache
-_CAP_MARK = 777  # ends every iteration cap, so that the warning filter hides no one else's warnings
+_LEAST_STEPS, _STEPS_FOR_TEN_ROWS = 50_777, 1000  # after which `rescue` takes over
 
 
-def unsupported(problem: Problem) -> str | None:
-    if problem.squared or problem.l1 or not problem.free_intercept:
-        return 'it solves only loss="hinge" or "epsilon_insensitive" with intercept="free"'
-    return None
+class _Quiet:
+    """svmstat judges convergence itself, and a filter on scikit-learn's warning would hold for every thread."""
+
+    def _warn_from_fit_status(self) -> None:
+        pass
+
+
+class _QuietSVC(_Quiet, SVC):
+    pass
+
+
+class _QuietSVR(_Quiet, SVR):
+    pass
+
+
+unsupported = duality.unsupported
 
 
 def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
     tolerance = options.tolerance or DEFAULT_TOLERANCE
-    posed = replace(problem, kernel=problem.kernel or LINEAR)
+    with_kernel = replace(problem, kernel=problem.kernel or LINEAR)
     for cost in costs:
-        solution = rescue(posed, cost, tolerance, _run(posed, cost, tolerance, options), options.cache_mb)
+        solution = rescue(
+            with_kernel, cost, tolerance, _run(with_kernel, cost, tolerance, options), options.cache_mb
+        )
         yield solution if problem.kernel else replace(solution, w=solution.beta @ problem.X)
 
 
 def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> Solution:
-    import sklearn
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.svm import SVC, SVR
-
     kernel, X, n = problem.kernel or LINEAR, problem.X, len(problem.y)
     settings = {
-        "kernel": kernel.kind,
+        "kernel": kernel.libsvm_kernel,
         "gamma": kernel.scale,
         "coef0": kernel.offset,
         "degree": kernel.degree,
         "C": cost,
         "tol": (0.9 * options.tolerance if options.tolerance else _AIM) * problem.unit,
         "cache_size": options.cache_mb,
-        "max_iter": (n // 10 + 50) * 1000 + _CAP_MARK,
+        "max_iter": _LEAST_STEPS + _STEPS_FOR_TEN_ROWS * (n // 10),
     }
     origin = kernel.origin(X)
     if is_sparse(X):  # libsvm takes 32-bit sorted indices only
-        shifted = type(X)(
-            (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape
-        ).sorted_indices()
+        parts = (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32))
+        shifted = type(X)(parts, X.shape).sorted_indices()
     else:
         shifted = np.subtract(X, 0.0 if origin is None else origin, order="C")
     # libsvm meets the lower label first, and for a sigmoid kernel that order decides the answer.
     sign = -1.0 if problem.epsilon is None else 1.0
-    model: Any = SVC(**settings) if problem.epsilon is None else SVR(epsilon=problem.epsilon, **settings)
+    model = (
+        _QuietSVC(**settings) if problem.epsilon is None else _QuietSVR(epsilon=problem.epsilon, **settings)
+    )
 
     def fit() -> None:
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
@@ -70,10 +82,6 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
         if not is_sparse(shifted):
             shifted.fill(np.nan)
 
-    # svmstat judges convergence itself. catch_warnings is not safe in threads, so the filter stays.
-    warnings.filterwarnings(
-        "ignore", rf"Solver terminated early \(max_iter=\d+{_CAP_MARK}\)", ConvergenceWarning
-    )
     with progress("Fitting with libsvm", unit="ticks") as bar:
         interruptible(fit, bar.advance, abandon)
     beta = np.zeros(n)

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix
+from svmstat.solvers.kernel.columns import KernelColumns
 from svmstat.solvers.kernel.duality import LINEAR, Box, exact_scores, judge
-from svmstat.solvers.kernel.functions import Kernel, KernelColumns
+from svmstat.solvers.kernel.functions import Kernel, Polynomial
 from svmstat.solvers.linear import newton
 from svmstat.solvers.problem import Problem, Solution
 
@@ -38,7 +39,7 @@ def rescue(problem: Problem, cost: float, tolerance: float, attempt: Solution, c
 
 def _settle_free_rows(problem: Problem, box: Box, beta: Floats) -> Floats | None:
     """Put the free rows exactly on their margins. This is the optimum if the right rows are at their bounds."""
-    kernel, (least, greatest) = problem.kernel or LINEAR, box.wishes(beta, 0.0)
+    kernel, (least, greatest) = problem.kernel or LINEAR, box.intercept_bounds(beta, 0.0)
     free = np.flatnonzero((least == greatest) & (beta != 0))
     if not 0 < len(free) <= _MAX_RANK:
         return None
@@ -74,7 +75,7 @@ def _solve_on_factor(
 
 def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> tuple[Floats, float]:
     """Z with ``Z Z' = K`` to within `accuracy` or rounding, in at most `most` columns, and its error."""
-    if kernel.kind == "poly" and kernel.degree == 1:
+    if isinstance(kernel, Polynomial) and kernel.degree == 1:
         kernel = replace(kernel, offset=0.0)  # the dual weights sum to zero, so a constant has no effect
     columns, residual = KernelColumns(kernel, X), kernel.diagonal(X)
     noise = 4e-15 * residual

@@ -11,9 +11,10 @@ import numpy as np
 
 from svmstat.arrays import Floats, densify
 from svmstat.progress import Progress, progress
-from svmstat.solvers.kernel import libsvm
+from svmstat.solvers.kernel import duality
 from svmstat.solvers.kernel.cache import KernelRows, add_kernel
 from svmstat.solvers.kernel.duality import DEFAULT_TOLERANCE, LINEAR, Box, judge
+from svmstat.solvers.kernel.functions import Polynomial
 from svmstat.solvers.kernel.rescue import rescue
 from svmstat.solvers.kernel.working_sets import Dual, Work
 from svmstat.solvers.problem import Options, Problem, Solution
@@ -38,7 +39,9 @@ _EXACT = _Precision(np.float64, False, 0.0)
 def unsupported(problem: Problem) -> str | None:
     if problem.kernel is not None and not problem.kernel.convex:
         return "its kernel is not convex, so the answer depends on libsvm's path"
-    return libsvm.unsupported(problem)
+    if problem.kernel is not None and problem.kernel.smo_form is None:
+        return "it has no compiled form of this kernel"
+    return duality.unsupported(problem)
 
 
 class _Path:
@@ -51,7 +54,8 @@ class _Path:
         self.left, self.right = kernel.left(problem.X, origin), kernel.right(problem.X, origin)
         # The working copies of the data come out of the budget too, unless they would take most of it.
         self.budget = max(options.cache_mb * 1e6 - 7 * self.left.nbytes, options.cache_mb * 0.5e6)
-        self.degree = 0 if kernel.kind == "rbf" else kernel.degree
+        assert kernel.smo_form is not None
+        self.form = kernel.smo_form
         self.beta, self.f = np.zeros(len(problem.y)), np.zeros(len(problem.y))
         self.kernel: Any = None
         self.precision, self.cost = _EXACT, 0.0
@@ -90,7 +94,7 @@ class _Path:
 
     def _cheapest(self, cost: float) -> _Precision:
         """A polynomial's values span too many sizes for float32. Packing pays where costly rows would not all fit."""
-        if self.degree:
+        if not self.form.exponential:
             return _EXACT
         single = _Precision(np.float32, False, _FLOAT32_ERROR * (1 - self.right[:, -1].min()))
         choices = [single]
@@ -117,13 +121,13 @@ class _Path:
         if self.kernel is None or precision != self.precision:
             self.kernel, self.precision = None, precision  # frees the old cache first
             left, right = (rows.astype(precision.dtype, copy=False) for rows in (self.left, self.right))
-            self.kernel = KernelRows(left, right, self.degree, self.budget, precision.packed)
+            self.kernel = KernelRows(left, right, self.form, self.budget, precision.packed)
             self.f = self._exact_scores(slice(None))
 
     def _exact_scores(self, rows: Any) -> Floats:
         left, support = self.left[rows], np.flatnonzero(self.beta)
         f = np.zeros(len(left))
-        add_kernel(f, left, self.right, support, self.beta[support], self.degree)
+        add_kernel(f, left, self.right, support, self.beta[support], self.form)
         return f
 
     def _correct_scores(self, box: Box, gap: float) -> None:
@@ -131,7 +135,7 @@ class _Path:
 
         Those are the rows within twenty times the largest error found of violating the conditions.
         """
-        least, greatest = box.wishes(self.beta, self.f)
+        least, greatest = box.intercept_bounds(self.beta, self.f)
         slack = np.minimum(greatest.min() - least, greatest - least.max())
         exact = np.zeros(len(slack), dtype=bool)
         error, reach = 0.0, max(3 * gap, float(np.partition(slack, len(slack) // 50)[len(slack) // 50]))
@@ -163,14 +167,17 @@ def _persist(path: _Path, cost: float, tolerance: float, bar: Progress) -> Solut
 def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
     tolerance = options.tolerance or DEFAULT_TOLERANCE
     kernel = problem.kernel or LINEAR
-    posed = replace(problem, X=densify(problem.X, 'Use set_engine("libsvm").'), kernel=kernel)
-    low_rank = kernel.kind == "poly" and comb(posed.X.shape[1] + kernel.degree, kernel.degree) <= _LOW_RANK
-    path = _Path(posed, options)
+    with_kernel = replace(problem, X=densify(problem.X, 'Use set_engine("libsvm").'), kernel=kernel)
+    low_rank = (
+        isinstance(kernel, Polynomial)
+        and comb(problem.X.shape[1] + kernel.degree, kernel.degree) <= _LOW_RANK
+    )
+    path = _Path(with_kernel, options)
     with progress("Fitting with SMO", unit="rounds") as bar:
         for cost in costs:
-            solution = Solution(None, 0.0, np.zeros(len(posed.y)), "smo", np.inf, False, 0)
+            solution = Solution(None, 0.0, np.zeros(len(with_kernel.y)), "smo", np.inf, False, 0)
             if low_rank:  # SMO would crawl, and the rescue is quick
-                solution = rescue(posed, cost, tolerance, solution, options.cache_mb)
+                solution = rescue(with_kernel, cost, tolerance, solution, options.cache_mb)
             if not np.isfinite(solution.optimality):
                 solution = _persist(path, cost, tolerance, bar)
             yield solution if problem.kernel else replace(solution, w=solution.beta @ problem.X)

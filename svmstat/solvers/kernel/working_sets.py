@@ -36,15 +36,15 @@ class Dual:
 
     def __init__(self, kernel: KernelRows, box: Floats, beta: Floats, f: Floats) -> None:
         self.kernel, self.box, self.beta, self.f = kernel, box, beta, f
-        self._wishes = np.array(Box(*box).wishes(beta, 0.0))
+        self._bounds = np.array(Box(*box).intercept_bounds(beta, 0.0))
 
     def optimize(self, target: float, work: Work) -> None:
-        """Work until no two rows' wishes for the intercept conflict by more than `target`."""
+        """Work until no two rows' bounds on the intercept conflict by more than `target`."""
         recent = np.empty(0, np.intp)
         whole = len(self.f) <= _WORKING_SET
         rounds = 0
         while work.steps_left > 0:
-            least, greatest = self._wishes - self.f
+            least, greatest = self._bounds - self.f
             top, bottom = least.max(), greatest.min()
             gap = top - bottom
             if not gap > target:
@@ -58,14 +58,19 @@ class Dual:
                     recent = recent[:0]
                     continue
             rows = np.arange(len(self.f)) if whole else _working_set(least, greatest, recent)
-            beta = self.beta[rows]
-            steps, self._wishes[:, rows] = optimize_pairs(
-                *(self.kernel.block(rows), self.box.take(rows, axis=1), self.f[rows], beta),
-                *(1e-3 if whole else _ROUND_GAIN, 0.5 * target, 50 * len(rows)),
+            beta, share, most = self.beta[rows], 1e-3 if whole else _ROUND_GAIN, 50 * len(rows)
+            steps, self._bounds[:, rows] = optimize_pairs(
+                self.kernel.block(rows),
+                self.box.take(rows, axis=1),
+                self.f[rows],
+                beta,
+                share,
+                target / 2,
+                most,
             )
             work.steps_left -= steps + len(rows)
             changed = self._move(rows, beta)
-            free = changed[self._wishes[0, changed] == self._wishes[1, changed]]
+            free = changed[self._bounds[0, changed] == self._bounds[1, changed]]
             recent = free[: _WORKING_SET // 2]
 
     def _optimize_only(self, rows: Integers, target: float, work: Work) -> None:
@@ -75,7 +80,7 @@ class Dual:
         own = replace(work, steps_left=allowed)
         part.optimize(target, own)
         work.steps_left -= allowed - own.steps_left
-        self._wishes[:, rows] = part._wishes
+        self._bounds[:, rows] = part._bounds
         self._move(rows, part.beta)
 
     def _move(self, rows: Integers, beta: Floats) -> Integers:

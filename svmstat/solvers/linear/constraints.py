@@ -1,8 +1,8 @@
 """Solve a linear problem in which far rows stand in the way.
 
-Each far row is given a spring only as stiff as float64 can follow, and the method of multipliers moves that
-spring until the row pulls as it truly would. Far rows that want opposite things of a column keep their own
-stiffness: they shrink its weight until it acts on them alone, and that is an ordinary, badly scaled problem.
+Each far row is a constraint. Its loss gets only as much curvature as float64 can follow, and the method of
+multipliers shifts that loss until the row's dual weight is the true one. Far rows that want opposite things of a
+column keep their own loss: they shrink its weight until it acts on them alone, which is only badly scaled.
 """
 
 from __future__ import annotations
@@ -35,11 +35,11 @@ def solve(problem: Problem, cost: float, far: FarRows, start: Floats, options: O
     steps = 0
     with progress("Fitting around far rows", unit="Newton steps") as bar, np.errstate(all="ignore"):
         while guesses and len(tried) < _MAX_GUESSES:
-            if (walls := guesses.pop(0)).tobytes() in tried:
+            if (constrained := guesses.pop(0)).tobytes() in tried:
                 continue
-            tried.add(walls.tobytes())
-            point = _with_walls(problem, cost, far, walls, start, aim, lambda _: bar.advance())
-            cleared, opposed = step_clear(problem, far, point.theta, walls, point.beta[far.rows])
+            tried.add(constrained.tobytes())
+            point = _with_constraints(problem, cost, far, constrained, start, aim, lambda _: bar.advance())
+            cleared, opposed = step_clear(problem, far, point.theta, constrained, point.beta[far.rows])
             steps += point.steps
             for theta in (cleared, point.theta):
                 gap = relative_gap(problem, cost, theta, point.beta, enough, far)
@@ -47,30 +47,30 @@ def solve(problem: Problem, cost: float, far: FarRows, start: Floats, options: O
             best = min(attempts, key=lambda one: one.remaining)
             if best.remaining <= enough:
                 break
-            guesses.insert(0, walls & ~opposed)
+            guesses.insert(0, constrained & ~opposed)
     w, b = best.theta[:-1], float(best.theta[-1])
     return Solution(w, b, best.beta, "newton", best.remaining, best.remaining <= enough, steps)
 
 
-def _with_walls(
+def _with_constraints(
     problem: Problem,
     cost: float,
     far: FarRows,
-    walls: np.ndarray,
+    constrained: np.ndarray,
     start: Floats,
     aim: float,
     on_step: newton.OnStep,
 ) -> Point:
     n, theta = len(problem.y), start.copy()
-    sizes = np.zeros(len(theta))  # of the far cells in each column whose rows keep their own stiffness
-    sizes[far.columns] = np.abs(far.values * (far.ratios > 0))[~walls].max(axis=0, initial=0)
+    sizes = np.zeros(len(theta))  # of the far cells in each column whose rows keep their own loss
+    sizes[far.columns] = np.abs(far.values * (far.ratios > 0))[~constrained].max(axis=0, initial=0)
     theta[sizes > 0] = 0
     reach = np.ones(n)
-    ordinary = (_STIFFER_THAN_ALL_ROWS * n) ** 0.5 if problem.squared else 10
-    reach[far.rows[walls]] = np.maximum(far.ratios[walls].max(axis=1) / ordinary, 1)
+    ordinary = (_STIFFER_THAN_ALL_ROWS * n) ** 0.5 if problem.loss.squared else 10
+    reach[far.rows[constrained]] = np.maximum(far.ratios[constrained].max(axis=1) / ordinary, 1)
     weights = problem.row_costs(1.0) / reach**2
     rows = rows_of(problem.X, weights)
-    if not problem.squared:
+    if not problem.loss.squared:
         return newton.minimize_hinge(
             problem, rows, cost, Point(theta, np.zeros(n)), aim, on_step, reach, sizes
         )
@@ -79,7 +79,7 @@ def _with_walls(
         loss = Piecewise(low + shift, high + shift, 2.0 * cost, weights)
         point = newton.minimize_squared(problem, rows, loss, theta, aim / 100, on_step)
         theta, steps = point.theta, steps + point.steps
-        previous, shift = shift, loss.stretch(rows.times(theta)) * (1 - 1 / reach**2)
+        previous, shift = shift, loss.residual(rows.times(theta)) * (1 - 1 / reach**2)
         if (np.abs(shift - previous) / reach).max() <= aim * problem.unit:
             break
     return point._replace(beta=newton.next_duals(rows, loss, point), steps=steps)

@@ -28,10 +28,10 @@ def relative_gap(
     The hinge has corners, so its scores may miss them by `slack` units.
     """
     (low, high), costs = problem.interval, problem.row_costs(cost)
-    most = np.inf if problem.squared else costs
+    most = np.inf if problem.loss.squared else costs
     beta = np.clip(beta, np.where(np.isfinite(high), -most, 0), np.where(np.isfinite(low), most, 0))
     scores = Tiles(problem.X).times(theta)
-    distance = np.abs(Piecewise(low, high, 1.0).stretch(scores))
+    distance = np.abs(Piecewise(low, high, 1.0).residual(scores))
     if far is not None:  # a sum of vast terms may be inside its interval only by the luck of rounding
         own, doubt = scores[far.rows], 2e-16 * np.abs(far.values) @ np.abs(theta[far.columns])
         distance[far.rows] = np.maximum(np.maximum(low[far.rows] - own, own - high[far.rows]) + doubt, 0)
@@ -39,7 +39,7 @@ def relative_gap(
     short = np.where(beta > 0, low - scores, np.where(beta < 0, scores - high, 0.0))
 
     # A row at its cost pulls alike from any distance, so a wild outcome must not swell the objective.
-    losses = distance**2 if problem.squared else np.minimum(distance, _COUNTED_LOSS * problem.unit)
+    losses = distance**2 if problem.loss.squared else np.minimum(distance, _COUNTED_LOSS * problem.unit)
     penalized = np.append(np.ones(len(theta) - 1), not problem.free_intercept)
     sizes = np.abs(theta) * penalized
     objective = dot(costs, losses) + (sizes.sum() if problem.l1 else dot(sizes, sizes) / 2)
@@ -55,7 +55,7 @@ def relative_gap(
     if problem.free_intercept:
         gap += residual[-1] * problem.unit
 
-    if problem.squared:
+    if problem.loss.squared:
         gap += (costs * losses - np.abs(beta) * short + beta**2 / (4 * costs)).sum()
     else:
         distance = np.maximum(distance - slack * problem.unit, 0)

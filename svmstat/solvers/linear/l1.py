@@ -48,7 +48,7 @@ def minimize_l1(
     # Wide data are nearly separable, and then it takes far fewer steps to lower the penalty in stages.
     factors = [1.0]
     if n < 5 * p and not theta.any():
-        strongest = max(np.abs(tiles.sweep(loss, theta).downhill).max(), 1)
+        strongest = max(np.abs(tiles.sweep(loss, theta).negative_gradient).max(), 1)
         stages = min(int(np.log(strongest) / np.log(_PENALTY_STEP)) + 1, _MAX_STAGES)
         factors = np.geomspace(strongest, 1, stages + 1)[1:].tolist()
     steps = 0
@@ -74,7 +74,7 @@ def _on_working_sets(
     point = Point(theta, np.zeros(n))
     while True:
         _, pull, beta, _ = tiles.sweep(loss, theta)
-        lengths = np.sqrt(tiles.gram_diagonal(loss.curvature(beta)))
+        lengths = np.sqrt(tiles.gram_diagonal(loss.second_derivative(beta)))
         columns = _Columns(penalty, np.where(lengths > 0, lengths, 1.0))
         excess = columns.excess(theta, pull)
         violation = max(float(excess.max()), 0.0)
@@ -110,8 +110,8 @@ def _descend(
     admitted, damping, blocked, stalls, steps = 8, _FIRST_DAMPING, False, 0, 0
     lowest = least_violation = np.inf
     while True:
-        energy, pull, beta, curved = rows.sweep(loss, theta)
-        excess, objective = columns.excess(theta, pull), energy + dot(penalty, np.abs(theta))
+        total_loss, pull, beta, curved = rows.sweep(loss, theta)
+        excess, objective = columns.excess(theta, pull), total_loss + dot(penalty, np.abs(theta))
         on_step(violation := max(float(excess.max()), 0.0))
         gained = blocked or objective < lowest * (1 - 1e-15) or violation < least_violation / 2
         stalls = 0 if gained else stalls + 1
@@ -125,7 +125,7 @@ def _descend(
         ridge = (_LEAST_DAMPING if finished or stalls else damping) * lengths**2
         while True:
             target = (pull - slopes) * free
-            step = rows.solve(curved, loss.stiffness, np.where(free, ridge, np.inf), target, 1e-2, 1e-12)
+            step = rows.solve(curved, loss.curvature, np.where(free, ridge, np.inf), target, 1e-2, 1e-12)
             if not (backwards := (theta == 0) & (step * slopes < 0)).any():
                 break
             free &= ~backwards
@@ -137,27 +137,27 @@ def _descend(
             return Point(theta, beta, violation, steps, step)
         if len(entering):
             admitted = max(2 * int(free[entering].sum()), 1)
-        theta, blocked = _advance(rows, loss, slopes, theta, step, energy, gain)
+        theta, blocked = _advance(rows, loss, slopes, theta, step, total_loss, gain)
         # With more weights than curved rows a plain step is nearly endless, and the first zero cuts it short.
         damping = min(4 * damping, _MOST_DAMPING) if blocked else max(damping / 4, _LEAST_DAMPING)
         steps += 1
 
 
 def _advance(
-    rows: Rows, loss: Piecewise, slopes: Floats, theta: Floats, step: Floats, energy: float, gain: float
+    rows: Rows, loss: Piecewise, slopes: Floats, theta: Floats, step: Floats, total_loss: float, gain: float
 ) -> tuple[Floats, bool]:
     """The next weights, and whether one of them stopped at zero. `slopes` are the penalty's."""
     if not gain > 0:
         return theta, False
-    length = line_search([loss], [rows.times(theta)], [rows.times(step)], energy, gain, dot(slopes, step))
+    length = line_search([loss], [rows.times(theta)], [rows.times(step)], total_loss, gain, dot(slopes, step))
     zero_at = np.divide(-theta, step, out=np.full(len(step), np.inf), where=step * slopes < 0)
     if length < zero_at.min():
         return theta + length * step, False
 
     def reached(length: float) -> tuple[float, Floats]:
         moved = np.where(zero_at <= length, 0.0, theta + length * step)
-        stretch = loss.stretch(rows.times(moved))
-        return loss.energy(stretch, loss.force(stretch)) + dot(slopes, moved), moved
+        residual = loss.residual(rows.times(moved))
+        return loss.value(residual, loss.dual_weights(residual)) + dot(slopes, moved), moved
 
     # Stopping at the first zero is sure to gain. Going on, with weights held at zero, often gains more.
     stops = np.sort(zero_at[zero_at <= length])

@@ -26,17 +26,15 @@ _SAFE_MAGNITUDE = 1e30  # beyond this LIBLINEAR's conjugate gradients overflow
 def unsupported(problem: Problem) -> str | None:
     if problem.kernel is not None:
         return "it fits linear models only"
-    if problem.free_intercept and not problem.squared:
+    if problem.free_intercept and not problem.loss.squared:
         return "it has no free intercept for this loss"
     return "it has no row weights" if _class_weights(problem) is None else None
 
 
 def solver_type(problem: Problem, dual: bool = False) -> int:
     """LIBLINEAR's number for the problem."""
-    if problem.l1:
-        return 5
-    kind = 3 if not problem.squared else 1 if dual and not problem.free_intercept else 2
-    return kind if problem.epsilon is None else {2: 11, 1: 12, 3: 13}[kind]
+    mode = "classification" if problem.epsilon is None else "regression"
+    return problem.loss.liblinear_type(mode, l1=problem.l1, dual=dual and not problem.free_intercept)
 
 
 def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:

@@ -7,6 +7,7 @@ are mirrored here instead.
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -21,7 +22,7 @@ from svmstat.arrays import Floats, Matrix, is_sparse
 from svmstat.errors import UnsupportedError
 from svmstat.forking import ForkSafeLock
 from svmstat.progress import progress
-from svmstat.threads import interruptible, slices, spread
+from svmstat.threads import interruptible, map_threads, slices
 
 _NODE = np.dtype([("index", np.intc), ("value", np.float64)], align=True)
 _DETERMINISTIC_SOLVERS = (2, 11)
@@ -86,7 +87,6 @@ def _library() -> Any:
 
 @cache
 def _c_runtime() -> Any:
-    import sys
 
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
@@ -133,7 +133,7 @@ class Data:
                 self.nodes[rows].view(np.int64)[:] = template.view(np.int64)
                 self.nodes["value"][rows, :p] = X[rows]
 
-            spread(fill, slices(n, (1 << 15) // p), X.size)
+            map_threads(fill, slices(n, (1 << 15) // p), X.size)
         self.pointers = (self.nodes.ctypes.data + starts[:-1] * _NODE.itemsize).astype(np.uintp)
 
     def abandon(self) -> None:
@@ -164,8 +164,15 @@ def train(
     def run() -> Floats:
         problem = _Problem(n, p + 1, y.ctypes.data, data.pointers.ctypes.data, 1.0)
         parameter = _Parameter(
-            *(solver, tolerance, cost, len(labels), labels.ctypes.data, factors.ctypes.data, epsilon, 0.5),
-            *(None if start is None else start.ctypes.data, not free_intercept, False),
+            solver_type=solver,
+            eps=tolerance,
+            C=cost,
+            nr_weight=len(labels),
+            weight_label=labels.ctypes.data,
+            weight=factors.ctypes.data,
+            p=epsilon,
+            init_sol=None if start is None else start.ctypes.data,
+            regularize_bias=not free_intercept,
         )
         shuffles = solver not in _DETERMINISTIC_SOLVERS
         with _random_state_lock if shuffles else nullcontext(), _printing_to(on_message):
@@ -176,11 +183,8 @@ def train(
             if solver != 4:
                 return np.array(model.contents.w[: p + 1])
             k = model.contents.nr_class
-            return (
-                np.array(model.contents.w[: (p + 1) * k])
-                .reshape(p + 1, k)
-                .T[np.argsort(model.contents.label[:k])]
-            )
+            weights = np.array(model.contents.w[: (p + 1) * k]).reshape(p + 1, k)
+            return weights.T[np.argsort(model.contents.label[:k])]
         finally:
             library.free_and_destroy_model(ctypes.byref(model))
 

@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.arrays import Floats, is_sparse
+from svmstat.arrays import Floats, is_sparse, squared_norms
 from svmstat.progress import progress
-from svmstat.solvers.kernel.functions import squared_norms
 from svmstat.solvers.linear.descent import Point, minimize
 from svmstat.solvers.linear.gap import relative_gap
 from svmstat.solvers.linear.l1 import minimize_l1
 from svmstat.solvers.linear.piecewise import Piecewise
 from svmstat.solvers.linear.rows import MAX_DIRECT_COLUMNS, SMALL_SPARSE_CELLS, DirectRows, Rows, rows_of
+from svmstat.solvers.objective import SquaredHinge
 from svmstat.solvers.problem import Options, Problem, Solution
 from svmstat.threads import WORTH_THREADS, one_blas_thread
 
@@ -91,7 +91,7 @@ def _verified(problem: Problem, rows: Rows, cost: float, start: Point, aim: floa
     """The answer, with a `remaining` no less than its duality gap. If only the gap is wide, it aims finer."""
     point, steps, enough = start, 0, max(PROMISED, aim)
     for goal in (aim, aim / 1000):
-        if problem.squared:
+        if problem.loss.squared:
             loss = squared_loss(problem, cost)
             point = minimize_squared(problem, rows, loss, point.theta, goal, on_step)
             gap = 1.0 if problem.free_intercept else point.gap
@@ -111,7 +111,7 @@ def next_duals(rows: Rows, loss: Piecewise, point: Point) -> Floats:
     """The dual weights after the next step. Too small to change the weights, it still matters to those."""
     if point.next_step is None:
         return point.beta
-    beta = point.beta - loss.curvature(point.beta) * rows.times(point.next_step)
+    beta = point.beta - loss.second_derivative(point.beta) * rows.times(point.next_step)
     return np.where(beta * point.beta > 0, beta, 0.0)
 
 
@@ -126,10 +126,9 @@ def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floa
 
 
 def ridge(problem: Problem) -> Piecewise:
-    stiffness = np.ones(problem.X.shape[-1] + 1)
-    stiffness[-1] = not problem.free_intercept
-    zero = 0.0  # one object for both ends tells Piecewise that the spring is curved even at rest
-    return Piecewise(zero, zero, stiffness)
+    curvature = np.ones(problem.X.shape[-1] + 1)
+    curvature[-1] = not problem.free_intercept
+    return Piecewise(0.0, 0.0, curvature, always_curved=True)
 
 
 def squared_loss(problem: Problem, cost: float) -> Piecewise:
@@ -140,7 +139,7 @@ def _first_guess(problem: Problem, cost: float) -> Floats:
     """A rough answer to an easier problem, which leaves few rows on the wrong piece of their loss."""
     n, p = problem.X.shape
     size = max(n // 24, 12 * p, 1000)
-    easier = replace(problem, squared=True)
+    easier = replace(problem, loss=SquaredHinge())
     if problem.l1:
         return np.zeros(p + 1)
     if size <= n // 4 and not is_sparse(problem.X):
@@ -159,8 +158,8 @@ def minimize_squared(
     problem: Problem, rows: Rows, loss: Piecewise, theta: Floats, aim: float, on_step: OnStep
 ) -> Point:
     if problem.l1:
-        return minimize_l1(problem.X, loss, ridge(problem).stiffness, theta, aim, on_step)
-    return minimize(rows, loss, [ridge(problem)], theta, aim, on_step)
+        return minimize_l1(problem.X, loss, ridge(problem).curvature, theta, aim, on_step)
+    return minimize(rows, loss, ridge(problem), theta, aim, on_step)
 
 
 def minimize_hinge(
@@ -191,10 +190,10 @@ def minimize_hinge(
         inner = min(
             1e-3 * aim if exact and violation < 1e-3 else 0.05 * violation, 1e-3 * width / problem.unit
         )
-        point = minimize(rows, loss, [ridge(problem)], point.theta, inner, on_step, damping)
+        point = minimize(rows, loss, ridge(problem), point.theta, inner, on_step, damping)
         steps += point.steps
         scores = rows.times(point.theta)
-        previous, share = share, np.clip(loss.stretch(scores) / widths, -1, 1)
+        previous, share = share, np.clip(loss.residual(scores) / widths, -1, 1)
         before, violation = violation, width * float((reach * np.abs(share - previous)).max()) / problem.unit
         # At a tiny cost the scores hardly vary, and the weights are right only once errors are small beside that.
         variation = min(float(np.ptp(scores)) / problem.unit, 1.0)

@@ -10,52 +10,53 @@ from svmstat.arrays import Floats
 
 
 class Piecewise(NamedTuple):
-    """A sum of springs, each pulling one value into the interval from `low` to `high`.
+    """Half the sum of ``curvature * weight * residual ** 2``, where a residual is a value's distance to an interval.
 
-    A spring's force is ``stiffness * weight * stretch``, with the stretch held within `cap`. Without a
-    cap this is the squared hinge or squared tube loss, or a ridge; with one it is a smoothed absolute loss.
+    This is the squared hinge or squared tube loss, or a ridge. With a `cap` it grows only linearly once a residual
+    is that large, which smooths an absolute loss. A ridge is `always_curved`, even where its residual is zero.
     """
 
     low: Any
     high: Any
-    stiffness: Any
+    curvature: Any
     weights: Floats | None = None
     cap: Any = None
+    always_curved: bool = False
 
     def at(self, rows: slice) -> Piecewise:
-        """The springs of some rows, where the stiffness is the same for all."""
+        """The terms of some rows, where the curvature is the same for all."""
         weights = None if self.weights is None else self.weights[rows]
         cap = self.cap[rows] if isinstance(self.cap, np.ndarray) else self.cap
-        return Piecewise(self.low[rows], self.high[rows], self.stiffness, weights, cap)
+        return Piecewise(self.low[rows], self.high[rows], self.curvature, weights, cap)
 
-    def stretch(self, values: Floats) -> Floats:
-        stretch = np.maximum(values, self.low)
-        np.minimum(stretch, self.high, out=stretch)
-        stretch -= values
-        return stretch
+    def residual(self, values: Floats) -> Floats:
+        residual = np.maximum(values, self.low)
+        np.minimum(residual, self.high, out=residual)
+        residual -= values
+        return residual
 
-    def force(self, stretch: Floats, out: Floats | None = None) -> Floats:
-        """Minus the gradient."""
+    def dual_weights(self, residual: Floats, out: Floats | None = None) -> Floats:
+        """Minus the derivative by each value."""
         if self.cap is not None:
-            stretch = np.minimum(np.maximum(stretch, -self.cap), self.cap)
-        force = np.multiply(stretch, self.stiffness, out=out)
+            residual = np.minimum(np.maximum(residual, -self.cap), self.cap)
+        beta = np.multiply(residual, self.curvature, out=out)
         if self.weights is not None:
-            force *= self.weights
-        return force
+            beta *= self.weights
+        return beta
 
-    def energy(self, stretch: Floats, force: Floats) -> float:
+    def value(self, residual: Floats, beta: Floats) -> float:
         if self.cap is not None:
-            stretch = 2 * stretch - np.minimum(np.maximum(stretch, -self.cap), self.cap)
-        return 0.5 * dot(force, stretch)
+            residual = 2 * residual - np.minimum(np.maximum(residual, -self.cap), self.cap)
+        return 0.5 * dot(beta, residual)
 
-    def curved(self, stretch: Floats) -> Any:
-        """Which springs are on their quadratic piece."""
-        pulled = True if self.low is self.high else stretch != 0
-        return pulled if self.cap is None else pulled & (np.abs(stretch) < self.cap)
+    def curved(self, residual: Floats) -> Any:
+        """Which terms are on their quadratic piece."""
+        curved = self.always_curved or residual != 0
+        return curved if self.cap is None else curved & (np.abs(residual) < self.cap)
 
-    def curvature(self, stretch: Floats) -> Any:
-        curvature = self.stiffness * self.curved(stretch)
-        return curvature if self.weights is None else curvature * self.weights
+    def second_derivative(self, residual: Floats) -> Any:
+        second = self.curvature * self.curved(residual)
+        return second if self.weights is None else second * self.weights
 
 
 def dot(first: Floats, second: Floats) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from svmstat.arrays import Floats, Integers, Matrix, is_sparse, take_rows
 from svmstat.solvers.linear.piecewise import Piecewise, dot
 from svmstat.solvers.linear.tiles import FEW_COLUMNS, Sweep, Tiles, over_rows
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 MAX_DIRECT_COLUMNS = 2000
 SMALL_SPARSE_CELLS = 2_000_000
@@ -35,13 +35,13 @@ class Rows(Protocol):
     def solve(
         self,
         curved: Any,
-        stiffness: float,
+        curvature: float,
         diagonal: Floats,
         target: Floats,
         remaining: float,
         tolerance: float,
     ) -> Floats:
-        """Solve ``(diagonal + stiffness * A' W A) d = target``, where W weights the `curved` rows.
+        """Solve ``(diagonal + curvature * A' W A) d = target``, where W weights the `curved` rows.
 
         An infinite `diagonal` holds its weight still. The last step's relative size and the size to reach
         say how exact an iterative answer need be.
@@ -70,7 +70,7 @@ class DirectRows(Tiles):
     def solve(
         self,
         curved: Any,
-        stiffness: float,
+        curvature: float,
         diagonal: Floats,
         target: Floats,
         remaining: float,
@@ -91,20 +91,20 @@ class DirectRows(Tiles):
             self._largest = self._gram.diagonal().copy()
         self._curved = curved
         free, step = np.isfinite(diagonal), np.zeros(len(target))
-        hessian = stiffness * (self._gram if free.all() else self._gram[np.ix_(free, free)])
+        hessian = curvature * (self._gram if free.all() else self._gram[np.ix_(free, free)])
         own = np.einsum("ii->i", hessian)
         own[:] = np.maximum(own, 0) + diagonal[free]
         step[free] = solve_scaled(hessian, target[free])
         blurred = _DAMPING * len(own) * dot(own, step[free] ** 2) > _TOLERABLE_BLUR * dot(step, target)
         if blurred and np.count_nonzero(curved) <= max(2 * len(own), _CHEAP_FACTOR / len(own) ** 2):
-            step[free] = self._solve_by_rows(np.flatnonzero(curved), stiffness, diagonal, target)
+            step[free] = self._solve_by_rows(np.flatnonzero(curved), curvature, diagonal, target)
         return step
 
-    def _solve_by_rows(self, rows: Integers, stiffness: float, diagonal: Floats, target: Floats) -> Floats:
+    def _solve_by_rows(self, rows: Integers, curvature: float, diagonal: Floats, target: Floats) -> Floats:
         """The free weights' step from a QR factor, which keeps twice the digits of the Gram matrix."""
         free = np.isfinite(diagonal)
         A = np.column_stack([take_rows(self._X, rows), np.ones(len(rows))])[:, free]
-        A *= np.sqrt(stiffness * (1.0 if self._weights is None else self._weights[rows, None]))
+        A *= np.sqrt(curvature * (1.0 if self._weights is None else self._weights[rows, None]))
         scale = np.sqrt(np.einsum("ij,ij->j", A, A) + diagonal[free])
         scale[scale == 0] = 1
         ridge = np.diag(np.maximum(np.sqrt(diagonal[free]) / scale, _DAMPING))
@@ -146,7 +146,7 @@ class DirectRows(Tiles):
             return gram
 
         groups = slices(count, max(-(-count // 8), height if p <= FEW_COLUMNS else p)) or [slice(0, 0)]
-        return reduce(np.add, spread(of_group, groups, count * p * max(p // 16, 1)))
+        return reduce(np.add, map_threads(of_group, groups, count * p * max(p // 16, 1)))
 
 
 class IterativeRows(Tiles):
@@ -159,14 +159,14 @@ class IterativeRows(Tiles):
     def solve(
         self,
         curved: Any,
-        stiffness: float,
+        curvature: float,
         diagonal: Floats,
         target: Floats,
         remaining: float,
         tolerance: float,
     ) -> Floats:
         part: Tiles = self
-        weights = curved * (stiffness if self._weights is None else stiffness * self._weights)
+        weights = curved * (curvature if self._weights is None else curvature * self._weights)
         if len(rows := np.flatnonzero(curved)) < _WORTH_COPYING * len(curved):
             part, weights = Tiles(take_rows(self._X, rows)), weights[rows]
         # Part of the diagonal: all of it suits tall data, and none of it suits wide data at a high cost.
@@ -180,11 +180,11 @@ class IterativeRows(Tiles):
         accuracy = min(0.1, max(remaining**0.5, tolerance / remaining / 2))
         for _ in range(_MAX_CG_STEPS):
             image = part.gram_times(weights, direction) + diagonal * direction
-            curvature = dot(direction, image)
-            if curvature <= 0:
+            along = dot(direction, image)
+            if along <= 0:
                 return step if step.any() else direction
-            step += size / curvature * direction
-            residual -= size / curvature * image
+            step += size / along * direction
+            residual -= size / along * image
             scaled = residual / preconditioner
             size, previous = dot(residual, scaled), size
             if size <= accuracy**2 * start:

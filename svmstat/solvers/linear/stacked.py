@@ -28,22 +28,22 @@ class _StackedRows:
         return np.einsum("kij,kj->ki", self._maps, theta) @ self._A.T
 
     def sweep(self, loss: Piecewise, theta: Floats) -> Sweep:
-        stretch = loss.stretch(self.times(theta))
-        beta = loss.force(stretch)
-        downhill = np.einsum("kij,ki->kj", self._maps, beta @ self._A)
-        return Sweep(loss.energy(stretch, beta), downhill, beta, loss.curved(stretch))
+        residual = loss.residual(self.times(theta))
+        beta = loss.dual_weights(residual)
+        negative_gradient = np.einsum("kij,ki->kj", self._maps, beta @ self._A)
+        return Sweep(loss.value(residual, beta), negative_gradient, beta, loss.curved(residual))
 
     def solve(
         self,
         curved: Any,
-        stiffness: float,
+        curvature: float,
         diagonal: Floats,
         target: Floats,
         remaining: float,
         tolerance: float,
     ) -> Floats:
         grams = ((self._weights * curved) @ self._products).reshape(self._maps.shape)
-        hessians = stiffness * (self._maps.transpose(0, 2, 1) @ grams @ self._maps)
+        hessians = curvature * (self._maps.transpose(0, 2, 1) @ grams @ self._maps)
         np.einsum("kii->ki", hessians)[...] += diagonal
         return solve_scaled(hessians, target)
 
@@ -67,6 +67,6 @@ def solve_stacked(
         weights = counts[batch] * problem.row_costs(1.0)
         rows = _StackedRows(A, products, weights, maps[batch])
         loss = Piecewise(*problem.interval, 2.0 * cost, weights)
-        point = minimize(rows, loss, [ridge(problem)], theta[batch], PROMISED / 1000, lambda _: None)
+        point = minimize(rows, loss, ridge(problem), theta[batch], PROMISED / 1000, lambda _: None)
         theta[batch] = point.theta if point.remaining <= PROMISED else np.nan
     return theta

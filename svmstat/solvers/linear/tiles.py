@@ -10,7 +10,7 @@ import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse
 from svmstat.solvers.linear.piecewise import Piecewise
-from svmstat.threads import slices, spread
+from svmstat.threads import map_threads, slices
 
 FEW_COLUMNS = 64
 _TILE_CELLS = 400_000
@@ -18,10 +18,10 @@ _SMALL_PRODUCT = 800_000  # OpenBLAS multiplies smaller matrices without copying
 
 
 class Sweep(NamedTuple):
-    """A loss at one theta: its value, minus its gradient, each row's force, and which rows are curved."""
+    """A loss at one theta: its value, minus its gradient, each row's dual weight, and which rows are curved."""
 
-    energy: float
-    downhill: Floats
+    objective: float
+    negative_gradient: Floats
     beta: Floats
     curved: Any
 
@@ -54,7 +54,7 @@ class Tiles:
     def times(self, theta: Floats) -> Floats:
         scores = np.empty(self.shape[0])
         w, b = theta[:-1], theta[-1]
-        spread(lambda tile: np.add(tile[1] @ w, b, out=scores[tile[0]]), self.tiles, self.cells)
+        map_threads(lambda tile: np.add(tile[1] @ w, b, out=scores[tile[0]]), self.tiles, self.cells)
         return scores
 
     def sweep(self, loss: Piecewise, theta: Floats) -> Sweep:
@@ -66,12 +66,12 @@ class Tiles:
             run, X = tile
             own, scores, sums = loss.at(run), X @ w, np.empty(len(theta) + 1)
             scores += b
-            stretch = own.stretch(scores)
-            force, curved[run] = own.force(stretch, beta[run]), own.curved(stretch)
-            sums[:-2], sums[-2], sums[-1] = over_rows(force, X), force.sum(), own.energy(stretch, force)
+            residual = own.residual(scores)
+            duals, curved[run] = own.dual_weights(residual, beta[run]), own.curved(residual)
+            sums[:-2], sums[-2], sums[-1] = over_rows(duals, X), duals.sum(), own.value(residual, duals)
             return sums
 
-        sums = reduce(np.add, spread(of_tile, self.tiles, self.cells))
+        sums = reduce(np.add, map_threads(of_tile, self.tiles, self.cells))
         return Sweep(float(sums[-1]), sums[:-1], beta, curved)
 
     def gram_times(self, weights: Floats, theta: Floats) -> Floats:
@@ -83,7 +83,7 @@ class Tiles:
             scores *= weights[tile[0]]
             return np.append(over_rows(scores, tile[1]), scores.sum())
 
-        return reduce(np.add, spread(of_tile, self.tiles, self.cells))
+        return reduce(np.add, map_threads(of_tile, self.tiles, self.cells))
 
     def gram_diagonal(self, weights: Floats) -> Floats:
         """The diagonal of ``A' diag(weights) A``."""

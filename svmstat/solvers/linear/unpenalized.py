@@ -1,26 +1,32 @@
-"""Logistic and least-squares regression, fitted by statsmodels."""
+"""The ``statsmodels`` engine: logistic and least-squares regression."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
 from svmstat.arrays import densify
 from svmstat.solvers.far_rows import find_far_rows, near_rows
-from svmstat.solvers.problem import Problem, Solution
+from svmstat.solvers.problem import Options, Problem, Solution
 
 _CERTAIN = 1000  # log odds at which a row's pull is zero in float64, whatever its size
 
 
-def solve(problem: Problem) -> Solution:
-    """R's ``glm(binomial)`` for labels of +1 and -1, or R's ``lm``. There is no penalty and no cost."""
-    far = None if problem.epsilon is not None else find_far_rows(problem.X, problem.largest)
+def unsupported(problem: Problem) -> str | None:
+    return "it has no penalty" if problem.loss.has_margin else None
+
+
+def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterator[Solution]:
+    """R's ``glm(binomial)`` for labels of +1 and -1, or R's ``lm``. With no penalty, costs change nothing."""
+    far = find_far_rows(problem.X, problem.largest) if problem.loss.gives_probabilities else None
     if far is not None and (near := near_rows(far, problem.y)) is not None:
         solution = _solve(problem.take(near))
-        if (problem.y[far.rows] * (problem.X[far.rows] @ solution.w + solution.b) > _CERTAIN).all():
-            return solution.among(near, len(problem.y))
-    return _solve(problem)
+        if (problem.y[far.rows] * solution.linear_scores(problem.X[far.rows]) > _CERTAIN).all():
+            return repeat(solution.among(near, len(problem.y)), len(costs))
+    return repeat(_solve(problem), len(costs))
 
 
 def _solve(problem: Problem) -> Solution:
@@ -35,7 +41,7 @@ def _solve(problem: Problem) -> Solution:
     kept = _independent_columns(A)
     A = A[:, kept]
     with warnings.catch_warnings(action="ignore"):  # separation is judged below
-        if problem.epsilon is None:
+        if problem.loss.gives_probabilities:
             target = (problem.y > 0).astype(float)
             result = GLM(target, A, Binomial(), var_weights=weights).fit(tol=1e-14, rtol=1e-12, maxiter=50)
         else:
@@ -46,7 +52,7 @@ def _solve(problem: Problem) -> Solution:
     w = theta[1:] / np.where(scale > 0, scale, 1)
     optimality = float(np.abs(residual @ A).max() / weights.sum() / problem.unit)
     steps, diverged = 1, False
-    if problem.epsilon is None:
+    if problem.loss.gives_probabilities:
         # Where even some rows can be separated, the likelihood has no maximum and their scores never settle.
         steps, (before, last) = result.fit_history["iteration"], result.fit_history["params"][-2:]
         diverged = not np.abs(A @ (last - before)).max() < 0.1

@@ -16,7 +16,7 @@ from svmstat.tables.reading.conversion import Column, Conversion
 from svmstat.tables.reading.numbers import decimal_marks
 from svmstat.tables.reading.options import COPY, ReadOptions
 from svmstat.tables.reading.text import as_text, text_column
-from svmstat.threads import spread
+from svmstat.threads import map_threads
 
 
 class ColumnTyper:
@@ -47,7 +47,7 @@ class ColumnTyper:
                 return self.conversion(name).typed(columns[name], rows), notes
 
         names = [name for name in self.chosen if name in columns]
-        results = dict(zip(names, spread(typed, names, length * len(names)), strict=True))
+        results = dict(zip(names, map_threads(typed, names, length * len(names)), strict=True))
         for note in (note for _, notes in results.values() for note in notes):
             warn(str(note))
         table = {name: values for name, (values, _) in results.items()}

@@ -1,0 +1,77 @@
+"""Kernel values, evaluated in tiles so that no large kernel matrix is ever held."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svmstat.arrays import Floats, Integers, Matrix, dense_column, is_sparse, squared_norms
+from svmstat.solvers.kernel.functions import NEGLIGIBLE_ARGUMENT, SAFE_NORM, Kernel, Rbf
+from svmstat.threads import map_threads, slices
+
+TILE_ROWS, TILE_COLUMNS = 128, 512  # 512 KB of float64, which stays in the second-level cache
+
+
+@dataclass(frozen=True, eq=False)
+class KernelColumns:
+    """The kernel between any rows and some fixed `vectors`, exact also for rows that are far from the others."""
+
+    kernel: Kernel
+    vectors: Matrix
+
+    @cached_property
+    def _origin(self) -> Floats | None:
+        return self.kernel.origin(self.vectors)
+
+    @cached_property
+    def _right(self) -> Matrix:
+        return self.kernel.right(self.vectors, self._origin)
+
+    @cached_property
+    def _far_vectors(self) -> Integers:
+        if not isinstance(self.kernel, Rbf):
+            return np.empty(0, np.intp)
+        return np.flatnonzero(-dense_column(self._right, self._right.shape[1] - 1) > SAFE_NORM)
+
+    def block(self, X: Matrix) -> Floats:
+        return self._tile(X, self.kernel.left(X, self._origin), self._right, 0)
+
+    def times(self, X: Matrix, coefficients: Any) -> Floats:
+        """``K(X, vectors) @ coefficients``, where the coefficients are a vector or a matrix."""
+        left, right = self.kernel.left(X, self._origin), self._right
+        n, m = left.shape[0], right.shape[0]
+        result = np.zeros((n, *coefficients.shape[1:]))
+        sparse, any_far = is_sparse(left), len(self._far_vectors) > 0
+        width = TILE_COLUMNS * max(1, TILE_ROWS // max(n, 1)) * (8 if sparse else 1)
+        parts = [
+            (right[part].T.tocsr().T if sparse else right[part], part.start, coefficients[part])
+            for part in slices(m, width)
+        ]
+
+        def add(rows: slice) -> None:
+            raw, own = X[rows] if any_far else None, left[rows]
+            for others, start, weights in parts:
+                block = self._tile(raw, own, others, start)
+                # dot frees the GIL
+                result[rows] += block @ weights if is_sparse(weights) else block.dot(weights)
+
+        map_threads(add, slices(n, TILE_ROWS * max(1, width // max(m, 1))), n * m)
+        return result
+
+    def _tile(self, X: Matrix, left: Matrix, right: Matrix, start: int) -> Floats:
+        """Kernel values for the vectors from `start` on. Near a far vector the quick product is all rounding."""
+        arguments = left @ right.T
+        arguments = arguments.toarray() if is_sparse(arguments) else arguments
+        far = self._far_vectors
+        if len(far) and len(far := far[(far >= start) & (far < start + right.shape[0])] - start):
+            doubt = -1e-13 * dense_column(right[far], right.shape[1] - 1)
+            rows, places = np.nonzero(arguments[:, far] > -NEGLIGIBLE_ARGUMENT - doubt)
+            for run in slices(len(rows), TILE_COLUMNS):
+                own, others = rows[run], far[places[run]]
+                arguments[own, others] = -self.kernel.scale * squared_norms(
+                    X[own] - self.vectors[start + others]
+                )
+        return self.kernel.finish(arguments)
