@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +40,48 @@ def densify(matrix: Matrix, alternative: str) -> Floats:
     return matrix.toarray()
 
 
-def dense_column(matrix: Matrix, position: int) -> Floats:
-    """One column. Give a sparse matrix by columns (``tocsc``) if many will be read."""
-    return matrix[:, [position]].toarray()[:, 0] if is_sparse(matrix) else matrix[:, position]
+def as_array(product: Any) -> Floats:
+    """A small result, dense whether or not its factors were sparse."""
+    return product.toarray() if is_sparse(product) else product
+
+
+def stored(matrix: Matrix) -> Floats:
+    """The values that are held: all of a dense matrix, and those of a sparse one that may not be zero."""
+    return matrix.data if is_sparse(matrix) else matrix
+
+
+def with_stored(matrix: Matrix, values: NDArray[Any]) -> Matrix:
+    """The matrix with other `stored` values."""
+    return (
+        type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+        if is_sparse(matrix)
+        else values
+    )
+
+
+def absolute(matrix: Matrix) -> Matrix:
+    return with_stored(matrix, np.abs(stored(matrix)))
+
+
+def with_columns(matrix: Any, columns: Floats) -> Sparse:
+    """A sparse matrix with more columns after its own."""
+    from scipy import sparse
+
+    return sparse.hstack([matrix, sparse.csr_array(columns)], format="csr")
+
+
+def column_reader(matrix: Matrix) -> Callable[[int], Floats]:
+    """A function that gives one column. Sparse rows are regrouped by column only once."""
+    if not is_sparse(matrix):
+        return lambda position: matrix[:, position]
+    by_column = cache(matrix.tocsc)
+
+    def column(position: int) -> Floats:
+        columns = by_column()
+        own = slice(*columns.indptr[position : position + 2])
+        return np.bincount(columns.indices[own], columns.data[own], matrix.shape[0]).astype(float, copy=False)
+
+    return column
 
 
 def take_rows(matrix: Matrix, rows: Integers) -> Matrix:
@@ -58,9 +99,20 @@ def rescale_columns(matrix: Matrix, center: Floats, scale: Floats) -> Matrix:
         result = matrix - center
         result /= scale
         return result
-    values = (matrix.data - center[matrix.indices]) / scale[matrix.indices]
-    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return with_stored(matrix, (matrix.data - center[matrix.indices]) / scale[matrix.indices])
+
+
+def row_products(first: Any, second: Any) -> Floats:
+    """The dot product of each row with the row in the same place."""
+    if is_sparse(first):
+        return np.asarray(first.multiply(second).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", first, second)
 
 
 def squared_norms(X: Matrix) -> Floats:
-    return np.asarray(X.multiply(X).sum(axis=1)).ravel() if is_sparse(X) else np.einsum("ij,ij->i", X, X)
+    return row_products(X, X)
+
+
+def squared_distances(first: Matrix, second: Matrix) -> Floats:
+    """Between rows in the same place."""
+    return squared_norms(cast(Matrix, first - second))

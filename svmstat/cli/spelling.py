@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from typing import cast
 
 import pandas as pd
 
@@ -31,7 +32,7 @@ def respell(column: pd.Series, known: Collection[str], rule: LabelRule) -> pd.Se
     if not meant:
         return column
     if rule == "check":
-        row = column.isin(meant).idxmax()
+        row = cast(int, column.isin(meant).idxmax())
         raise FileError(
             f'Data row {row + 1:,} of "{column.name}" has {quoted([column[row]])} where the model has '
             f'{quoted([meant[column[row]]])}. Pass labels="merge" if they are the same, or labels="keep" if not.'

@@ -143,7 +143,7 @@ def _is_sparse(data: pd.DataFrame) -> bool:
 def _recipe(training: Dataset, options: RecipeOptions, spec: ModelSpec) -> Recipe | str:
     data, texts = training.data, training.texts
     kinds = {
-        name: dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
+        str(name): dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
     }
     categories = [name for name, kind in kinds.items() if kind == "O"]
     recipe = sv.recipe(training.formula, data)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, is_sparse, rescale_columns
+from svmstat.arrays import Floats, Matrix, as_array, is_sparse, rescale_columns, with_columns
 from svmstat.tables.summary import Summary, summarize
 from svmstat.threads import map_threads, slices, sum_threads
 
@@ -69,7 +69,7 @@ class Columns:
 
     def sums(self, values: Floats) -> Floats:
         """Each column's sum of products with `values`."""
-        return self.total(lambda run, Z: values[run] @ Z)
+        return self.total(lambda run, Z: as_array(values[run] @ Z))
 
     def inverse(self, hessian: Floats) -> Floats:
         """Combinations that vanish are held at zero, which changes nothing for the terms outside them."""
@@ -105,20 +105,17 @@ def two_valued(summary: Summary) -> np.ndarray:
 def gram(Z: Matrix, weights: Floats) -> Floats:
     """``Z.T @ diag(weights) @ Z``."""
     root = Z * np.sqrt(weights)[:, None]
-    product = root.T @ root
-    return product.toarray() if is_sparse(product) else product
+    return as_array(root.T @ root)
 
 
 def times(Z: Matrix, symmetric: Floats) -> Floats:
     """``Z @ symmetric``, in the memory order of a dense tile."""
-    return Z @ symmetric if is_sparse(Z) else (symmetric @ Z.T).T
+    return as_array(Z @ symmetric) if is_sparse(Z) else (symmetric @ Z.T).T
 
 
 def _tile(X: Matrix, center: Floats, scale: Floats) -> Matrix:
     if is_sparse(X):
-        from scipy import sparse
-
-        return sparse.hstack([rescale_columns(X, center, scale), np.ones((X.shape[0], 1))], format="csr")
+        return with_columns(rescale_columns(X, center, scale), np.ones((X.shape[0], 1)))
     tile = np.ones((X.shape[0], X.shape[1] + 1), order="F")
     np.subtract(X, center, out=tile[:, :-1])
     tile[:, :-1] /= scale

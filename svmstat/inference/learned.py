@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, dense_column, is_sparse
+from svmstat.arrays import Floats, Integers, column_reader, is_sparse
 from svmstat.models.problem import ScaledProblem
 from svmstat.workflows.fitted import FittedWorkflow
 
@@ -86,13 +86,12 @@ def learned_by(fit: FittedWorkflow, scaled: ScaledProblem) -> Learned:
 
 def _medians(scaled: ScaledProblem, centred: Integers) -> dict[int, Median]:
     """Of the columns that the solver's centring moved, those that lost a median. Older saved fits hold means."""
-    sparse, found = is_sparse(scaled.X), {}
-    X = scaled.X.tocsc() if sparse and len(centred) else scaled.X
+    X, column, found = scaled.X, column_reader(scaled.X), {}
     for position in centred.tolist():
         is_outcome = position == X.shape[1]
-        if scaled.spec.scaled and (is_outcome or not sparse):  # standardized, so by the mean
+        if scaled.spec.scaled and (is_outcome or not is_sparse(X)):  # standardized, so by the mean
             continue
-        values = scaled.design.y - scaled.task.center if is_outcome else dense_column(X, position)
+        values = scaled.design.y - scaled.task.center if is_outcome else column(position)
         if 2 * max(np.count_nonzero(values > 0), np.count_nonzero(values < 0)) <= len(values):
             found[position] = Median.of(values)
     return found

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Matrix, dense_column, is_sparse, take_rows
+from svmstat.arrays import Floats, Matrix, column_reader, take_rows
 from svmstat.errors import collect_warnings, counted, quoted
 from svmstat.geometry.boundary import Boundary
 from svmstat.inference import unpenalized
@@ -105,11 +105,10 @@ def _ordinary_rows(
 
     One would flatten its own column's weight, and a useless neighbour would be credited with the effect.
     """
-    ranges = ordinary_ranges(X, summary)
-    by_column = X.tocsc() if is_sparse(X) and ranges else X
+    ranges, read = ordinary_ranges(X, summary), column_reader(X)
     ordinary, named, count = rows, [], int(rows.sum())
     for column, (low, high) in ranges.items():
-        values = dense_column(by_column, column)
+        values = read(column)
         kept = ordinary & (low <= values) & (values <= high)
         if count - kept.sum() <= max(_MOST_WILD_SHARE * count, 1):
             ordinary = kept

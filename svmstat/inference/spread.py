@@ -51,13 +51,13 @@ class Spread(NamedTuple):
 def critical_t(df: Floats | float, conf_level: float) -> Floats:
     from scipy.special import stdtrit
 
-    return stdtrit(df, (1 + conf_level) / 2)
+    return np.asarray(stdtrit(df, (1 + conf_level) / 2))
 
 
 def two_sided_p(df: Floats | float, statistic: Floats | float) -> Floats:
     from scipy.special import stdtr
 
-    return 2 * stdtr(df, -np.abs(statistic))
+    return np.asarray(2 * stdtr(df, -np.abs(statistic)))
 
 
 def residual_df(n_rows: int, n_weights: int) -> float:

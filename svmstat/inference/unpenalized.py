@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix
+from svmstat.arrays import Floats, Matrix, row_products
 from svmstat.inference.columns import Columns, gram, times
 
 _MOST_STEPS, _MOST_HALVINGS = 60, 30
@@ -160,7 +160,7 @@ def _pooling(
 def errors(columns: Columns, fit: Regression) -> Errors:
     def powers(run: slice, Z: Matrix) -> Floats:
         weights, pulls = columns.weights[run], times(Z, fit.inverse)
-        lengths = np.einsum("ij,ij->i", Z, pulls) if isinstance(Z, np.ndarray) else (Z * pulls).sum(axis=1)
+        lengths = row_products(Z, pulls)
         leverage = np.minimum(weights * fit.curvature[run] * lengths, _FULL_LEVERAGE)
         left_out = np.square(weights * fit.residual[run] / (1 - leverage))
         pulls *= pulls

@@ -49,10 +49,12 @@ class KernelScorer:
         return KernelColumns(self.kernel, self.vectors)
 
     def decision(self, X: Matrix) -> Floats:
-        result, sparse = np.empty((X.shape[0], len(self.intercepts))), is_sparse(self.vectors)
-        for rows in slices(X.shape[0], 1 << 20 if sparse else (1 << 22) // X.shape[1]):
+        result, vectors = np.empty((X.shape[0], len(self.intercepts))), self.vectors
+        for rows in slices(X.shape[0], 1 << 20 if is_sparse(vectors) else (1 << 22) // X.shape[1]):
             tile = (
-                type(self.vectors)(X[rows]) if sparse else densify(X[rows], "Predict fewer rows at a time.")
+                type(vectors)(X[rows])
+                if is_sparse(vectors)
+                else densify(X[rows], "Predict fewer rows at a time.")
             )
             result[rows] = self._columns.times(rescale_columns(tile, self.center, self.scale), self.duals)
         return result + self.intercepts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstat.arrays import Matrix, is_sparse, squared_norms
+from svmstat.arrays import Matrix, is_sparse, squared_distances
 from svmstat.rng import set_seed
 
 _SIGMA_SEED = 1
@@ -19,7 +19,7 @@ def estimate_sigma(X: Matrix) -> float:
     order = np.argsort(X @ np.cos(np.arange(1.0, p + 1)), kind="stable")
     stream = set_seed(_SIGMA_SEED)
     first, second = (order[stream.sample(n, n // 2, replace=True)] for _ in range(2))
-    distances = squared_norms(X[first] - X[second])
+    distances = squared_distances(X[first], X[second])
     if not distances.any():
         return variance_rule(X)
     return float(np.mean(1 / np.quantile(distances[distances > 0], [0.1, 0.9])))

@@ -126,7 +126,7 @@ class ModelSpec(Shown):
     @property
     def width(self) -> float | Literal["scale"] | None:
         # None stands for kernlab's estimate, and for a model with no kernel.
-        return self.kernel and self.choices[self.kernel.width_argument]
+        return self.choices[self.kernel.width_argument] if self.kernel else None
 
     @property
     def ranges(self) -> Mapping[str, Range]:

@@ -12,7 +12,7 @@ import pandas as pd
 from svmstat.arrays import Integers
 from svmstat.errors import ArgumentError, LimitError, check_number, quoted
 from svmstat.plots.style import MOST_PANELS
-from svmstat.tables.frames import FrameLike, column_of, snapshot
+from svmstat.tables.frames import FrameLike, column_of, factor_of, snapshot
 from svmstat.tables.levels import label_text
 from svmstat.tables.schema import Mode
 from svmstat.workflows.fitted import FittedWorkflow
@@ -81,7 +81,7 @@ def true_classes(fit: FittedWorkflow, frame: pd.DataFrame) -> pd.Categorical:
     known = dict(zip(fit.classes, names, strict=True))  # True finds 1 here
     texts = [known.get(label, label_text(label)) for label in labels]
     place = {text: code for code, text in enumerate(dict.fromkeys(names + texts))}
-    return pd.Categorical.from_codes(np.array([*(place[text] for text in texts), -1])[codes], list(place))
+    return factor_of(np.array([*(place[text] for text in texts), -1])[codes], place)
 
 
 def scored(fit: FittedWorkflow, frame: pd.DataFrame) -> pd.DataFrame:
@@ -132,7 +132,7 @@ def support_mask(fit: FittedWorkflow, frame: pd.DataFrame, support: bool | None,
     return mask
 
 
-def point_look(count: int, n_panels: int = 1) -> dict[str, float | bool]:
+def point_look(count: int, n_panels: int = 1) -> dict[str, Any]:
     """Points shrink and fade as they crowd, and many become an image inside a vector file."""
     crowd = count * min(n_panels, 3)
     size = float(np.interp(np.log(max(crowd, 1)), np.log([100, 1_000, 10_000]), [2.8, 2.0, 1.1]))

@@ -225,10 +225,14 @@ def _curves(
             parts.append(path.loc[(cells.diff() != 0).any(axis=1), ["x", "y"]].assign(**labels))
         if binary:
             with collect_warnings():
-                counts = (matrix := conf_mat(table, "truth")).table
-            event = matrix.event
-            found, raised, events = counts.loc[event, event], counts.loc[event].sum(), counts[event].sum()
-            dots.append((*threshold(found, raised, events, counts.sum().sum()), name))
+                matrix = conf_mat(table, "truth")
+            counts, at = (
+                matrix.table.to_numpy(),
+                [label == matrix.event for label in matrix.classes].index(True),
+            )
+            dots.append(
+                (*threshold(counts[at, at], counts[at].sum(), counts[:, at].sum(), counts.sum()), name)
+            )
     curves = pd.concat(parts, ignore_index=True)
     levels = list(fits) if binary else [name for name in inputs.class_names(first) if name in areas]
     curves["panel"] = style.ordered(curves["panel"], list(dict.fromkeys(curves["panel"])))

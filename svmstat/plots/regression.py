@@ -182,7 +182,7 @@ def _rows(
             "panel": style.ordered([name] * len(rows), list(fits)),
         }
         table = pd.DataFrame(columns)
-        tables.append(table[np.isfinite(table[["x", "y", "pred"]]).all(axis=1)])
+        tables.append(table.loc[np.isfinite(table[["x", "y", "pred"]].to_numpy()).all(axis=1)])
         if tables[-1].empty:
             raise DataError(
                 f'No row has both "{fit.outcome}" and a prediction. Give data without those gaps.'

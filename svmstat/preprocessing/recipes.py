@@ -105,9 +105,9 @@ class Recipe(
     @blas_within_limit
     def prep(self, training: FrameLike | None = None) -> PreparedRecipe:
         """Learn every step from the training data, which default to those given to `recipe`."""
-        if training is None and self.template is None:
+        if (data := self.template if training is None else training) is None:
             raise DataError("This recipe no longer holds data. Give them: prep(training).")
-        frame = snapshot(self.template if training is None else training, "training")
+        frame = snapshot(data, "training")
         schema = self.schema(frame)
         prepared, baked = prepare(self.steps, schema, schema.read(frame))
         return replace(prepared, retained=(baked, frame))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.arrays import Integers, Matrix
+from svmstat.arrays import Integers, Sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +33,12 @@ class Tokens:
         return "tokens"
 
     @cached_property
-    def counts(self) -> Matrix:
+    def counts(self) -> Sparse:
         """How often each row has each word."""
         from scipy import sparse
 
         offsets = self.offsets.astype(np.int32 if len(self.ids) < 2**31 else np.int64)
-        parts = (np.ones(len(self.ids), dtype=np.int32), self.ids.copy(), offsets)
+        parts: Any = (np.ones(len(self.ids), dtype=np.int32), self.ids.copy(), offsets)
         counts = sparse.csr_array(parts, shape=(len(self.missing), len(self.words)))
         counts.sum_duplicates()
         return counts
@@ -60,9 +60,8 @@ class Tokens:
         import pandas as pd
         import pyarrow as pa
 
-        lists = pa.LargeListArray.from_arrays(
-            self.offsets.astype(np.int64), self.words.take(self.ids), mask=pa.array(self.missing)
-        )
+        offsets, words = self.offsets.astype(np.int64), self.words.take(self.ids)
+        lists = pa.LargeListArray.from_arrays(offsets, words, mask=pa.array(self.missing))
         return pd.arrays.ArrowExtensionArray(lists)
 
 

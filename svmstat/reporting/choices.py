@@ -35,8 +35,8 @@ def tuning_section(results: TuneResults, chosen: ModelSpec) -> Section:
 
 def comparison_section(comparison: Comparison) -> Section:
     rows = [
-        [short(gap.versus), number(gap.difference), span(gap.conf_low, gap.conf_high), p_value(gap.p_value)]
-        for gap in comparison.differences.itertuples()
+        [short(versus), number(gap), span(low, high), p_value(p)]
+        for _, versus, gap, low, high, p in comparison.differences.to_numpy()
     ]
     header = [
         f"{short(comparison.best)} against",

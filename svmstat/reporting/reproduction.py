@@ -87,8 +87,8 @@ def python_code(fit: FittedWorkflow, train: pd.DataFrame) -> str:
     counts = _level_counts(fit, train) | ({fit.outcome: len(fit.classes)} if fit.classes else {})
     for name, count in counts.items():
         if isinstance(dtype := train[name].dtype, pd.CategoricalDtype) and count <= _MOST_LEVELS:
-            used = train[name].cat.remove_unused_categories().cat.categories.tolist()
-            levels = f"{used!r}{', ordered=True' if dtype.ordered else ''}"
+            kept = train[name].cat.remove_unused_categories().cat.categories.tolist()
+            levels = f"{kept!r}{', ordered=True' if dtype.ordered else ''}"
             lines.append(f"train[{name!r}] = train[{name!r}].astype('category').cat.set_categories({levels})")
     lines += ["rec = (", *(f"    {call}" for call in calls), ")", f"model = sv.{fit.spec.call()}"]
     lines.append(f"fit = sv.workflow(rec, model){weights}.fit(train{event})")
@@ -124,9 +124,10 @@ def _level_counts(fit: FittedWorkflow, train: pd.DataFrame) -> dict[str, int]:
 def _step_code(step: Step) -> str:
     options = step.changed_options() | ({} if step.id is None else {"id": step.id})
     if isinstance(step, Interact):
-        terms = options.pop("terms")
+        del options["terms"]
         products = (
-            ":".join(f"`{one.text}`" if one.kind == "name" else repr(one) for one in term) for term in terms
+            ":".join(f"`{one.text}`" if one.kind == "name" else repr(one) for one in term)
+            for term in step.terms
         )
         arguments = [repr("~ " + " + ".join(products))]
     else:

@@ -31,11 +31,8 @@ def stratum_codes(column: pd.Series, stream: RandomStream, breaks: int | None, p
     if not len(labels):
         raise DataError(f'The strata column "{column.name}" has only missing values. Choose another column.')
     is_time = holds_times(column)
-    if (
-        breaks is not None
-        and (is_time or column.dtype.kind in "iuf")
-        and len(labels) > _MOST_NUMBERS_AS_CLASSES
-    ):
+    is_quantity = (is_time or column.dtype.kind in "iuf") and len(labels) > _MOST_NUMBERS_AS_CLASSES
+    if breaks is not None and is_quantity:
         values = np.asarray(_ranks(labels, column.name) if is_time else labels, dtype=float)
         stratum_of, count = _bins(values, codes, int(breaks))
     else:
@@ -62,7 +59,7 @@ def _ranks(times: pd.Index, name: object) -> Positions:
 def _classes(labels: pd.Index, codes: Positions, pool: float, name: object) -> tuple[Positions, int]:
     """Number the common classes in the order of their text, and give -1 to the rare ones."""
     common = np.bincount(codes[codes >= 0]) / len(codes) >= pool
-    kept = sorted(np.flatnonzero(common), key=lambda code: collation_key(label_text(labels[code])))
+    kept = sorted(np.flatnonzero(common).tolist(), key=lambda code: collation_key(label_text(labels[code])))
     if kept and not common.all():
         warn(
             f'In "{name}", {quoted(labels[~common])} fell below {100 * pool:.3g}% of the rows and, as in R, '

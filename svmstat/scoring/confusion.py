@@ -46,7 +46,7 @@ class ConfusionMatrix(Shown):
 
     def tidy(self) -> pd.DataFrame:
         """One row per cell: ``prediction``, ``truth``, ``n``."""
-        return self.table.stack().rename("n").reset_index()
+        return pd.Series(self.table.stack(), name="n").reset_index()
 
     def summary(self) -> pd.DataFrame:
         """Every class metric: ``metric``, ``estimator``, ``estimate`` and, with two classes, ``event``."""

@@ -11,7 +11,7 @@ from svmstat.errors import DataError, quoted, warn
 from svmstat.scoring.batch import Array
 from svmstat.scoring.formulas import class_sweep
 from svmstat.scoring.inputs import Columns, Labelled, read
-from svmstat.tables.frames import FrameLike
+from svmstat.tables.frames import FrameLike, factor_of
 from svmstat.tables.levels import Label
 
 
@@ -83,6 +83,6 @@ def _curves(columns: Callable[[Array, Array, Array], dict[str, Array]], given: L
         threshold, tp, fp = (values[0] for values in class_sweep(batch, code))
         distinct = np.r_[True, threshold[1:] != threshold[:-1]]
         table = pd.DataFrame(columns(threshold[distinct], tp[distinct], fp[distinct]))
-        table.insert(0, "level", pd.Categorical.from_codes(np.full(len(table), code), classes))
+        table.insert(0, "level", factor_of(np.full(len(table), code), classes))
         tables.append(table)
     return pd.concat(tables, ignore_index=True)

@@ -234,7 +234,7 @@ def _read_scores(
         raise DataError(f'"{truth.name}" has {counted(len(classes), "class", "classes")}. Give two or more.')
     chosen = _event(frame, classes, event)
     per_class = [class_columns(prefix, classes) for prefix in (PRED, DECISION)]
-    names = names or _unnamed(frame, truth.name, _default_scores(kind, frame, per_class))
+    names = names or _unnamed(frame, str(truth.name), _default_scores(kind, frame, per_class))
     names = next((ordered for ordered in per_class if sorted(ordered) == sorted(map(str, names))), names)
     values = np.column_stack([_numbers(column_of(frame, name)) for name in names])
     if kind == "probability" and (np.abs(values - 0.5) > 0.5 + _PROBABILITY_ROUNDING).any():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from sklearn import svm
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmstat.arrays import Floats, is_sparse, take_rows
+from svmstat.arrays import Floats, Matrix, is_sparse, take_rows
 from svmstat.errors import SvmstatError, UnsupportedError
 from svmstat.models.families import svm_linear, svm_poly, svm_rbf
 from svmstat.models.fitted import KernelScorer, LinearScorer
@@ -61,7 +61,7 @@ class _Linear(_Accelerated):
         s = float(self.intercept_scaling) if self.fit_intercept else _NO_INTERCEPT
         if s != 1:
             spec = spec.set_args(cost=spec.cost * s ** (1 if spec.penalty.norm == "l1" else 2))
-            arrays = arrays._replace(X=arrays.X / s)
+            arrays = arrays._replace(X=cast(Matrix, arrays.X / s))
         solved = solve(spec, arrays, class_weights)
         self.coef_ = solved.weights / s
         self.intercept_ = solved.intercepts if self.fit_intercept else 0.0

@@ -47,15 +47,16 @@ def find_far_rows(X: Matrix, largest: float, least_ratio: float = FAR) -> FarRow
     """The rows with a cell past `least_ratio` times its column's median size, or times 1 if that is more."""
     if largest <= least_ratio:
         return None
-    sample = abs(X[:: max(X.shape[0] // _SAMPLE_ROWS, 1)])
+    step = max(X.shape[0] // _SAMPLE_ROWS, 1)
     usual = np.ones(X.shape[1])
     if is_sparse(X):
+        sample = X[::step]
         filled = np.flatnonzero(2 * np.bincount(sample.indices, minlength=X.shape[1]) >= sample.shape[0])
-        usual[filled] = np.maximum(np.median(sample[:, filled].toarray(), axis=0), 1)
+        usual[filled] = np.maximum(np.median(np.abs(sample[:, filled].toarray()), axis=0), 1)
         stored = np.flatnonzero(np.abs(X.data) > least_ratio * usual[X.indices])
-        rows, columns = np.searchsorted(X.indptr, stored, side="right") - 1, X.indices[stored]
+        rows, columns = np.searchsorted(X.indptr, stored, side="right") - 1, X.indices[stored].astype(np.intp)
     else:
-        usual = np.maximum(np.median(sample, axis=0), 1)
+        usual = np.maximum(np.median(np.abs(X[::step]), axis=0), 1)
         rows, columns = np.nonzero((least_ratio * usual < X) | (-least_ratio * usual > X))
     if not len(rows):
         return None

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
+import pandas as pd
 
-from svmstat.arrays import Integers, Matrix, take_rows
+from svmstat.arrays import Integers, Matrix, is_sparse, take_rows
 from svmstat.tables.levels import Label, sort_levels
 from svmstat.tables.summary import Summary, summarize
 
@@ -51,14 +52,12 @@ class Numeric:
         return Numeric(self.names, take_rows(self.values, rows), self.kind)
 
     @cached_property
-    def _by_column(self) -> Matrix:
-        return self.values.tocsc()
+    def _by_column(self) -> Any:
+        return self.values.tocsc() if is_sparse(self.values) else None
 
     def column(self, position: int) -> Any:
-        if not isinstance(self.values, np.ndarray):
-            from pandas.arrays import SparseArray
-
-            return SparseArray.from_spmatrix(self._by_column[:, position : position + 1])
+        if is_sparse(self.values):
+            return pd.arrays.SparseArray.from_spmatrix(self._by_column[:, position : position + 1])  # type: ignore[attr-defined]
         values = self.values[:, position]
         if self.kind == "double" or not np.isfinite(values).all():
             return values
@@ -112,10 +111,8 @@ class Nominal:
         return Nominal(self.name, self.codes[rows], self.labels, self.declared, self.ordered)
 
     def column(self, position: int = 0) -> Any:
-        import pandas as pd
-
         levels = self.levels()
-        return pd.Categorical.from_codes(self.codes_in(levels), levels, ordered=self.ordered)
+        return pd.Categorical.from_codes(self.codes_in(levels), pd.Index(levels), ordered=self.ordered)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 from decimal import Decimal
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,12 @@ def typed(column: pd.Series) -> pd.Series:
         values = _from_numbers(column)
     else:
         return column
-    return values.set_axis(column.index).rename(column.name)
+    return pd.Series(values.array, column.index, values.dtype, column.name)
+
+
+def as_objects(column: pd.Series) -> np.ndarray:
+    """The cells as Python's objects, with None for a missing one."""
+    return column.to_numpy(dtype=object, na_value=cast(Any, None))
 
 
 def holds_times(column: pd.Series) -> bool:
@@ -190,7 +195,7 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 def _from_numbers(column: pd.Series) -> pd.Series:
     """Floats, unless the cells are integers, or whole numbers that floats would not tell apart."""
-    cells = column.to_numpy(dtype=object, na_value=None)
+    cells = as_objects(column)
     floats = cells.astype(float)
     known = ~np.isnan(floats)
     if pd.api.types.infer_dtype(cells) != "integer":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
@@ -52,6 +52,11 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
             f"{argument} has duplicate column names: {quoted(repeated)}. Rename them, or call clean_names()."
         )
     return frame
+
+
+def factor_of(codes: Any, levels: Iterable[Any], ordered: bool = False) -> Any:
+    """The categories at these positions among the levels; -1 is missing."""
+    return pd.Categorical.from_codes(codes, pd.Index(list(levels)), ordered=ordered)
 
 
 def snapshot(data: FrameLike, argument: str = "data") -> pd.DataFrame:
@@ -117,7 +122,8 @@ def _as_saved(column: pa.ChunkedArray, note: Mapping[str, Any]) -> pd.Series:
 
     was_categorical = note.get("pandas_type") == "categorical" and "[pyarrow]" not in note["numpy_type"]
     if pa.types.is_int64(column.type) and note.get("numpy_type", "").startswith("period["):
-        return pd.Series(pd.api.types.pandas_dtype(note["numpy_type"]).__from_arrow__(column))
+        period: Any = pd.api.types.pandas_dtype(note["numpy_type"])
+        return pd.Series(period.__from_arrow__(column))
     values = arrow_column(column, levels_declared=was_categorical)
     if was_categorical and not pa.types.is_dictionary(column.type):  # Parquet keeps only dictionaries of text
         return as_categories(values, ordered=note["metadata"]["ordered"])

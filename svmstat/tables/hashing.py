@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from svmstat.arrays import Floats, Integers, is_sparse
+from svmstat.arrays import Floats, Integers, is_sparse, with_stored
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.levels import label_text
 from svmstat.tables.table import Table
@@ -60,8 +60,8 @@ def weighted_codes(table: Table, names: Sequence[str], multipliers: Keys, codes:
     for piece in table.pieces([names[place] for place in numeric.tolist()]):
         values, places = piece.values, numeric[piece.place]
         if is_sparse(values):
-            coded = (codes(values.data, places[values.indices]), values.indices, values.indptr)
-            keys += type(values)(coded, shape=values.shape) @ multipliers[places]
+            coded: Any = with_stored(values, codes(values.data, places[values.indices]))
+            keys += coded @ multipliers[places]
         else:
             dense.append((values, places))
 

@@ -27,4 +27,6 @@ def is_numeric_id(column: pd.Series) -> bool:
     if _ID_NAME.search(clean_name(str(column.name))):
         return bool((column.dropna() % 1 == 0).all()) and 2 * column.nunique() > column.count()
     start = column.iloc[:2].dropna().tolist()
-    return len(column) > _FEW_VALUES and start in ([0, 1], [1, 2]) and column.diff().iloc[1:].eq(1).all()
+    return (
+        len(column) > _FEW_VALUES and start in ([0, 1], [1, 2]) and bool(column.diff().iloc[1:].eq(1).all())
+    )

@@ -213,7 +213,7 @@ def _nominal(name: str, column: pd.Series, keep_values: bool) -> Nominal:
         if len(set(labels)) < len(labels):  # 1 and "1" are one level
             merged, distinct = pd.factorize(np.array(labels, dtype=object))
             codes, labels = np.append(merged, -1)[codes], distinct.tolist()
-    ordered = declared and bool(column.dtype.ordered)
+    ordered = declared and bool(column.cat.ordered)
     return Nominal(name, codes.astype(np.intp, copy=False), tuple(labels), declared, ordered)
 
 
@@ -255,10 +255,7 @@ def _numeric_blocks(
         views = (frame[label].to_numpy(dtype=float) for label in frame.columns[positions].tolist())
         return [Numeric((name,), view[:, None], kind) for name, view in zip(names, views, strict=True)]
     else:
-        adjacent = positions == list(range(positions[0], positions[-1] + 1))
-        values = frame.iloc[:, slice(positions[0], positions[-1] + 1) if adjacent else positions].to_numpy(
-            float
-        )
+        values = _columns_at(frame, positions).to_numpy(float)
     return [Numeric(tuple(names), values.astype(float, copy=False), kind)]
 
 
@@ -281,6 +278,9 @@ def _converted(name: str, column: pd.Series) -> Floats:
 def _sparse_values(frame: pd.DataFrame, positions: list[int]) -> Any:
     from scipy import sparse
 
-    adjacent = positions == list(range(positions[0], positions[-1] + 1))
-    part = frame.iloc[:, slice(positions[0], positions[-1] + 1) if adjacent else positions]
-    return sparse.csr_array(part.sparse.to_coo(), dtype=float)
+    return sparse.csr_array(_columns_at(frame, positions).sparse.to_coo(), dtype=float)
+
+
+def _columns_at(frame: pd.DataFrame, positions: list[int]) -> Any:
+    adjacent = positions == list(range(positions[0], positions[-1] + 1))  # a slice copies nothing
+    return frame.iloc[:, slice(positions[0], positions[-1] + 1) if adjacent else positions]

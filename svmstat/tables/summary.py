@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
+from svmstat.arrays import Floats, Integers, Matrix, Sparse, densify, is_sparse
 from svmstat.threads import map_threads, slices
 
 _TILE_CELLS = 1 << 18  # a tile and its deviations stay in the processor's cache
@@ -35,12 +35,13 @@ def summarize(values: Matrix) -> Summary:
     if values.shape[0] == 0:
         return Summary(np.zeros(values.shape[1]), *np.full((4, values.shape[1]), np.nan))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        count, mean, squares, low, high = (_sparse_moments if is_sparse(values) else _dense_moments)(values)
+        count, mean, squares, low, high = (
+            _sparse_moments(values) if is_sparse(values) else _dense_moments(values)
+        )
         # Rounding must not give a constant column a spread, whether in these sums or in its values.
         constant = (low == high) | (high - low < _ROUNDING * np.abs(low))
-        return Summary(
-            count, np.where(constant, low, mean), np.sqrt(squares * ~constant / (count - 1)), low, high
-        )
+        sd = np.sqrt(squares * ~constant / (count - 1))
+    return Summary(count, np.where(constant, low, mean), sd, low, high)
 
 
 def medians(values: Matrix, columns: Integers) -> Floats:
@@ -92,7 +93,7 @@ def _tile_moments(tile: Floats) -> tuple[Floats, ...]:
         return count, mean, np.einsum("ij,ij->j", deviations, deviations), low, high
 
 
-def _sparse_moments(matrix: Matrix) -> tuple[Floats, ...]:
+def _sparse_moments(matrix: Sparse) -> tuple[Floats, ...]:
     rows, width = matrix.shape
     runs = slices(matrix.nnz, max(_TILE_CELLS, 4 * width))
 
@@ -125,4 +126,10 @@ def _sparse_moments(matrix: Matrix) -> tuple[Floats, ...]:
     beyond = np.where(count == 0, np.nan, np.where(zeros > 0, 0, np.inf))
     low = np.minimum(np.minimum(one[3], other[3]), beyond)
     high = np.maximum(np.maximum(one[4], other[4]), 0 - beyond)
-    return count, mean, sum(map_threads(squared_deviations, halves, matrix.nnz)) + zeros * mean**2, low, high
+    return (
+        count,
+        mean,
+        np.add(*map_threads(squared_deviations, halves, matrix.nnz)) + zeros * mean**2,
+        low,
+        high,
+    )

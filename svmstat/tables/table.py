@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
+from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse, stored
 from svmstat.errors import DataError, missing_column, quoted
 from svmstat.tables.blocks import Block, Nominal, Numeric
 from svmstat.tables.summary import Summary
@@ -136,7 +136,9 @@ class Table:
         if self.is_sparse(names):
             return _sparse_matrix(pieces)
         result = np.empty((len(self), len(names)), order="F")
-        map_threads(lambda piece: np.copyto(result[:, piece.place], piece.values), pieces, result.size)
+        map_threads(
+            lambda piece: np.copyto(result[:, piece.place], stored(piece.values)), pieces, result.size
+        )
         return result
 
     def dense(self, names: Sequence[str], alternative: str = "Select fewer columns.") -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix, dense_column, is_sparse
+from svmstat.arrays import Floats, Integers, Matrix, column_reader, is_sparse
 from svmstat.errors import DataError, counted, quoted, warn
 from svmstat.tables.summary import Summary
 from svmstat.tables.table import Table
@@ -45,11 +45,8 @@ class WildCell(NamedTuple):
         return repr(self.value).removesuffix(".0")
 
     def described(self, row: str) -> str:
-        others = (
-            f" (and is as far out in {counted(len(self.rows) - 1, 'other row')})"
-            if len(self.rows) > 1
-            else ""
-        )
+        more = len(self.rows) - 1
+        others = f" (and is as far out in {counted(more, 'other row')})" if more else ""
         return (
             f'"{self.column}" holds {self.text} in {row}{others}, while its other values run from '
             f"{self.low:.4g} to {self.high:.4g}"
@@ -71,8 +68,9 @@ def wild_cells(table: Table, columns: Sequence[str]) -> list[WildCell]:
         return []
     names, summary = [columns[at] for at in suspects.tolist()], summary.at(suspects)
     X, cells = table.matrix(names), []
+    column = column_reader(X)
     for at, (low, high) in ordinary_ranges(X, summary).items():
-        values = dense_column(X, at)
+        values = column(at)
         outside = np.fmax(low - values, values - high)
         rows = np.flatnonzero(outside > 0)
         rows = rows[np.argsort(-outside[rows], kind="stable")]
@@ -105,11 +103,8 @@ def check_sizes(table: Table, columns: Sequence[str]) -> None:
         name = columns[int(sizes.argmax())]
         values = table.vector(name)
         at = int(np.nanargmax(np.abs(values)))
-        value = (
-            "infinity"
-            if np.isinf(values[at])
-            else f"a value of size {sizes.max():.3g}, past the limit of {_LARGEST_VALUE:g},"
-        )
+        value = f"a value of size {sizes.max():.3g}, past the limit of {_LARGEST_VALUE:g},"
+        value = "infinity" if np.isinf(values[at]) else value
         raise DataError(
             f'"{name}" holds {value} in {table.row_name(at)}. Correct those cells or make them missing.'
         )
@@ -120,12 +115,9 @@ def ordinary_ranges(
 ) -> dict[int, tuple[float, float]]:
     """For each column that has wild values, the range of its other values. `among` marks the columns to search."""
     suspects = np.flatnonzero(among & _may_have_wild(summary, is_sparse(X))).tolist()
-    if is_sparse(X) and suspects:
-        X = X.tocsc()
-    whole = summary.high - summary.low
-    found = map_threads(
-        lambda at: _ordinary_range(dense_column(X, at), whole[at]), suspects, 8 * X.shape[0] * len(suspects)
-    )
+    column, whole = column_reader(X), summary.high - summary.low
+    size = 8 * X.shape[0] * len(suspects)
+    found = map_threads(lambda at: _ordinary_range(column(at), whole[at]), suspects, size)
     return {at: bounds for at, bounds in zip(suspects, found, strict=True) if bounds}
 
 

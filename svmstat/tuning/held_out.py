@@ -11,6 +11,7 @@ import pandas as pd
 from svmstat.errors import LimitError
 from svmstat.resampling.splits import Resamples
 from svmstat.scoring.batch import Batch
+from svmstat.tables.frames import factor_of
 from svmstat.tables.levels import free_name
 from svmstat.tables.prediction_names import (
     EVENT_ATTRIBUTE,
@@ -47,18 +48,25 @@ def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
         for candidates, rows, batch in result.predictions
     ]
     joined: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    rows, truth = joined.pop("row"), outcome.values
+    rows = joined.pop("row")
     settings = pd.DataFrame(job.candidates).take(joined.pop("candidate"))
-    labels = {"id": pd.Categorical.from_codes(joined.pop("id"), resamples.ids), "row": rows}
+    labels: dict[Any, Any] = {
+        "id": factor_of(joined.pop("id"), resamples.ids),
+        "row": rows,
+    }
     labels |= {name: column.array for name, column in settings.items()}
     if outcome.classes:
-        truth = pd.Categorical.from_codes(truth, outcome.classes)
-        joined[PRED_CLASS] = pd.Categorical.from_codes(joined[PRED_CLASS], outcome.classes)
+        joined[PRED_CLASS] = factor_of(joined[PRED_CLASS], outcome.classes)
     # The outcome keeps its name, even if that is "cost".
     every = labels | joined
     columns = {free_name(name, every) if name == outcome.name else name: every[name] for name in every}
     table = pd.DataFrame(columns, index=resamples.data.index[rows])
-    table.insert(len(labels), outcome.name, truth[rows])
+    truth = outcome.values[rows]
+    table.insert(
+        len(labels),
+        outcome.name,
+        factor_of(truth, outcome.classes) if outcome.classes else truth,
+    )
     if len(outcome.classes) == 2:
         table.attrs[EVENT_ATTRIBUTE] = outcome.classes[outcome.event]
     return table

@@ -105,7 +105,7 @@ def _changes(step: int | None, parameters: list[Parameter], values: Mapping[str,
     return {name: value.item() if isinstance(value, np.generic) else value for name, value in own.items()}
 
 
-def as_values(parameters: Mapping[str, Any] | pd.DataFrame | pd.Series) -> dict[str, Any]:
+def as_values(parameters: Mapping[Any, Any] | pd.DataFrame | pd.Series) -> dict[str, Any]:
     """One candidate's values, from a dict or from one row of a table of results."""
     if isinstance(parameters, pd.DataFrame):
         if len(parameters) != 1:
@@ -113,7 +113,7 @@ def as_values(parameters: Mapping[str, Any] | pd.DataFrame | pd.Series) -> dict[
         parameters = parameters.to_dict("records")[0]
     if not isinstance(parameters, Mapping | pd.Series):
         raise ArgumentError(f"parameters is a {type(parameters).__name__}. Give a dict: select_best().")
-    return {name: value for name, value in parameters.items() if name not in _RESULT_COLUMNS}
+    return {str(name): value for name, value in parameters.items() if name not in _RESULT_COLUMNS}
 
 
 def finalize_workflow(workflow: Workflow, parameters: Mapping[str, Any] | pd.DataFrame) -> Workflow:

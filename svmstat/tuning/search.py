@@ -97,7 +97,7 @@ def tune_grid(
             f"{len(candidates):,} candidates on {len(resamples):,} resamples are over the limit of "
             f"{MOST_FITS:,} fits. Use fewer of either."
         )
-    settings = candidates.to_dict("records") if parameters else [{}]
+    settings: list[dict[Any, Any]] = candidates.to_dict("records") if parameters else [{}]
     if metrics is None and training.spec.class_weights is not None and training.spec.mode == "classification":
         metrics = (
             "bal_accuracy",

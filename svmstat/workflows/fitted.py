@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, is_sparse
+from svmstat.arrays import Floats, stored, with_stored
 from svmstat.display import Shown
 from svmstat.errors import (
     ArgumentError,
@@ -143,8 +143,8 @@ class FittedWorkflow(Shown):
         scores = self.model.scores(X)
         spoiled, names = np.isnan(scores.decision[:, 0]), []
         # A kernel can turn infinity into an ordinary number; weights cannot.
-        if (not self.is_linear or spoiled.any()) and np.isinf(X.data if is_sparse(X) else X).any():
-            rows, columns = (abs(X) == np.inf).nonzero()
+        if (not self.is_linear or spoiled.any()) and (infinite := np.isinf(stored(X))).any():
+            rows, columns = with_stored(X, infinite).nonzero()
             spoiled[rows], names = True, [self.model.terms[at] for at in np.unique(columns)]
         if spoiled.any() and self.prepared.steps:  # steps rename a column, and can turn its infinity to NaN
             names = _infinite(table.take(np.flatnonzero(spoiled))) or names

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import is_sparse
+from svmstat.arrays import Matrix, stored
 from svmstat.errors import SvmstatError, collect_warnings, quoted
 from svmstat.preprocessing.prepared import PreparedRecipe, prepare
 from svmstat.preprocessing.trimming import can_trim
@@ -62,6 +62,5 @@ def with_whole_recipe(fit: FittedWorkflow, training: pd.DataFrame) -> FittedWork
             first, second = (own.matrix(fit.model.terms) for own in (fit.prepared.apply(table), baked))
     except SvmstatError:
         return fit
-    sizes, gaps = (abs(matrix) for matrix in (first, first - second))
-    size, gap = (np.nanmax(own.data if is_sparse(own) else own, initial=0) for own in (sizes, gaps))
+    size, gap = (np.nanmax(np.abs(stored(one)), initial=0) for one in (first, cast(Matrix, first - second)))
     return replace(fit, prepared=whole) if gap <= 1e-12 * size else fit

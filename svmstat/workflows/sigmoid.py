@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -156,8 +156,8 @@ class _Likelihood:
 
         factors = 1 if shared else int(free.sum())
         start = np.r_[np.log(self.sizes / self.sizes.max()), np.ones(factors)]
-        bounds = [(None, None)] * k + [(least, most)] * factors
-        options = {"ftol": 1e-14, "gtol": 1e-9, "maxiter": 1000, "maxcor": 30}
+        bounds: list[Any] = [*[(None, None)] * k, *[(least, most)] * factors]
+        options: Any = {"ftol": 1e-14, "gtol": 1e-9, "maxiter": 1000, "maxcor": 30}
         best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         return _Softmax(slopes_of(best.x), best.x[:k], best.fun * total)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.arrays import is_sparse
+from svmstat.arrays import stored
 from svmstat.errors import collect_warnings, quoted
 from svmstat.models.fitted import FittedModel, KernelScorer
 from svmstat.models.problem import kernel_of
@@ -66,7 +66,7 @@ def _check_model(model: FittedModel) -> None:
         shapes["prediction.task.calibration.intercepts"] = model.task.calibration.intercepts, (k,)
     for name, (array, shape) in shapes.items():
         _check_shape(name, array, shape)
-        values = array.data if is_sparse(array) else array
+        values = stored(array)
         if not np.isfinite(values).all() or (name.endswith("scale") and not values.all()):
             raise Damage(f"{name} holds a number that cannot be used")
 

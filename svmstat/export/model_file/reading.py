@@ -186,6 +186,7 @@ def _matrix(saved: schema.Dense | schema.Sparse) -> Matrix:
     from scipy import sparse
 
     columns, starts = np.array(saved.columns, dtype=np.intp), np.array(saved.row_starts, dtype=np.intp)
-    matrix = sparse.csr_array((_floats(saved.values), columns, starts), shape=saved.shape)
+    parts: Any = (_floats(saved.values), columns, starts)
+    matrix = sparse.csr_array(parts, shape=saved.shape)
     matrix.check_format(full_check=True)  # SciPy's compiled loops trust these positions
     return matrix

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmstat.arrays import Floats, is_sparse
+from svmstat.arrays import Floats, column_reader
 from svmstat.errors import DataError, counted
 from svmstat.tables.summary import Summary
 from svmstat.tables.table import Table
@@ -43,15 +43,9 @@ def check_complete(table: Table, columns: tuple[str, ...]) -> None:
 
 
 def observed_values(table: Table, columns: tuple[str, ...]) -> Iterator[Floats]:
-    """The values that are not missing, one column at a time and in no particular order."""
+    """The values that are not missing, one column at a time."""
     for piece in table.pieces(columns):
-        matrix = piece.values.tocsc() if is_sparse(piece.values) else piece.values
-        for position in range(matrix.shape[1]):
-            if is_sparse(matrix):
-                stored = matrix.data[matrix.indptr[position] : matrix.indptr[position + 1]]
-                values = np.concatenate([stored, np.zeros(len(table) - len(stored))])
-            else:
-                values = matrix[:, position]
+        for values in map(column_reader(piece.values), range(piece.values.shape[1])):
             yield values[~np.isnan(values)]
 
 

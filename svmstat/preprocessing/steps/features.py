@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, densify, is_sparse
+from svmstat.arrays import Floats, Matrix, densify, is_sparse, stored
 from svmstat.errors import ArgumentError, DataError, check_number
 from svmstat.parameters import Tune
 from svmstat.preprocessing.interactions import FEWER, parse_interactions
@@ -119,8 +119,8 @@ class Pca(Step):
         check_complete(table, columns)
         swayed_summary(table, columns)
         matrix, freedom = table.matrix(columns), max(len(table) - 1, 1)
-        stored = matrix.data if is_sparse(matrix) else matrix.ravel(order="K")
-        total = float(np.einsum("i,i", stored, stored)) / freedom
+        values = stored(matrix).ravel(order="K")
+        total = float(np.einsum("i,i", values, values)) / freedom
         if total == 0:
             raise DataError("Every selected value is zero, so there are no components. Select other columns.")
         singular, rotation = self._decompose(matrix)
@@ -137,7 +137,7 @@ class Pca(Step):
         names, kept = numbered(self.prefix, count), rotation[:, :count].copy()
         return Learned(Project(columns, names, kept, variances, total, self.keep_original_cols), statistics)
 
-    def _decompose(self, matrix: Matrix) -> tuple[Floats, Floats]:
+    def _decompose(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The singular values, largest first, and the right singular vectors as columns."""
         rows, width = matrix.shape
         few = self.threshold is None and self.num_comp < min(rows, width) / 2
@@ -145,7 +145,7 @@ class Pca(Step):
             from scipy.sparse.linalg import svds
 
             check_cells(rows + width, int(self.num_comp), "Lower num_comp.")
-            _, singular, vectors = svds(matrix, int(self.num_comp), rng=0, return_singular_vectors="vh")
+            _, singular, vectors = svds(matrix, int(self.num_comp), rng=0, return_singular_vectors="vh")  # type: ignore[arg-type]
             order = np.argsort(-singular)
             largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1)[:, None], axis=1)
             return singular[order], (vectors * np.sign(largest))[order].T

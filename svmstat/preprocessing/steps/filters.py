@@ -9,7 +9,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Integers, Matrix, is_sparse
+from svmstat.arrays import Floats, Integers, Sparse, is_sparse
 from svmstat.errors import LimitError, check_choice, check_number
 from svmstat.parameters import Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
@@ -43,7 +43,7 @@ def _frequencies(table: Table, name: str) -> Integers:
     return np.array(list(Counter(items).values()), dtype=int)
 
 
-def _sparse_frequencies(matrix: Matrix) -> tuple[Integers, Integers]:
+def _sparse_frequencies(matrix: Sparse) -> tuple[Integers, Integers]:
     """The column and the number of rows of each distinct value, for all columns at once."""
     (rows, width), stored = matrix.shape, matrix.data != 0
     cells = pd.DataFrame({"column": matrix.indices[stored], "value": matrix.data[stored]})
@@ -99,8 +99,8 @@ class NearZeroVariance(Step):
             counts = _frequencies(table, name)
             if self._rare(np.zeros(len(counts), dtype=int), counts, 1, len(table))[0]:
                 removed.add(name)
-        if sparse:
-            rare = self._rare(*_sparse_frequencies(table.matrix(sparse)), len(sparse), len(table))
+        if sparse and is_sparse(matrix := table.matrix(sparse)):
+            rare = self._rare(*_sparse_frequencies(matrix), len(sparse), len(table))
             removed.update(sparse[position] for position in np.flatnonzero(rare))
         return _removing(name for name in columns if name in removed)
 

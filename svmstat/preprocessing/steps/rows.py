@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Integers
+from svmstat.arrays import Integers, absolute
 from svmstat.errors import DataError, LimitError, check_number, quoted
 from svmstat.parameters import Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
@@ -40,8 +40,7 @@ class NaOmit(Step):
                 missing |= block.missing if block.kind == "tokens" else pd.isna(block.values)
         gappy = [numeric[at] for at in np.flatnonzero(table.summary(numeric).observed < len(table))]
         if gappy:
-            values = table.matrix(gappy)
-            missing |= np.isnan(abs(values).sum(axis=1))
+            missing |= np.isnan(absolute(table.matrix(gappy)).sum(axis=1))
         return Learned(Identity(), {"terms": columns}, np.flatnonzero(~missing) if missing.any() else None)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, assert_never
 
 import numpy as np
 
-from svmstat.arrays import Floats, densify, is_sparse
+from svmstat.arrays import Floats, densify, is_sparse, stored, with_stored
 from svmstat.errors import quoted, warn
 from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin, places_without
 from svmstat.tables.blocks import Numeric
@@ -86,19 +86,18 @@ class Elementwise(BaseTransform):
         matrix = table.matrix(self.columns)
         if is_sparse(matrix) and self.of(np.zeros(len(self.columns)), self.parameters).any():
             matrix = densify(matrix, _KEEP_SPARSE)
-        sparse = is_sparse(matrix)
-        values = matrix.data if sparse else matrix
-        result = self.of(values, self.parameters[matrix.indices]) if sparse else self._of_tiles(values)
+        values = stored(matrix)
+        result = (
+            self.of(values, self.parameters[matrix.indices]) if is_sparse(matrix) else self._of_tiles(values)
+        )
         if (outside := self.outside(values)).any():
             result[outside] = np.nan
-            places = np.unique(matrix.indices[outside] if sparse else outside.nonzero()[1])
+            places = np.unique(matrix.indices[outside] if is_sparse(matrix) else outside.nonzero()[1])
             warn(
                 f"{quoted(self.columns[place] for place in places)}: values such as {values[outside][0]:g} "
                 f"have no {self.function.replace('_', '-')}, so they count as missing."
             )
-        if sparse:
-            result = type(matrix)((result, matrix.indices, matrix.indptr), shape=matrix.shape)
-        return table.replace(Numeric(self.columns, result))
+        return table.replace(Numeric(self.columns, with_stored(matrix, result)))
 
     def _of_tiles(self, values: Floats) -> Floats:
         result = np.empty_like(values)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmstat.arrays import Matrix
+from svmstat.arrays import Matrix, Sparse
 from svmstat.preprocessing.transforms.base import BaseTransform, Origin
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
@@ -39,7 +39,7 @@ class Expansion:
         """The term of the boundary for one new column, given the label of the column that it came from."""
         return self.names[position]
 
-    def with_missing_rows(self, matrix: Matrix, missing: np.ndarray) -> Matrix:
+    def with_missing_rows(self, matrix: Sparse, missing: np.ndarray) -> Sparse:
         if not missing.any():
             return matrix
         rows, width = np.flatnonzero(missing), matrix.shape[1]

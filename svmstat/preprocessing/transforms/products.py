@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.arrays import Floats, Matrix, Sparse, is_sparse, with_columns
 from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin
 from svmstat.preprocessing.transforms.expansion import Expand, Expansion
 from svmstat.tables.blocks import Numeric
@@ -39,7 +39,7 @@ class Product(BaseTransform):
         matrix = table.matrix(self.columns)
         position = {name: index for index, name in enumerate(self.columns)}
         places = [[position[name] for name in factors] for factors in self.factors]
-        values = (_sparse_products if is_sparse(matrix) else _dense_products)(matrix, places)
+        values = _sparse_products(matrix, places) if is_sparse(matrix) else _dense_products(matrix, places)
         table = table.append(Numeric(self.names, values))
         return table if self.keep_original_cols else table.drop(self.columns)
 
@@ -65,16 +65,16 @@ def _dense_products(matrix: Floats, places: list[list[int]]) -> Floats:
     return result
 
 
-def _sparse_products(matrix: Matrix, places: list[list[int]]) -> Matrix:
+def _sparse_products(matrix: Sparse, places: list[list[int]]) -> Matrix:
     """A tile of products at a time, since one full column may be a factor of thousands."""
     from scipy import sparse
 
-    padded = sparse.hstack([matrix, sparse.csr_array(np.ones((matrix.shape[0], 1)))], format="csc")
+    padded = with_columns(matrix, np.ones((matrix.shape[0], 1))).tocsc()
     most = max(map(len, places))
     factors = np.array([own + [matrix.shape[1]] * (most - len(own)) for own in places])
     tiles = []
     for tile in slices(len(places), _TILE_CELLS // max(matrix.shape[0], 1)):
-        product = padded[:, factors[tile, 0]]
+        product: Any = padded[:, factors[tile, 0]]
         for place in range(1, most):
             product = product.multiply(padded[:, factors[tile, place]])
         tiles.append(product)

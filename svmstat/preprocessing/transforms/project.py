@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from svmstat.arrays import Floats
+from svmstat.arrays import Floats, as_array
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin
 from svmstat.tables.blocks import Numeric
@@ -28,7 +28,7 @@ class Project(BaseTransform):
 
     def apply(self, table: Table) -> Table:
         with np.errstate(invalid="ignore"):
-            scores = Numeric(self.names, table.matrix(self.columns) @ self.rotation)
+            scores = Numeric(self.names, as_array(table.matrix(self.columns) @ self.rotation))
         return (table if self.keep_original_cols else table.drop(self.columns)).append(scores)
 
     def pull_back(self, form: LinearForm) -> LinearForm:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from svmstat.arrays import Floats, densify, is_sparse, rescale_columns
+from svmstat.arrays import Floats, Matrix, densify, rescale_columns, stored
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin, places_without
 from svmstat.tables.blocks import Numeric
@@ -43,14 +43,14 @@ class Rescale(BaseTransform):
 
     def _dense(self, table: Table) -> Floats:
         pieces = table.pieces(self.columns)
-        layout = pieces[0].values.strides
+        layout = stored(pieces[0].values).strides
         row_major = len(pieces) == 1 and layout[0] > layout[1]
         result = np.empty((len(table), len(self.columns)), order="C" if row_major else "F")
 
         def fill(tile: tuple[Piece, slice]) -> None:
             piece, rows = tile
             target = result[rows, piece.place]
-            np.subtract(piece.values[rows], self.center[piece.place], out=target)
+            np.subtract(stored(piece.values)[rows], self.center[piece.place], out=target)
             target /= self.scale[piece.place]
             if self.clip:
                 np.clip(target, *self.clip, out=target)
@@ -63,14 +63,13 @@ class Rescale(BaseTransform):
         map_threads(fill, tiles, result.size)
         return result
 
-    def _sparse(self, table: Table) -> Floats:
+    def _sparse(self, table: Table) -> Matrix:
         values = table.matrix(self.columns)
         if self.center.any() or (self.clip and not self.clip[0] <= 0 <= self.clip[1]):
             values = densify(values, _KEEP_SPARSE)
         values = rescale_columns(values, self.center, self.scale)
         if self.clip:
-            stored = values.data if is_sparse(values) else values
-            np.clip(stored, *self.clip, out=stored)
+            np.clip(stored(values), *self.clip, out=stored(values))
         return values
 
     def pull_back(self, form: LinearForm) -> LinearForm:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from svmstat.arrays import Floats, is_sparse
+from svmstat.arrays import Floats, is_sparse, stored, with_stored
 from svmstat.preprocessing.transforms.base import BaseTransform, Identity, places_without
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
@@ -38,14 +38,11 @@ class Fill(BaseTransform):
         blocks = []
         for names, places in _by_block(table, self.columns):
             values, fills = table.matrix(names), self.values[places]
-            gaps = np.isnan(values.data if is_sparse(values) else values)
+            gaps = np.isnan(stored(values))
             if not gaps.any():
                 continue
-            if is_sparse(values):
-                values = values.copy()
-                values.data[gaps] = fills[values.indices[gaps]]
-            else:
-                values = np.where(gaps, fills, values)
+            fills = fills[values.indices] if is_sparse(values) else fills
+            values = with_stored(values, np.where(gaps, fills, stored(values)))
             block: Numeric = table.block(names[0])
             blocks.append(replace(block, names=names, values=values, known_summary=None))
         return table.replace(*blocks)

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Integers, Matrix, densify
+from svmstat.arrays import Floats, Integers, Matrix, Sparse, densify
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
 from svmstat.preprocessing.tokenizer import tokenize
 from svmstat.preprocessing.tokens import Tokens, as_words, gather_runs, running_total, sorted_distinct
@@ -148,16 +148,17 @@ class WordCounts(Expansion):
         words, idf = tuple(self.words[at] for at in places), None if self.idf is None else self.idf[places]
         return replace(self, words=words, idf=idf, witness=self.witness_among(places))
 
-    def _counts(self, tokens: Tokens) -> Matrix:
+    def _counts(self, tokens: Tokens) -> Sparse:
         counts = tokens.counts
-        values, offsets = counts.data, counts.indptr
+        values: Any = counts.data
+        offsets: Integers = counts.indptr
         positions = positions_in(tokens.words, self._known)
         same_words = np.array_equal(positions, np.arange(len(positions)))  # as in training
-        columns = counts.indices if same_words else positions[counts.indices]
+        columns: Any = counts.indices if same_words else positions[counts.indices]
         if not (known := columns >= 0).all():
             values, columns, offsets = values[known], columns[known], running_total(known)[offsets]
-        shape = (counts.shape[0], len(self.words))
-        result = type(counts)((values.astype(float), columns, offsets), shape=shape)
+        parts: Any = (values.astype(float), columns, offsets)
+        result = type(counts)(parts, shape=(counts.shape[0], len(self.words)))
         result.sort_indices()
         return result
 

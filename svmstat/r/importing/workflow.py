@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from svmstat.arrays import Floats, Integers, Matrix, densify
+from svmstat.arrays import Floats, Integers, as_array, densify
 from svmstat.errors import (
     ArgumentError,
     DataError,
@@ -196,9 +196,9 @@ def baked_rows(prepared: PreparedRecipe, model: FittedModel, frame: pd.DataFrame
     return X, texts.codes_in(map(label_text, model.task.classes)).astype(float)
 
 
-def find_rows(design: Design, X: Matrix, y: Floats, within: float = _AGREEMENT) -> Integers:
+def find_rows(design: Design, X: Floats, y: Floats, within: float = _AGREEMENT) -> Integers:
     """For each row of the design, a row of `X` and `y` that equals it but for rounding, or else -1."""
-    wanted, offered = np.column_stack([design.X, design.y]), np.column_stack([X, y])
+    wanted, offered = np.column_stack([as_array(design.X), design.y]), np.column_stack([X, y])
     size = np.abs(wanted).max(axis=0) + np.finfo(float).tiny
     direction = np.cos(np.arange(1.0, len(size) + 1) ** 2) / size  # equal rows are neighbours along any line
     keys, marks = np.nan_to_num(offered @ direction, nan=np.inf), wanted @ direction

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmstat.arrays import Floats
+from svmstat.arrays import Floats, rescale_columns
 from svmstat.errors import SvmstatError, check_number, collect_warnings, quoted
 from svmstat.models.design import Design
 from svmstat.models.fitting import fit_model
@@ -138,7 +138,7 @@ class _Trial:
         design, r = self.design, self.theirs.fit.model
         if not (r_scaling and self.partly_scaled):
             return fit_model(_tight(spec), design).scorer.decision(design.X)
-        X = (design.X - r.center) / r.scale
+        X = rescale_columns(design.X, r.center, r.scale)
         y = design.y if design.classes else (design.y - r.task.center) / r.task.scale
         model = fit_model(
             replace(_tight(spec), scaled=False), replace(design, X=X, summary=summarize(X), y=y)

@@ -91,7 +91,13 @@ def _check_fit(
     check_fitted(fit, "check_parity")
     split = data if isinstance(data, Split) else None
     rows = split_rows(split, timeout) if split else []
-    train = split.training() if split else fit.training_data() if data is None else snapshot(data)
+    train = (
+        data.training()
+        if isinstance(data, Split)
+        else fit.training_data()
+        if data is None
+        else snapshot(data)
+    )
     sizes = (fit.prepared.n_rows, len(train), float(abs(fit.prepared.n_rows - len(train))), 0.0)
     if not fit.saw(train):
         note = "These are not the data that the model was fitted to. Give the training rows, unchanged."
@@ -100,8 +106,10 @@ def _check_fit(
     fit = with_whole_recipe(fit, train)
     read = fit.prepared.schema.read
     training = predicted = read(train)
-    if split or new_data is not None:
-        extra = split.testing() if split and new_data is None else snapshot(new_data, "new_data")
+    if split and new_data is None:
+        new_data = split.testing()
+    if new_data is not None:
+        extra = snapshot(new_data, "new_data")
         read(extra)  # names a missing column, which joining the rows would hide
         predicted = read(pd.concat([train, extra], ignore_index=True))
     return _compare(Refit(fit, training, predicted, timeout), rows, split)

@@ -142,7 +142,7 @@ def _components(ours: pd.DataFrame, theirs: pd.DataFrame, count: int) -> tuple[p
 
 
 def _step_rows(stage: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Row]:
-    shared = [name for name in ours if name in theirs]
+    shared = [name for name in ours.columns if name in theirs]
     numeric = [name for name in shared if len(ours) and ours[name].dtype.kind in "fiu"]
     mine, other = (_by_key(table, shared, numeric) for table in (ours, theirs))
     if differing := different_names(stage, list(mine), list(other)):
@@ -180,9 +180,9 @@ def _model_input_rows(refit: Refit) -> list[Row]:
 
 def _table_rows(stage: str, table: Table, theirs: pd.DataFrame) -> list[Row]:
     expected = [name for name in table.predictors if table.kind(name) != "tokens"]
-    if rows := different_names(stage, expected, [name for name in theirs if name not in table.roles]):
+    if rows := different_names(stage, expected, [name for name in theirs.columns if name not in table.roles]):
         return rows
-    numeric = [name for name in theirs if table.kind(name) in NUMBER_KINDS]
+    numeric = [name for name in theirs.columns if table.kind(name) in NUMBER_KINDS]
     if numeric:
         rows = _number_rows(stage, numeric, table.dense(numeric), table.summary(numeric).sd == 0, theirs)
     for name in expected:

@@ -22,7 +22,7 @@ from svmstat.scoring.batch import Batch
 from svmstat.scoring.catalogue import METRICS, metric_set
 from svmstat.scoring.metric import MetricSet
 from svmstat.tables.columns import holds_times
-from svmstat.tables.frames import column_of
+from svmstat.tables.frames import column_of, factor_of
 from svmstat.tables.levels import label_text
 from svmstat.tuning.open_arguments import finalize_workflow, model_of
 from svmstat.tuning.outcome import Outcome
@@ -88,7 +88,7 @@ def yardstick(metrics: MetricSet, batch: Batch, timeout: float) -> Floats:
     ]
 
     def column(values: Any) -> Any:
-        return pd.Categorical.from_codes(values, [f"class{code}" for code in range(k)]) if k else values
+        return factor_of(values, [f"class{code}" for code in range(k)]) if k else values
 
     scores = {}
     if batch.scores is not None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstat.arrays import absolute
 from svmstat.errors import UnsupportedError
 from svmstat.models.design import Design
 from svmstat.models.fitted import FittedModel, LinearScorer
@@ -104,4 +105,6 @@ def maybe_constant(model: FittedModel) -> np.ndarray:
     """Which terms may have been constant in training, judged from the fit alone."""
     scorer = model.scorer
     values = scorer.weights if isinstance(scorer, LinearScorer) else scorer.vectors
-    return np.asarray(abs(values).sum(axis=0)).ravel() <= (0 if isinstance(scorer, LinearScorer) else 1e-9)
+    return np.asarray(absolute(values).sum(axis=0)).ravel() <= (
+        0 if isinstance(scorer, LinearScorer) else 1e-9
+    )

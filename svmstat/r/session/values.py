@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError
+from svmstat.tables.columns import as_objects
+from svmstat.tables.frames import factor_of
 from svmstat.tables.levels import label_text
 
 Wire: TypeAlias = tuple[str, Any, dict[str, Any]] | None
@@ -64,7 +66,7 @@ def _vector(column: pd.Series) -> tuple[str, Any, dict[str, Any]]:
     if kind in "iuf":
         numbers = column.to_numpy(np.float64, na_value=np.nan)
         return "double", np.where(np.isnan(numbers), _NA_REAL, numbers.view(np.uint64)).tobytes(), {}
-    return _text(column.to_numpy(object, na_value=None))
+    return _text(as_objects(column))
 
 
 def decode(value: Wire, *, scalars: bool = True) -> Any:
@@ -81,7 +83,7 @@ def decode(value: Wire, *, scalars: bool = True) -> Any:
         return items if names is None else dict(zip(names, items, strict=True))
     if "factor" in classes:
         codes = np.maximum(np.frombuffer(content, np.int32), 0) - 1
-        return pd.Categorical.from_codes(codes, levels or [], ordered="ordered" in classes)
+        return factor_of(codes, levels or [], "ordered" in classes)
     vector = content if kind == "character" else _numbers(kind, content)
     if "dim" in attributes:
         return np.asarray(vector).reshape(decode(attributes["dim"], scalars=False), order="F")

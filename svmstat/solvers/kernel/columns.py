@@ -8,7 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix, dense_column, is_sparse, squared_norms
+from svmstat.arrays import (
+    Floats,
+    Integers,
+    Matrix,
+    as_array,
+    is_sparse,
+    squared_distances,
+)
 from svmstat.solvers.kernel.functions import NEGLIGIBLE_ARGUMENT, SAFE_NORM, Kernel, Rbf
 from svmstat.threads import map_threads, slices
 
@@ -34,7 +41,7 @@ class KernelColumns:
     def _far_vectors(self) -> Integers:
         if not isinstance(self.kernel, Rbf):
             return np.empty(0, np.intp)
-        return np.flatnonzero(-dense_column(self._right, self._right.shape[1] - 1) > SAFE_NORM)
+        return np.flatnonzero(-as_array(self._right[:, [-1]])[:, 0] > SAFE_NORM)
 
     def block(self, X: Matrix) -> Floats:
         return self._tile(X, self.kernel.left(X, self._origin), self._right, 0)
@@ -44,15 +51,11 @@ class KernelColumns:
         left, right = self.kernel.left(X, self._origin), self._right
         n, m = left.shape[0], right.shape[0]
         result = np.zeros((n, *coefficients.shape[1:]))
-        sparse, any_far = is_sparse(left), len(self._far_vectors) > 0
-        width = TILE_COLUMNS * max(1, TILE_ROWS // max(n, 1)) * (8 if sparse else 1)
-        parts = [
-            (right[part].T.tocsr().T if sparse else right[part], part.start, coefficients[part])
-            for part in slices(m, width)
-        ]
+        width = TILE_COLUMNS * max(1, TILE_ROWS // max(n, 1)) * (8 if is_sparse(left) else 1)
+        parts = [(_transposable(right[part]), part.start, coefficients[part]) for part in slices(m, width)]
 
         def add(rows: slice) -> None:
-            raw, own = X[rows] if any_far else None, left[rows]
+            raw, own = X[rows] if len(self._far_vectors) else X, left[rows]
             for others, start, weights in parts:
                 block = self._tile(raw, own, others, start)
                 # dot frees the GIL
@@ -63,15 +66,19 @@ class KernelColumns:
 
     def _tile(self, X: Matrix, left: Matrix, right: Matrix, start: int) -> Floats:
         """Kernel values for the vectors from `start` on. Near a far vector the quick product is all rounding."""
-        arguments = left @ right.T
-        arguments = arguments.toarray() if is_sparse(arguments) else arguments
+        arguments = as_array(left @ right.T)
         far = self._far_vectors
         if len(far) and len(far := far[(far >= start) & (far < start + right.shape[0])] - start):
-            doubt = -1e-13 * dense_column(right[far], right.shape[1] - 1)
+            doubt = -1e-13 * as_array(right[far][:, [-1]])[:, 0]
             rows, places = np.nonzero(arguments[:, far] > -NEGLIGIBLE_ARGUMENT - doubt)
             for run in slices(len(rows), TILE_COLUMNS):
                 own, others = rows[run], far[places[run]]
-                arguments[own, others] = -self.kernel.scale * squared_norms(
-                    X[own] - self.vectors[start + others]
+                arguments[own, others] = -self.kernel.scale * squared_distances(
+                    X[own], self.vectors[start + others]
                 )
         return self.kernel.finish(arguments)
+
+
+def _transposable(rows: Matrix) -> Any:
+    """Sparse rows are regrouped once, where each product with their transpose would do so again."""
+    return rows.tocsc() if is_sparse(rows) else rows

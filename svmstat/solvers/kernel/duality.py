@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix
+from svmstat.arrays import Floats, Matrix, as_array
 from svmstat.solvers.kernel.columns import KernelColumns
 from svmstat.solvers.kernel.functions import Kernel, Polynomial
 from svmstat.solvers.problem import Problem, Solution
@@ -58,6 +59,11 @@ def judge(
     # The dual weights must also sum to zero.
     violation = max(violation, abs(float(beta.sum())) / (float(np.abs(beta).sum()) or 1.0))
     return Solution(None, float(b), beta, engine, violation, violation <= tolerance, steps)
+
+
+def with_weights(problem: Problem, solution: Solution) -> Solution:
+    """A linear problem is solved as one with the `LINEAR` kernel, and its dual weights then give its weights."""
+    return solution if problem.kernel else replace(solution, w=as_array(solution.beta @ problem.X))
 
 
 def exact_scores(kernel: Kernel, X: Matrix, beta: Floats, rows: np.ndarray | slice = slice(None)) -> Floats:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, is_sparse, squared_norms
+from svmstat.arrays import Floats, Matrix, is_sparse, squared_norms, with_columns
 from svmstat.ranges import Range
 
 LARGEST_VALUE = 1e37  # libsvm keeps kernel values in float32
@@ -134,11 +134,11 @@ class Rbf(_DotProductKernel):
     bounded, convex, needs_centring, smo_form = True, True, False, SmoForm(exponential=True)
 
     def left(self, X: Matrix, origin: Floats | None) -> Matrix:
-        X = X if origin is None else X - origin
+        X = _from(origin, X)
         return _extended(X, 1.0, [squared_norms(X), np.ones(X.shape[0])])
 
     def right(self, X: Matrix, origin: Floats | None) -> Matrix:
-        X, scale = X if origin is None else X - origin, self.scale
+        X, scale = _from(origin, X), self.scale
         return _extended(X, 2 * scale, [np.full(X.shape[0], -scale), -scale * squared_norms(X)])
 
     def finish(self, arguments: Floats) -> Floats:
@@ -163,21 +163,25 @@ class Rbf(_DotProductKernel):
         if 4 * self.scale * X.shape[1] * largest**2 <= SAFE_NORM:
             return None
         origin, widest = self.origin(X), (NEGLIGIBLE_ARGUMENT / self.scale) ** 0.5
-        if self.scale * squared_norms(X if origin is None else X - origin).max() <= SAFE_NORM:
+        if self.scale * squared_norms(_from(origin, X)).max() <= SAFE_NORM:
             return None
-        if origin is not None:
+        if not is_sparse(X):
             return np.column_stack(
-                [_narrowed(column, middle, widest) for column, middle in zip(X.T, origin, strict=True)]
+                [_narrowed(one, at, widest) for one, at in zip(X.T, np.asarray(origin), strict=True)]
             )
-        X = X.tocsc()
-        for column in np.flatnonzero(abs(X).max(axis=0).toarray().ravel() > widest):
-            stored = X.data[X.indptr[column] : X.indptr[column + 1]]
-            stored[:] = _narrowed(stored, 0.0, widest)
-        return X.tocsr()
+        columns = X.tocsc()
+        for column in np.unique(X.indices[np.abs(X.data) > widest]):
+            values = columns.data[columns.indptr[column] : columns.indptr[column + 1]]
+            values[:] = _narrowed(values, 0.0, widest)
+        return columns.tocsr()
 
 
 Kernel: TypeAlias = Rbf | Polynomial | Sigmoid
 KERNELS: dict[str, type[Kernel]] = {kernel.name: kernel for kernel in get_args(Kernel)}
+
+
+def _from(origin: Floats | None, X: Matrix) -> Matrix:
+    return X if origin is None or is_sparse(X) else X - origin
 
 
 def _narrowed(values: Floats, anchor: float, widest: float) -> Floats:
@@ -192,9 +196,7 @@ def _narrowed(values: Floats, anchor: float, widest: float) -> Floats:
 
 def _extended(X: Matrix, factor: float, columns: list[Floats]) -> Matrix:
     if is_sparse(X):
-        from scipy import sparse
-
-        return sparse.hstack([X * factor, sparse.csr_array(np.column_stack(columns))], format="csr")
+        return with_columns(X * factor, np.column_stack(columns))
     result = np.empty((X.shape[0], X.shape[1] + len(columns)))
     np.multiply(X, factor, out=result[:, : X.shape[1]])
     for position, column in enumerate(columns, X.shape[1]):

@@ -9,7 +9,7 @@ import numpy as np
 import sklearn
 from sklearn.svm import SVC, SVR
 
-from svmstat.arrays import is_sparse
+from svmstat.arrays import Matrix, as_array, is_sparse
 from svmstat.progress import progress
 from svmstat.solvers.kernel import duality
 from svmstat.solvers.kernel.duality import DEFAULT_TOLERANCE, LINEAR, Box, exact_scores, judge
@@ -46,7 +46,7 @@ def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterato
         solution = rescue(
             with_kernel, cost, tolerance, _run(with_kernel, cost, tolerance, options), options.cache_mb
         )
-        yield solution if problem.kernel else replace(solution, w=solution.beta @ problem.X)
+        yield duality.with_weights(problem, solution)
 
 
 def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> Solution:
@@ -62,6 +62,7 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
         "max_iter": _LEAST_STEPS + _STEPS_FOR_TEN_ROWS * (n // 10),
     }
     origin = kernel.origin(X)
+    shifted: Matrix
     if is_sparse(X):  # libsvm takes 32-bit sorted indices only
         parts = (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32))
         shifted = type(X)(parts, X.shape).sorted_indices()
@@ -85,7 +86,6 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
     with progress("Fitting with libsvm", unit="ticks") as bar:
         interruptible(fit, bar.advance, abandon)
     beta = np.zeros(n)
-    dual = model.dual_coef_
-    beta[model.support_] = sign * (dual.toarray() if is_sparse(dual) else dual).ravel()
+    beta[model.support_] = sign * as_array(model.dual_coef_).ravel()
     f = exact_scores(kernel, X, beta)
     return judge(problem, Box.of(problem, cost), beta, f, tolerance, "libsvm", int(np.sum(model.n_iter_)))

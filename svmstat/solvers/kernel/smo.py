@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, densify
+from svmstat.arrays import Floats, densify, stored
 from svmstat.progress import Progress, progress
 from svmstat.solvers.kernel import duality
 from svmstat.solvers.kernel.cache import KernelRows, add_kernel
@@ -51,7 +51,10 @@ class _Path:
         self.problem = problem
         kernel = problem.kernel or LINEAR
         origin = kernel.origin(problem.X)
-        self.left, self.right = kernel.left(problem.X, origin), kernel.right(problem.X, origin)
+        self.left, self.right = (
+            stored(kernel.left(problem.X, origin)),
+            stored(kernel.right(problem.X, origin)),
+        )
         # The working copies of the data come out of the budget too, unless they would take most of it.
         self.budget = max(options.cache_mb * 1e6 - 7 * self.left.nbytes, options.cache_mb * 0.5e6)
         assert kernel.smo_form is not None
@@ -106,14 +109,10 @@ class _Path:
         """Scale the last answer with the cost, which keeps rows at their bounds, unless few were there."""
         if self.beta.any():
             ratio = cost / self.cost
-            bound = (self.beta * ratio >= box.ceiling * (1 - 1e-12)) | (
-                self.beta * ratio <= box.floor * (1 - 1e-12)
-            )
-            bound &= self.beta != 0
-            if bound.sum() > np.count_nonzero(self.beta) / 2:
-                self.beta = np.where(
-                    bound, np.where(self.beta > 0, box.ceiling, box.floor), self.beta * ratio
-                )
+            beta = self.beta * ratio
+            bound = (beta != 0) & ((beta >= box.ceiling * (1 - 1e-12)) | (beta <= box.floor * (1 - 1e-12)))
+            if bound.sum() > np.count_nonzero(beta) / 2:
+                self.beta = np.where(bound, np.where(beta > 0, box.ceiling, box.floor), beta)
                 self.f *= ratio
         self.cost = cost
 
@@ -180,4 +179,4 @@ def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterato
                 solution = rescue(with_kernel, cost, tolerance, solution, options.cache_mb)
             if not np.isfinite(solution.optimality):
                 solution = _persist(path, cost, tolerance, bar)
-            yield solution if problem.kernel else replace(solution, w=solution.beta @ problem.X)
+            yield duality.with_weights(problem, solution)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, is_sparse, take_rows
+from svmstat.arrays import Floats, Matrix, absolute, as_array, is_sparse, take_rows
 from svmstat.solvers.far_rows import FarRows
 from svmstat.solvers.linear.piecewise import Piecewise, dot
 from svmstat.solvers.linear.tiles import Tiles
@@ -102,5 +102,5 @@ def _pull(X: Matrix, beta: Floats) -> tuple[Floats, Floats]:
     rows, sums = np.flatnonzero(beta), np.zeros((2, X.shape[1]))
     for run in slices(len(rows), len(rows) if is_sparse(X) else _TILE_CELLS // X.shape[1]):
         tile, own = take_rows(X, rows[run]), beta[rows[run]]
-        sums += own @ tile, np.abs(own) @ abs(tile)
+        sums += as_array(own @ tile), as_array(np.abs(own) @ absolute(tile))
     return np.append(sums[0], beta.sum()), np.append(sums[1], np.abs(beta).sum())

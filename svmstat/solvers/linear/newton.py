@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.arrays import Floats, is_sparse, squared_norms
+from svmstat.arrays import Floats, as_array, is_sparse, squared_norms
 from svmstat.progress import progress
 from svmstat.solvers.linear.descent import Point, minimize
 from svmstat.solvers.linear.gap import relative_gap
@@ -76,7 +76,7 @@ def solve(
 def dense_if_small(problem: Problem) -> Problem:
     n, p = problem.X.shape
     return (
-        replace(problem, X=problem.X.toarray())
+        replace(problem, X=as_array(problem.X))
         if is_sparse(problem.X) and n * p <= SMALL_SPARSE_CELLS
         else problem
     )
@@ -119,7 +119,7 @@ def resume(problem: Problem, cost: float, attempt: Solution, aim: float) -> Floa
     """The dual weights of a hinge problem, starting from a dual method's unfinished attempt."""
     rows = rows_of(problem.X, problem.weights)
     near = attempt.optimality < 100
-    theta = np.append(attempt.beta @ problem.X, attempt.b) if near else _first_guess(problem, cost)
+    theta = np.append(as_array(attempt.beta @ problem.X), attempt.b) if near else _first_guess(problem, cost)
     start = Point(theta, attempt.beta * near)
     with progress("Finishing", unit="Newton steps") as bar:
         return minimize_hinge(problem, rows, cost, start, aim, lambda _: bar.advance()).beta

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix, is_sparse, take_rows
+from svmstat.arrays import Floats, Integers, Matrix, is_sparse, stored, take_rows
 from svmstat.solvers.linear.piecewise import Piecewise, dot
 from svmstat.solvers.linear.tiles import FEW_COLUMNS, Sweep, Tiles, over_rows
 from svmstat.threads import map_threads, slices
@@ -16,9 +16,7 @@ from svmstat.threads import map_threads, slices
 MAX_DIRECT_COLUMNS = 2000
 SMALL_SPARSE_CELLS = 2_000_000
 _GRAM_TILE_CELLS = 1 << 17
-_WORTH_COPYING = (
-    0.7  # with a larger share of curved rows, a copy of them costs more memory than it saves time
-)
+_WORTH_COPYING = 0.7  # with a larger share of curved rows, a copy of them costs more than it saves
 _MAX_CG_STEPS = 1000
 _DAMPING = 1e-14  # keeps the Hessian invertible where rounding has swallowed the penalty
 _TOLERABLE_BLUR = 1e-4  # the damping's share of the curvature along a step
@@ -103,7 +101,7 @@ class DirectRows(Tiles):
     def _solve_by_rows(self, rows: Integers, curvature: float, diagonal: Floats, target: Floats) -> Floats:
         """The free weights' step from a QR factor, which keeps twice the digits of the Gram matrix."""
         free = np.isfinite(diagonal)
-        A = np.column_stack([take_rows(self._X, rows), np.ones(len(rows))])[:, free]
+        A = np.column_stack([stored(take_rows(self._X, rows)), np.ones(len(rows))])[:, free]
         A *= np.sqrt(curvature * (1.0 if self._weights is None else self._weights[rows, None]))
         scale = np.sqrt(np.einsum("ij,ij->j", A, A) + diagonal[free])
         scale[scale == 0] = 1
@@ -124,7 +122,7 @@ class DirectRows(Tiles):
 
     def _gram_of(self, rows: Integers) -> Floats:
         def gathered(run: slice) -> tuple[Floats, Floats, Floats]:
-            tile = take_rows(self._X, rows[run])
+            tile = stored(take_rows(self._X, rows[run]))
             weights = np.ones(len(tile)) if self._weights is None else self._weights[rows[run]]
             return tile if self._weights is None else tile * weights[:, None], tile, weights
 
@@ -194,5 +192,8 @@ class IterativeRows(Tiles):
 
 
 def rows_of(X: Matrix, weights: Floats | None) -> Rows:
-    direct = not is_sparse(X) and X.shape[1] <= MAX_DIRECT_COLUMNS
-    return DirectRows(X, weights) if direct else IterativeRows(X, weights)
+    return (
+        IterativeRows(X, weights)
+        if is_sparse(X) or X.shape[1] > MAX_DIRECT_COLUMNS
+        else DirectRows(X, weights)
+    )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Matrix, is_sparse
+from svmstat.arrays import Floats, Matrix, Sparse, as_array, is_sparse
 from svmstat.solvers.linear.piecewise import Piecewise
 from svmstat.threads import map_threads, slices
 
@@ -26,10 +26,10 @@ class Sweep(NamedTuple):
     curved: Any
 
 
-def over_rows(left: Floats, right: Matrix) -> Floats:
+def over_rows(left: Floats, right: Floats | _SparseRun) -> Floats:
     """``left.T @ right``. numpy keeps the GIL for a result of up to 500 numbers, so a small one is made in parts."""
-    if is_sparse(right):
-        return right.transposed @ left
+    if isinstance(right, _SparseRun):
+        return as_array(right.transposed @ left)
     n, p = right.shape
     k = left.size // max(n, 1)
     parts = max(500 // (k * p or 1), n * k * p // _SMALL_PRODUCT if 1 < k <= FEW_COLUMNS else 0) + 1
@@ -62,7 +62,7 @@ class Tiles:
         beta, curved = np.empty(self.shape[0]), np.empty(self.shape[0], dtype=bool)
         w, b = theta[:-1], theta[-1]
 
-        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
+        def of_tile(tile: tuple[slice, Floats | _SparseRun]) -> Floats:
             run, X = tile
             own, scores, sums = loss.at(run), X @ w, np.empty(len(theta) + 1)
             scores += b
@@ -77,7 +77,7 @@ class Tiles:
     def gram_times(self, weights: Floats, theta: Floats) -> Floats:
         """``A' diag(weights) A theta``."""
 
-        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
+        def of_tile(tile: tuple[slice, Floats | _SparseRun]) -> Floats:
             scores = tile[1] @ theta[:-1]
             scores += theta[-1]
             scores *= weights[tile[0]]
@@ -88,9 +88,11 @@ class Tiles:
     def gram_diagonal(self, weights: Floats) -> Floats:
         """The diagonal of ``A' diag(weights) A``."""
 
-        def of_tile(tile: tuple[slice, Matrix]) -> Floats:
+        def of_tile(tile: tuple[slice, Floats | _SparseRun]) -> Floats:
             run, X = tile
-            return X.squared() @ weights[run] if is_sparse(X) else np.einsum("ij,ij,i->j", X, X, weights[run])
+            if isinstance(X, _SparseRun):
+                return X.squared() @ weights[run]
+            return np.einsum("ij,ij,i->j", X, X, weights[run])
 
         return np.append(sum(map(of_tile, self.tiles)), weights.sum())
 
@@ -98,7 +100,7 @@ class Tiles:
 class _SparseRun:
     """Adjacent rows of a CSR matrix. SciPy would copy their values for a slice, and again for each transpose."""
 
-    def __init__(self, X: Matrix, run: slice) -> None:
+    def __init__(self, X: Sparse, run: slice) -> None:
         from scipy import sparse
 
         self.shape = (run.stop - run.start, X.shape[1])
@@ -108,7 +110,7 @@ class _SparseRun:
         for view in (self._rows, self.transposed):
             view.data, view.indices, view.indptr = X.data[stored], X.indices[stored], starts
 
-    def squared(self) -> Matrix:
+    def squared(self) -> Any:
         """The transpose, with every value squared."""
         squares = copy(self.transposed)
         squares.data = squares.data**2

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from svmstat.errors import FileError, quoted, warn
+from svmstat.tables.frames import factor_of
 from svmstat.tables.levels import label_text
 from svmstat.tables.names import number_repeats
 from svmstat.tables.reading.columns import ColumnTyper
@@ -49,4 +50,4 @@ def decoded(codes: pd.Series, labels: dict[Any, str], gaps: list[Any], typer: Co
             warn(f'Column "{codes.name}" stays numbers, though {quoted(used)}. Give any missing code to na=.')
         return codes
     levels = number_repeats([*labels.values(), *map(label_text, bare)])
-    return pd.Series(pd.Categorical.from_codes(pd.Index([*labels, *bare]).get_indexer(codes), levels))
+    return pd.Series(factor_of(pd.Index([*labels, *bare]).get_indexer(codes), levels))

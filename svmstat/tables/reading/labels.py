@@ -1,6 +1,7 @@
 """Find labels that differ only in how they were typed, and merge them on request."""
 
 import unicodedata
+from typing import Any, cast
 
 import pandas as pd
 
@@ -24,7 +25,7 @@ def settle_labels(column: pd.Series, rule: LabelRule, settled: dict[str, str]) -
     is_text = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.infer_dtype(column) == "string"
     if rule == "keep" or not is_text or column.head(20 * MOST_LABELS).nunique() > MOST_LABELS:
         return column
-    counts = column.value_counts().loc[lambda counts: counts > 0].to_dict()
+    counts: dict[Any, int] = column.value_counts().loc[lambda counts: counts > 0].to_dict()
     if max(len(counts), len(settled)) > MOST_LABELS:
         return column
     commonest_first = sorted(counts, key=lambda label: (-counts[label], str(label)))
@@ -38,7 +39,7 @@ def settle_labels(column: pd.Series, rule: LabelRule, settled: dict[str, str]) -
         rival, usual = next(iter(merged.items()))
         raise FileError(
             f'Column "{column.name}" has labels that differ only in letter case or typing: '
-            f"{quoted([usual, rival])} (see data row {column.eq(rival).idxmax() + 1:,}). Pass "
+            f"{quoted([usual, rival])} (see data row {cast(int, column.eq(rival).idxmax()) + 1:,}). Pass "
             'labels="merge" to use the commonest spelling, or labels="keep" if they are different things.'
         )
     text = column.astype(object).replace(merged)

@@ -48,7 +48,7 @@ def read(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
     for matrix, labels in blocks or _blocks(path, options.chunk_rows):
         matrix.resize(len(labels), width)
         rows = pd.RangeIndex(count, count := count + len(labels))
-        features = pd.DataFrame.sparse.from_spmatrix(matrix[:, first:], index=rows, columns=names)
+        features = pd.DataFrame.sparse.from_spmatrix(matrix[:, first:], index=rows, columns=names)  # type: ignore[attr-defined]
         if features.shape[1] and features.dtypes.iloc[0].fill_value != 0:  # pandas 3.0 takes gaps for NaN
             features = features.fillna(0).astype(pd.SparseDtype(float, 0))
         features.insert(0, "label", whole_as_integers(labels))

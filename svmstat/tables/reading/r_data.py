@@ -12,6 +12,7 @@ from rdata.conversion import convert_char
 from rdata.parser import DEFAULT_ALTREP_MAP, RObject, parse_file
 
 from svmstat.errors import FileError
+from svmstat.tables.frames import factor_of
 from svmstat.tables.reading.columns import ColumnTyper, distinct_names
 from svmstat.tables.reading.labelled import decoded
 from svmstat.tables.reading.options import ReadOptions
@@ -52,7 +53,7 @@ def _column(name: str, stored: RObject, encoding: str, typer: ColumnTyper) -> pd
     if "factor" in classes:  # addNA() makes a level of NA, which R prints so
         levels = ["<NA>" if pd.isna(level) else level for level in attribute("levels")]
         codes = values.fillna(0).astype(int) - 1
-        return pd.Series(pd.Categorical.from_codes(codes, levels, ordered="ordered" in classes))
+        return pd.Series(factor_of(codes, levels, "ordered" in classes))
     if "Date" in classes or "POSIXct" in classes:
         microseconds = values.astype(float) * (86_400e6 if "Date" in classes else 1e6)
         moments = pd.Series(microseconds.round().to_numpy().astype("datetime64[us]"))
