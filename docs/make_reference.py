@@ -21,7 +21,6 @@ TOPICS = {
     "geometry": "Boundaries",
     "scoring": "Metrics",
     "parameters": "Tuning",
-    "ranges": "Tuning",
     "tuning": "Tuning",
     "comparison": "Tuning",
     "inference": "Inference",

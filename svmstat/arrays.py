@@ -52,11 +52,9 @@ def stored(matrix: Matrix) -> Floats:
 
 def with_stored(matrix: Matrix, values: NDArray[Any]) -> Matrix:
     """The matrix with other `stored` values."""
-    return (
-        type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-        if is_sparse(matrix)
-        else values
-    )
+    if not is_sparse(matrix):
+        return values
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def absolute(matrix: Matrix) -> Matrix:

@@ -1,7 +1,5 @@
 """How many cores svmstat may use, under the limits of the machine, the user and any enclosing parallel job."""
 
-from __future__ import annotations
-
 import math
 import os
 import sys

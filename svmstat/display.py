@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -41,3 +42,13 @@ class Shown:
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><strong>{escape(str(heading))}</strong>{body}</div>'
         )
+
+
+@dataclass(frozen=True, repr=False)
+class Sections(Shown):
+    """A heading, paragraphs and tables that only need to be shown."""
+
+    sections: tuple[str | pd.DataFrame, ...]
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        return list(self.sections)

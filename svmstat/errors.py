@@ -1,13 +1,14 @@
 """The errors and warnings that svmstat raises, and the wording they share."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
+from math import isfinite
+from numbers import Real
+from typing import Any
 
 
 class SvmstatError(Exception):
@@ -136,6 +137,12 @@ def check_choice(argument: str, value: object, choices: Sequence[object]) -> Non
         raise ArgumentError(f"{argument}={value!r} is not known. Choose from {quoted(choices, 20)}.")
 
 
+def check_type(argument: str, value: object, kind: Any, remedy: str) -> None:
+    """Refuse a value of another type."""
+    if not isinstance(value, kind):
+        raise ArgumentError(f"{argument} is a {type(value).__name__}. {remedy}")
+
+
 def check_number(
     argument: str,
     value: object,
@@ -146,15 +153,10 @@ def check_number(
     whole: bool = False,
 ) -> None:
     """Refuse anything but a finite number within the bounds."""
-    from math import isfinite
-    from numbers import Real
 
     if isinstance(value, Real) and not isinstance(value, bool) and isfinite(number := float(value)):
-        inside = (
-            (above is None or number > above)
-            and (least is None or number >= least)
-            and (most is None or number <= most)
-        )
+        high_enough = (above is None or number > above) and (least is None or number >= least)
+        inside = high_enough and (most is None or number <= most)
         if inside and (not whole or number.is_integer()):
             return
     bounds = (("greater than", above), ("at least", least), ("at most", most))

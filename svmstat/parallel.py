@@ -1,7 +1,5 @@
 """One parallel map, through joblib, whose results do not depend on the number of workers."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager

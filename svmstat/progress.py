@@ -1,7 +1,5 @@
 """Progress bars that appear only on long runs, and only where a person is watching."""
 
-from __future__ import annotations
-
 import sys
 import threading
 import time

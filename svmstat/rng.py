@@ -1,9 +1,7 @@
 """R's default random number generator, so that a seed picks the rows that R picks."""
 
-from __future__ import annotations
-
 import secrets
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +30,8 @@ class RandomStream:
             word = (69069 * word + 1) & 0xFFFFFFFF
             words.append(word)
         self._twister = np.random.MT19937(0)
-        self._twister.state = {
-            "bit_generator": "MT19937",
-            "state": {"key": np.array(words[_SEEDING_DISCARDS:], dtype=np.uint32), "pos": _STATE_WORDS},
-        }
+        state: Any = {"key": np.array(words[_SEEDING_DISCARDS:], dtype=np.uint32), "pos": _STATE_WORDS}
+        self._twister.state = {"bit_generator": "MT19937", "state": state}
 
     def __repr__(self) -> str:
         return f"R's random stream from seed {self.seed}, {self.words_used:,} words used"

@@ -4,8 +4,6 @@ Callers cut work into pieces by size alone and combine the results in order, so 
 on the number of threads.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

@@ -35,6 +35,7 @@ DataFile = Annotated[
     Path, Argument(metavar="FILE", help="CSV, Excel, Parquet, R, JSON, LIBSVM, ARFF, SPSS, Stata or SAS.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from svmstat fit --save or sv.save().")]
+Folder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the plot and report go.")]
 AsJson = Annotated[bool, Option("--json", help="Give the result as JSON.")]
 
 
@@ -52,11 +53,7 @@ def overview(
 
 
 @app.command()
-def demo(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="Where the plot and report go.")
-    ] = Path("svmstat-demo"),
-) -> None:
+def demo(output: Folder = Path("svmstat-demo")) -> None:
     """Fit, plot and check the breast-cancer example, and write its report."""
     from svmstat.cli.demo import run_demo
 

@@ -1,7 +1,5 @@
 """What the commands print: results, and one-line errors and warnings that speak of options."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """``svmstat demo``: the breast-cancer boundary, its picture, R's verdict and a report."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import svmstat as sv

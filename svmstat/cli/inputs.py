@@ -1,7 +1,5 @@
 """Read the columns that a formula or a saved model needs, and hold out test rows."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -138,13 +138,10 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**values, **gathered)
 
-    flat = [
-        member.replace(kind=member.KEYWORD_ONLY)
-        for item in parameters
-        for member in (
-            inspect.signature(item.annotation).parameters.values() if item.name in groups else [item]
-        )
-    ]
+    flat = []
+    for item in parameters:
+        members = inspect.signature(item.annotation).parameters.values() if item.name in groups else [item]
+        flat += [member.replace(kind=member.KEYWORD_ONLY) for member in members]
     gather.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     gather.__annotations__ = {item.name: item.annotation for item in flat}
     return gather

@@ -1,7 +1,5 @@
 """``svmstat predict``: score a file piece by piece, and write text that a spreadsheet will not run."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterator
@@ -39,9 +37,8 @@ def predictions(
                 predicted = fit.all_predictions(data) if scores else fit.predict(data)
             notes |= {str(note): type(note) for note in caught if len(notes) < _MOST_WARNINGS}
             if clash := kept.columns.intersection(predicted.columns).tolist():
-                raise ArgumentError(
-                    f"--keep {quoted(clash)} would clash with a prediction. Rename that column."
-                )
+                remedy = "Rename that column."
+                raise ArgumentError(f"--keep {quoted(clash)} would clash with a prediction. {remedy}")
             if PRED_CLASS in predicted:
                 predicted[PRED_CLASS] = _labels(predicted[PRED_CLASS])
             missing = predicted.iloc[:, 0].isna().to_numpy()

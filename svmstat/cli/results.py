@@ -13,7 +13,7 @@ import svmstat as sv
 from svmstat.cli.checking import Verdict, check_against_r
 from svmstat.cli.console import Status, say, say_json
 from svmstat.cli.training import Analysis
-from svmstat.display import Shown
+from svmstat.display import Sections, Shown
 from svmstat.errors import counted
 from svmstat.files import all_or_none
 from svmstat.scoring.confusion import ConfusionMatrix
@@ -53,21 +53,11 @@ class Performance(Shown):
         }
 
     def _sections(self) -> list[str | pd.DataFrame]:
-        heading = (
-            f"On {counted(self.n_rows, 'test row')}"
-            if self.held_out
-            else f"On its own {counted(self.n_rows, 'training row')} (--test-size gives a fairer score)"
-        )
+        heading = f"On {counted(self.n_rows, 'test row')}"
+        if not self.held_out:
+            heading = f"On its own {counted(self.n_rows, 'training row')} (--test-size gives a fairer score)"
         scores = ", ".join(f"{name} {value:.4g}" for name, value in self.metrics.itertuples(index=False))
         return [f"{heading}:", scores, *([] if self.confusion is None else self.confusion._sections())]
-
-
-@dataclass(frozen=True, repr=False)
-class _Candidates(Shown):
-    best: pd.DataFrame
-
-    def _sections(self) -> list[str | pd.DataFrame]:
-        return ["The best settings in cross-validation on the training rows", self.best]
 
 
 def show_analysis(
@@ -80,7 +70,8 @@ def show_analysis(
         performance = Performance.of(analysis)
         if not as_json:
             if analysis.tuning is not None:
-                say_meanwhile(_Candidates(analysis.tuning.show_best()))
+                heading = "The best settings in cross-validation on the training rows"
+                say_meanwhile(Sections((heading, analysis.tuning.show_best())))
             say_meanwhile(analysis.fit, performance)
         verdict = check_against_r(analysis.fit, analysis.train) if check_r else None
         if verdict and not as_json:
@@ -88,9 +79,8 @@ def show_analysis(
         if report:
             write_report(analysis, verdict, report)
     if as_json:
-        say_json(
-            _record(analysis) | {"performance": performance.record(), "parity": verdict and verdict.record()}
-        )
+        checks = {"performance": performance.record(), "parity": verdict and verdict.record()}
+        say_json(_record(analysis) | checks)
     else:
         say(*(f"Wrote {path}" for path in (save, report) if path))
     return verdict.status if verdict else Status.OK

@@ -1,7 +1,5 @@
 """Match the labels of a new file with those that a model knows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from typing import cast

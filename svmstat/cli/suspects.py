@@ -1,7 +1,5 @@
 """Refuse predictors that would be fitted without complaint and predict nothing: ids, dates and stray text."""
 
-from __future__ import annotations
-
 import re
 import shlex
 

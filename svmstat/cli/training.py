@@ -64,9 +64,8 @@ def _folds(training: Dataset, count: int, seed: int, *, classifies: bool) -> Res
         )
     # With declared levels, a fold that lacks a rare category can still score its rows.
     text = data.select_dtypes(["string", object]).columns.difference([outcome, *training.texts])
-    data = data.astype(
-        {name: pd.CategoricalDtype(sort_levels(data[name].dropna().unique())) for name in text}
-    )
+    declared = {name: pd.CategoricalDtype(sort_levels(data[name].dropna().unique())) for name in text}
+    data = data.astype(declared)
     if classifies:
         return sv.vfold_cv(class_strata(data, outcome), v=count, strata=outcome, pool=0, seed=seed)
     return sv.vfold_cv(data, v=count, seed=seed)
@@ -79,9 +78,8 @@ def _model_spec(options: ModelOptions, outcome: pd.Series) -> ModelSpec:
         if (value := getattr(options, name)) is not None:
             if name not in spec.family.arguments:
                 option = "--" + name.replace("_", "-")
-                raise ArgumentError(
-                    f"{option} means nothing to the {options.kernel} kernel. Set --kernel to suit."
-                )
+                remedy = "Set --kernel to suit."
+                raise ArgumentError(f"{option} means nothing to the {options.kernel} kernel. {remedy}")
             arguments[name] = as_label(value) if name == "event" else value
     tuned = dict.fromkeys(spec.main_arguments if options.tune else (), sv.tune())
     spec = spec.set_args(class_weights=_class_weights(options.class_weights, as_label), **tuned | arguments)
@@ -142,9 +140,8 @@ def _is_sparse(data: pd.DataFrame) -> bool:
 
 def _recipe(training: Dataset, options: RecipeOptions, spec: ModelSpec) -> Recipe | str:
     data, texts = training.data, training.texts
-    kinds = {
-        str(name): dtype.kind for name, dtype in data.dtypes.items() if name not in (training.outcome, *texts)
-    }
+    dtypes = data.dtypes.items()
+    kinds = {str(name): dtype.kind for name, dtype in dtypes if name not in (training.outcome, *texts)}
     categories = [name for name, kind in kinds.items() if kind == "O"]
     recipe = sv.recipe(training.formula, data)
     if constant := [name for name in categories if data[name].nunique() < 2]:

@@ -38,6 +38,7 @@ from svmstat.workflows.fitted import FittedWorkflow
 from svmstat.workflows.overlap import trained_rows
 from svmstat.workflows.specification import Workflow
 
+_Chosen = str | Metric | None
 _INNER_FOLDS, _INNER_SEED = 5, 1
 
 
@@ -107,16 +108,11 @@ def _check_alike(tasks: Mapping[str, str]) -> None:
 
 
 def _on_resamples(
-    models: dict[str, Any],
-    resamples: Resamples,
-    metric: str | Metric | None,
-    level: float,
-    workers: int | None,
+    models: dict[str, Any], resamples: Resamples, metric: _Chosen, level: float, workers: int | None
 ) -> Comparison:
     if len(resamples) < 2:
-        raise ArgumentError(
-            "One resample gives no interval. Fit the workflows, and compare them on its rows."
-        )
+        remedy = "Fit the workflows, and compare them on its rows."
+        raise ArgumentError(f"One resample gives no interval. {remedy}")
     flows = {name: _workflow_of(model) for name, model in models.items()}
     tasks = {}
     for name, flow in flows.items():
@@ -149,9 +145,8 @@ def _on_resamples(
     ratio = held_out / (len(resamples) * len(resamples.data) - held_out)
     usable = ~np.isnan([values[name] for name in models]).any(axis=0)
     if usable.sum() < 2:
-        raise DataError(
-            f"Under two resamples give every model a {measure.name}. Use strata, or another metric."
-        )
+        remedy = "Use strata, or another metric."
+        raise DataError(f"Under two resamples give every model a {measure.name}. {remedy}")
     if not usable.all():
         warn(f"Left out: {counted(int((~usable).sum()), 'resample')} where a model has no {measure.name}.")
     scores, differences = tables(
@@ -161,9 +156,8 @@ def _on_resamples(
         lambda each, alpha: paired.resampled_mean(each, ratio, alpha),
         lambda first, second, alpha: paired.resampled_mean(first - second, ratio, alpha),
     )
-    parts = [
-        pd.DataFrame({"model": name, "id": resamples.ids, "estimate": each}) for name, each in values.items()
-    ]
+    estimates = values.items()
+    parts = [pd.DataFrame({"model": name, "id": resamples.ids, "estimate": each}) for name, each in estimates]
     long = pd.concat(parts, ignore_index=True)
     method = f"Paired t intervals on {counted(int(usable.sum()), 'resample')}, widened for their shared rows."
     return Comparison(measure.name, measure.direction, level, method, scores, differences, long, event)
@@ -218,19 +212,14 @@ def _nested_batch(
 
 
 def _on_test_rows(
-    fits: dict[str, Any],
-    test: pd.DataFrame,
-    train: FrameLike | None,
-    metric: str | Metric | None,
-    level: float,
+    fits: dict[str, Any], test: pd.DataFrame, train: FrameLike | None, metric: _Chosen, level: float
 ) -> Comparison:
     _check_alike({name: f"{fit.mode} of {fit.outcome}" for name, fit in fits.items()})
     first = next(iter(fits.values()))
     measure = _one_metric(metric, first.spec)
     if measure.name not in ("accuracy", "rmse", "mae"):
-        raise ArgumentError(
-            f"A test set is compared by accuracy, rmse or mae. For {measure.name}, use resamples."
-        )
+        remedy = f"For {measure.name}, use resamples."
+        raise ArgumentError(f"A test set is compared by accuracy, rmse or mae. {remedy}")
     truth = column_of(test, first.outcome)
     unchecked = _check_unseen(fits, test, train)
     said = {name: fit.predict(test).iloc[:, 0].array for name, fit in fits.items()}

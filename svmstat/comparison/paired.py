@@ -1,7 +1,5 @@
 """Intervals and tests for the difference between models that were scored on the same rows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -30,9 +30,8 @@ class Contrast(NamedTuple):
     negative: Label | None = None
 
     def __str__(self) -> str:
-        return label_text(self.positive) + (
-            "" if self.negative is None else f" vs {label_text(self.negative)}"
-        )
+        against = "" if self.negative is None else f" vs {label_text(self.negative)}"
+        return label_text(self.positive) + against
 
     @property
     def column_name(self) -> str:
@@ -99,9 +98,8 @@ class Boundary(Shown):
         """The weights by term; with several classes, a column for each class or pair."""
         if len(self.contrasts) <= 1:
             return pd.Series(self.form.weights[0], index=list(self.terms), name="weight")
-        return pd.DataFrame(
-            self.form.weights.T, index=list(self.terms), columns=list(map(str, self.contrasts))
-        )
+        columns = list(map(str, self.contrasts))
+        return pd.DataFrame(self.form.weights.T, index=list(self.terms), columns=columns)
 
     @property
     def bias(self) -> float | pd.Series:
@@ -186,9 +184,8 @@ class Boundary(Shown):
         combination = self.combination(contrast)
         weights, bias = combination @ self.form.weights, float(combination @ self.form.intercepts)
         held = self.held_values(axes, at)
-        constant = bias + sum(
-            float(weights[self.form.position[name]]) * value for name, value in held.items()
-        )
+        of_held = sum(float(weights[self.form.position[name]]) * value for name, value in held.items())
+        constant = bias + of_held
         on_axes = [float(weights[self.form.position[name]]) for name in axes]
         if not self.contrasts:
             return Line(axes[0], self.outcome, on_axes[0], -1.0, constant, 0.0, self.half_width, held)
@@ -228,9 +225,8 @@ class Boundary(Shown):
 
     def held_values(self, axes: tuple[str, ...], at: Mapping[str, Any] | None = None) -> dict[str, float]:
         """The value of every term that is not on an axis."""
-        held = {
-            name: mean for name, mean in zip(self.terms, self.means.tolist(), strict=True) if name not in axes
-        }
+        means = zip(self.terms, self.means.tolist(), strict=True)
+        held = {name: mean for name, mean in means if name not in axes}
         at = {str(name): value for name, value in (at or {}).items()}
         columns = {source for name in held for source in self.sources.get(name, (name,))}
         for name in at:
@@ -244,9 +240,8 @@ class Boundary(Shown):
             for name in derived:
                 held[name] = float(values[0, self.form.position[name]])
                 if np.isnan(held[name]):
-                    raise ArgumentError(
-                        f'at= does not give "{name}" a value. Set {quoted(self.sources[name])}.'
-                    )
+                    remedy = f"Set {quoted(self.sources[name])}."
+                    raise ArgumentError(f'at= does not give "{name}" a value. {remedy}')
         for name in held.keys() & at.keys():
             check_number(f"at[{name!r}]", at[name] + 0 if isinstance(at[name], bool) else at[name])
             held[name] = float(at[name])

@@ -1,7 +1,5 @@
 """Make an interval say of zero what the term's test says, since a reader takes them for one claim."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,20 +9,14 @@ _CLEARANCE = 0.1  # of the estimate: how far past zero a cut may go
 
 
 class Agreed(NamedTuple):
-    """An interval that excludes zero just where the test rejects, or else NaN.
-
-    Attributes
-    ----------
-    moved
-        The end nearest zero was moved across it.
-    hidden
-        The test finds an effect that the estimate does not show, or shows with the other sign.
-    """
+    """An interval that excludes zero just where the test rejects, or else NaN."""
 
     low: Any
     high: Any
     moved: Any
+    """The end nearest zero was moved across it."""
     hidden: Any
+    """The test finds an effect that the estimate does not show, or shows with the other sign."""
 
 
 def agreeing(estimate: Any, low: Any, high: Any, strength: Any) -> Agreed:

@@ -1,7 +1,5 @@
 """The bootstrap: the weights of the whole workflow, refitted to each resample."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -107,10 +105,8 @@ def _batch(job: _Job, draw: Draw) -> list[Replicate | str]:
         return [_one(job, rows) for rows in resamples]
     weights = job.stack.weights(resamples)
     solved = np.isfinite(weights.sum(axis=(1, 2)))
-    return [
-        Replicate(own) if done else _one(job, rows)
-        for own, done, rows in zip(weights, solved, resamples, strict=True)
-    ]
+    outcomes = zip(weights, solved, resamples, strict=True)
+    return [Replicate(own) if done else _one(job, rows) for own, done, rows in outcomes]
 
 
 def _one(job: _Job, rows: Integers) -> Replicate | str:

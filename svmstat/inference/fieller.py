@@ -3,8 +3,6 @@
 One quadratic gives the interval of a slope, of an intercept, and every cut across a line's confidence band.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,9 +52,8 @@ def band_polygons(line: Floats, spread: Spread, conf_level: float, limits: Float
     critical = spread.map(lambda deviations: deviations @ on_line).critical(conf_level)
     if abs(line[across]) <= critical.max() * spread.std_error[across]:  # all cuts must have the same shape
         critical = critical.max()
-    roots = plausible(
-        a, line[across], np.outer(root[:, along], places) + root[:, 2:], root[:, across], critical
-    )
+    a_root = np.outer(root[:, along], places) + root[:, 2:]
+    roots = plausible(a, line[across], a_root, root[:, across], critical)
     low, high = np.clip([roots.low, roots.high], *limits[across])
     bottom, top = (np.full(len(places), edge) for edge in limits[across])
     if roots.bounded:

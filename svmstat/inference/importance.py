@@ -39,17 +39,14 @@ class _Trial(NamedTuple):
     shuffles: list[Draw]
 
     def value(self, table: Table) -> float:
-        task, (decision, codes, chances) = (
-            self.fit.task,
-            in_own_units(_scores(self.fit, table), self.fit.prepared),
-        )
+        task = self.fit.task
+        (decision, codes, chances) = in_own_units(_scores(self.fit, table), self.fit.prepared)
         if codes is None:
             return float(self.metric.compute(Batch(self.truth, decision.T))[0])
         k = len(task.classes)
         ranks = decision if k == 2 else task.class_scores(decision) if chances is None else chances
-        batch = Batch(
-            self.truth, codes[None], ranks[None], None if chances is None else chances[None], k, task.event
-        )
+        probabilities = None if chances is None else chances[None]
+        batch = Batch(self.truth, codes[None], ranks[None], probabilities, k, task.event)
         return float(self.metric.compute(batch)[0])
 
 
@@ -91,9 +88,8 @@ def permutation_importance(
     check_number("times", times, least=2, whole=True)
     check_count("times", times)
     usual = "roc_auc" if fit.classes else "rmse"
-    chosen, *others = chosen_metrics(
-        usual if metric is None else metric, fit.spec, calibrated=fit.model.is_calibrated
-    )
+    asked = usual if metric is None else metric
+    chosen, *others = chosen_metrics(asked, fit.spec, calibrated=fit.model.is_calibrated)
     if others:
         raise ArgumentError(f"metric names {len(others) + 1} metrics. Give one.")
     table, truth = _scorable(fit, fit.training_data() if data is None else as_frame(data))
@@ -102,9 +98,8 @@ def permutation_importance(
     with collect_warnings():
         intact = trial.value(table)
     if np.isnan(intact):
-        raise DataError(
-            f"{chosen.name} is undefined on these rows. Give rows of every class, or another metric."
-        )
+        remedy = "Give rows of every class, or another metric."
+        raise DataError(f"{chosen.name} is undefined on these rows. {remedy}")
     size = n * len(fit.model.terms) * int(times)
     values = np.array(
         parallel_map(_shuffled, trial, fit.predictors, workers=workers, size=size, description="Shuffling")
@@ -125,9 +120,8 @@ def _scorable(fit: FittedWorkflow, frame: pd.DataFrame) -> tuple[Table, np.ndarr
     known = truth >= 0 if fit.classes else np.isfinite(truth)
     rows = np.flatnonzero(known & np.isfinite(_scores(fit, table).decision[:, 0]))
     if len(rows) < 2:
-        raise DataError(
-            f"{counted(len(rows), 'row')} of {len(frame):,} can be scored. Give at least two complete rows."
-        )
+        remedy = "Give at least two complete rows."
+        raise DataError(f"{counted(len(rows), 'row')} of {len(frame):,} can be scored. {remedy}")
     if len(rows) == len(frame):
         return table, truth
     warn(f"Left out {counted(len(frame) - len(rows), 'row')} without a prediction or a known outcome.")

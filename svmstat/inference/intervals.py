@@ -29,9 +29,7 @@ Method = Literal["auto", "sandwich", "bootstrap"]
 
 MOST_SANDWICH_WEIGHTS = 4_000
 MOST_BOOTSTRAP_WEIGHTS = 50_000_000
-_FEW_ROWS = (
-    20  # on a side of the boundary; with fewer, benchmarks/interval_coverage.py finds intervals too short
-)
+_FEW_ROWS = 20  # on each side; with fewer, benchmarks/interval_coverage.py finds intervals too short
 _ROWS_PER_WEIGHT, _RARE_ROWS = 5, 10
 
 
@@ -106,9 +104,8 @@ def infer(
         spread, notes = Spread(root, root[:0], df), notes + remarks
     tests, left_out = term_tests(fit, boundary, frame, design)
     cautions = (*notes, *left_out)
-    result = Inference(
-        boundary, chosen, spread, tests, level, fit.spec.call(), fit.model.n_rows, cautions, resampled
-    )
+    n_rows = fit.model.n_rows
+    result = Inference(boundary, chosen, spread, tests, level, fit.spec.call(), n_rows, cautions, resampled)
     for note in result.notes:
         warn(note)
     return result

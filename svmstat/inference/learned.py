@@ -12,19 +12,13 @@ from svmstat.workflows.fitted import FittedWorkflow
 
 
 class Median(NamedTuple):
-    """A column's median, in the solver's units. A row moves it by its side alone, however far off it lies.
-
-    Attributes
-    ----------
-    cut, share
-        The value that splits the rows most evenly, and the share of them above it.
-    slope
-        The rise of the quantile function there, which is one over the density.
-    """
+    """A column's median, in the solver's units. A row moves it by its side alone, however far off it lies."""
 
     cut: float
     share: float
+    """`cut` and `share`: the value that splits the rows most evenly, and the share of them above it."""
     slope: float
+    """The rise of the quantile function there, which is one over the density."""
 
     @classmethod
     def of(cls, values: Floats) -> Median:

@@ -1,7 +1,5 @@
 """Why a term has no p-value or no interval: as a label for a table, and as a note with the remedy."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 
 import numpy as np

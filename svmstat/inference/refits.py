@@ -1,7 +1,5 @@
 """Draw bootstrap resamples in batches, and repeat a whole workflow on each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

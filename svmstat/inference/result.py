@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.arrays import Floats, Matrix
-from svmstat.display import Shown
+from svmstat.display import Sections, Shown
 from svmstat.errors import ArgumentError, LimitError, UnsupportedError, check_number, counted
 from svmstat.geometry.boundary import Boundary, ContrastChoice
 from svmstat.geometry.line import Line
@@ -28,16 +28,6 @@ _TILE_CELLS = 1 << 20
 _MOST_COVARIANCE_TERMS = 10_000
 _COLUMNS = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
 _LINE_COLUMNS = ("term", *_COLUMNS, "gap_low", "gap_high")
-
-
-@dataclass(frozen=True, repr=False)
-class InferenceSummary(Shown):
-    """The printable report that `Inference.summary` makes."""
-
-    sections: tuple[str | pd.DataFrame, ...]
-
-    def _sections(self) -> list[str | pd.DataFrame]:
-        return list(self.sections)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,18 +110,15 @@ class Inference(Shown):
                 pivot = spread.map(partial(np.dot, b=np.eye(3)[above] + [0, estimate, 0]))
                 error = pivot.std_error / abs(below) if below else np.nan
                 statistic = -np.copysign(1, below) * weights[above] / spread.std_error[above]
-            ends = plausible(
-                weights[above], below, spread.root[:, above], spread.root[:, 1], pivot.critical(level)
-            )
+            a_root = spread.root[:, above]
+            ends = plausible(weights[above], below, a_root, spread.root[:, 1], pivot.critical(level))
             interval = ends[:2] if ends.bounded else (-np.inf, np.inf)
             gap = ends[:2] if not ends.bounded and ends.low < ends.high else (np.nan, np.nan)
-            rows.append(
-                (term, *map(float, (estimate, error, statistic, pivot.p_value(statistic), *interval, *gap)))
-            )
+            numbers = map(float, (estimate, error, statistic, pivot.p_value(statistic), *interval, *gap))
+            rows.append((term, *numbers))
         slope = dict(zip(_LINE_COLUMNS, rows[0], strict=True))
-        statistic, df = self.tests.combined(
-            self.boundary.combination(contrast), self.boundary.form.position[line.x]
-        )
+        combination = self.boundary.combination(contrast)
+        statistic, df = self.tests.combined(combination, self.boundary.form.position[line.x])
         slope |= _tested_slope(slope, -np.copysign(1, below) * statistic, df, level)
         table = pd.DataFrame([tuple(slope.values()), rows[1]], columns=_LINE_COLUMNS)
         return table if gaps else table.iloc[:, :-2]
@@ -182,7 +169,7 @@ class Inference(Shown):
 
     def covariance(self) -> pd.DataFrame:
         """The covariance matrix of the rows of `tidy`."""
-        root = self._by_term.root
+        root = self.spread.root[..., :-1].reshape(len(self.spread.root), len(self._labels))
         if root.shape[1] > _MOST_COVARIANCE_TERMS:
             raise LimitError(
                 f"There are {root.shape[1]:,} weights, and the limit for their covariance matrix is "
@@ -196,7 +183,7 @@ class Inference(Shown):
             raise UnsupportedError('The sandwich refits nothing. Use infer(fit, method="bootstrap").')
         return pd.DataFrame(self.resampled.reshape(-1, len(self._labels)), columns=self._labels)
 
-    def summary(self) -> InferenceSummary:
+    def summary(self) -> Sections:
         """A table in the style of statsmodels, with the line if the boundary is one, and any cautions."""
         boundary, tail = self.boundary, (1 - self.conf_level) / 2
         headings = ("coef", "std err", "t", "P>|t|", f"[{tail:g}", f"{1 - tail:g}]")
@@ -226,7 +213,7 @@ class Inference(Shown):
                 sections.append(text)
             elif np.isnan(slope["p_value"]):
                 sections.append(UNTESTED_SLOPE_NOTE)
-        return InferenceSummary((*sections, *self.notes))
+        return Sections((*sections, *self.notes))
 
     def _sections(self) -> list[str | pd.DataFrame]:
         return self.summary()._sections()
@@ -234,15 +221,13 @@ class Inference(Shown):
     def _tested(self, level: float) -> tuple[dict[str, Floats], np.ndarray]:
         """The columns of `tidy` and each row's `Reason`, as (contrasts, terms + 1)."""
         form, tests = self.boundary.form, self.tests
-        own = _columns(
-            np.c_[form.weights, form.intercepts], self.spread.map(lambda root: root[..., :-1]), level
-        )
+        spread = self.spread.map(lambda root: root[..., :-1])
+        own = _columns(np.c_[form.weights, form.intercepts], spread, level)
         statistic = tests.weight / tests.error
         low, high = own["conf_low"][:, :-1], own["conf_high"][:, :-1]
         agreed = agreeing(form.weights, low, high, statistic / critical_t(tests.df, level))
-        for name, values in zip(
-            _COLUMNS[2:], (statistic, two_sided_p(tests.df, statistic), *agreed[:2]), strict=True
-        ):
+        tested = zip(_COLUMNS[2:], (statistic, two_sided_p(tests.df, statistic), *agreed[:2]), strict=True)
+        for name, values in tested:
             own[name][:, :-1] = values
         reasons = np.select([agreed.hidden, agreed.moved], [Reason.HIDDEN, Reason.ADJUSTED], tests.reason)
         return own, np.c_[reasons, np.full(len(reasons), Reason.NONE)]
@@ -251,10 +236,6 @@ class Inference(Shown):
     def _labels(self) -> pd.Index:
         table = self.boundary.tidy()
         return table.set_index([name for name in ("class", "term") if name in table]).index
-
-    @cached_property
-    def _by_term(self) -> Spread:
-        return self.spread.map(lambda root: root[..., :-1].reshape(len(root), len(self._labels)))
 
     def _combined(self, contrast: ContrastChoice) -> tuple[Floats, Spread]:
         """The weights, bias last, of the function that is zero on one boundary."""
@@ -325,7 +306,6 @@ def checked_level(conf_level: float) -> float:
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     styles = dict.fromkeys(["estimate", "std_error", "conf_low", "conf_high"], "{:.5g}")
     styles |= {"statistic": "{:.3f}", "p_value": "{:.3f}"}
-    texts = {
-        name: table[name].map(style.format).mask(table[name].isna(), "") for name, style in styles.items()
-    }
+    formats = styles.items()
+    texts = {name: table[name].map(style.format).mask(table[name].isna(), "") for name, style in formats}
     return table.assign(**texts)

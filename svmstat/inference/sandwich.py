@@ -6,8 +6,6 @@ A row moves them by ``H^-1 g``: H is the Hessian, and g is the row's own ``beta 
 the equation through the learned centres, standard deviations, class weights and tube.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -44,9 +42,8 @@ class _Tiles:
     def total(self, work: Callable[[slice], Floats], width: int) -> Floats:
         """The sum of `work` over all tiles, in an order that does not depend on the number of threads."""
         n = self.scaled.X.shape[0]
-        return sum_threads(
-            work, slices(n, max(_TILE_CELLS // width, _LEAST_TILE_ROWS)), n * width, "Standard errors"
-        )
+        runs = slices(n, max(_TILE_CELLS // width, _LEAST_TILE_ROWS))
+        return sum_threads(work, runs, n * width, "Standard errors")
 
 
 class _Equation:
@@ -154,9 +151,8 @@ def sandwich(fit: FittedWorkflow, design: Design) -> Spread:
         moved = unit * np.hstack([own @ equation.inverse for own, equation in parts])
         moved = moved.reshape(-1, len(center) + 1)
         weights = moved[:, :-1] / scaled.scale
-        original = back_transform(
-            fit.prepared, LinearForm(form.names, weights, moved[:, -1] - weights @ center)
-        ).form
+        of_baked = LinearForm(form.names, weights, moved[:, -1] - weights @ center)
+        original = back_transform(fit.prepared, of_baked).form
         columns = np.c_[original.weights, original.intercepts, np.zeros(len(moved))]
         return columns.reshape(len(g), len(thetas), -1)
 

@@ -7,8 +7,6 @@ It takes the more cautious of two errors. HC3 allows for uneven noise and a wron
 few rows happen to agree, as those of a rare level often do. The pooled error does not depend on their luck.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -37,21 +35,15 @@ _EXACT = 1e-10
 
 
 class Tests(NamedTuple):
-    """Arrays of (contrasts, terms), NaN where there is no test.
-
-    Attributes
-    ----------
-    weight, error, df
-        The unpenalized weight, in a unit that all contrasts share; what divides it to give the statistic; and
-        that statistic's degrees of freedom.
-    reason
-        A `Reason`.
-    """
+    """Arrays of (contrasts, terms), NaN where there is no test."""
 
     weight: Floats
     error: Floats
     df: Floats
+    """`weight` and `error` and `df`: the unpenalized weight, in a unit that all contrasts share; what divides it
+    to give the statistic; and that statistic's degrees of freedom."""
     reason: np.ndarray
+    """A `Reason`."""
 
     def combined(self, combination: Floats, term: int) -> tuple[float, float]:
         """The statistic and df of a term in a sum of contrasts. Errors add up, which bounds any correlation."""
@@ -180,11 +172,8 @@ def _for_amounts(X: Matrix, y: Floats, weights: Floats | None, *, robust: bool) 
 def _judged(
     columns: Columns, fit: unpenalized.Regression, error: Floats, df: Floats, *, few_rows: np.ndarray
 ) -> Tests:
-    reason = np.select(
-        [columns.constant, columns.aliased, few_rows, fit.unbounded],
-        [Reason.CONSTANT, Reason.ALIASED, Reason.FEW_ROWS, Reason.SEPARATED],
-        Reason.NONE,
-    )
+    reasons = [Reason.CONSTANT, Reason.ALIASED, Reason.FEW_ROWS, Reason.SEPARATED]
+    reason = np.select([columns.constant, columns.aliased, few_rows, fit.unbounded], reasons, Reason.NONE)
     weight, error, df = np.where(reason == Reason.NONE, (fit.theta[:-1] / columns.scale, error, df), np.nan)
     return Tests(weight, error, df, reason)
 

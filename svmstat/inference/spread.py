@@ -11,21 +11,14 @@ from svmstat.arrays import Floats
 
 
 class Spread(NamedTuple):
-    """Deviations of some estimates, along the first axis. A linear function of those maps these alike.
-
-    Attributes
-    ----------
-    root
-        Deviations whose products sum to the covariances.
-    influence
-        What the most influential rows each add to the estimates. A bootstrap has none.
-    most_df
-        The degrees of freedom if no row stands out.
-    """
+    """Deviations of some estimates, along the first axis. A linear function of those maps these alike."""
 
     root: Floats
+    """Deviations whose products sum to the covariances."""
     influence: Floats
+    """What the most influential rows each add to the estimates. A bootstrap has none."""
     most_df: float
+    """The degrees of freedom if no row stands out."""
 
     def map(self, linear: Callable[[Floats], Floats]) -> Spread:
         return Spread(linear(self.root), linear(self.influence), self.most_df)

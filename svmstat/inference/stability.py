@@ -42,9 +42,8 @@ def term_stability(
     check_repeatable(fit, "term_stability")
     form, refitter = fit.linear_form(), Refitter(fit, rebind(fit, fit.training_data(data)))
     shared, draws = (refitter, int(top)), refitter.draws(times, seed, 1)
-    outcomes = parallel_map(
-        _top_names, shared, draws, workers=workers, size=refitter.cells, description="Refitting"
-    )
+    size = refitter.cells
+    outcomes = parallel_map(_top_names, shared, draws, workers=workers, size=size, description="Refitting")
     for note in failure_notes([outcome for outcome in outcomes if isinstance(outcome, str)], times):
         warn(note)
     refits = [outcome for outcome in outcomes if not isinstance(outcome, str)]
@@ -69,10 +68,8 @@ def _sides(fit: FittedWorkflow) -> list[tuple[object, int, int]]:
         elif len(contrasts) == 1:
             sides += [(positive, row, 1), (negative, row, -1)]
         else:
-            sides += [
-                (str(Contrast(positive, negative)), row, 1),
-                (str(Contrast(negative, positive)), row, -1),
-            ]
+            sides.append((str(Contrast(positive, negative)), row, 1))
+            sides.append((str(Contrast(negative, positive)), row, -1))
     return sides
 
 

@@ -1,7 +1,5 @@
 """Refit a batch of resamples at once, where the recipe only shifts and scales."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import cast
 
@@ -29,16 +27,13 @@ _MOST_CELLS = 100_000
 def can_stack(fit: FittedWorkflow) -> bool:
     model, spec = fit.model, fit.model.spec
     terms, n = set(model.terms), model.n_rows
-    return (
-        bool(fit.classes)
-        and spec.squared
-        and spec.penalty.smooth
-        and (model.task.calibration is None or len(fit.classes) > 2)
-        and n == fit.prepared.n_rows
-        and n * len(terms) <= _MOST_CELLS
-        and n * len(terms) ** 2 <= _MOST_PRODUCTS
-        and all(isinstance(step.step, Scaling) and terms >= set(step.columns) for step in fit.prepared.steps)
+    small = n * len(terms) <= _MOST_CELLS and n * len(terms) ** 2 <= _MOST_PRODUCTS
+    smooth = bool(fit.classes) and spec.squared and spec.penalty.smooth
+    no_threshold = model.task.calibration is None or len(fit.classes) > 2
+    only_scales = all(
+        isinstance(one.step, Scaling) and terms >= set(one.columns) for one in fit.prepared.steps
     )
+    return small and smooth and no_threshold and only_scales and n == fit.prepared.n_rows
 
 
 class Stack:
@@ -79,9 +74,8 @@ class Stack:
                 learned = _learn(step.step, summary.rescaled(center, scale).at(own))
                 center[own] += scale[own] * learned.center
                 scale[own] *= learned.scale
-        shift, stretch = center_and_scale(
-            self.fit.model.spec, rescale_columns(values, center, scale), summary.rescaled(center, scale)
-        )
+        seen = rescale_columns(values, center, scale)
+        shift, stretch = center_and_scale(self.fit.model.spec, seen, summary.rescaled(center, scale))
         return (center + scale * shift).reshape(p, size).T, (scale * stretch).reshape(p, size).T
 
     def _rebalanced(self, counts: Integers, contrast: int) -> Floats:

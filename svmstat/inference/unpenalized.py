@@ -3,8 +3,6 @@
 With z a row, w its weight and r its residual, the weights solve ``sum(w r z) = 0``. H is that sum's derivative.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -21,26 +19,18 @@ _FULL_LEVERAGE = 1 - 1e-6
 
 
 class Regression(NamedTuple):
-    """A fit to `Columns`.
-
-    Attributes
-    ----------
-    curvature
-        The derivative of each row's residual by its score.
-    variance
-        Each residual's variance, if the noise is the same in rows with the same score.
-    inverse
-        The inverse of H.
-    unbounded
-        Which terms have no finite weight, since they separate rows of one class from the other.
-    """
+    """A fit to `Columns`."""
 
     theta: Floats
     residual: Floats
     curvature: Floats
+    """The derivative of each row's residual by its score."""
     variance: Floats
+    """Each residual's variance, if the noise is the same in rows with the same score."""
     inverse: Floats
+    """The inverse of H."""
     unbounded: np.ndarray
+    """Which terms have no finite weight, since they separate rows of one class from the other."""
     deviance: float = np.nan
 
 

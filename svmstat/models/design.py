@@ -24,43 +24,32 @@ _MISSING_REMEDY = (
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Finite training arrays.
-
-    Attributes
-    ----------
-    y
-        The outcome's values, or each row's position in `classes`.
-    classes
-        The classes that have rows, in level order; empty for regression.
-    rows
-        Each row's position in the training DataFrame.
-    outcome_unit
-        The size of one unit of `y` in the outcome's own units, where a step has scaled it.
-    coded
-        Which terms stand for the levels of a factor that reached the model as a factor.
-    table
-        The baked rows that the arrays came from, for messages about a cell.
-    """
+    """Finite training arrays."""
 
     terms: tuple[str, ...]
     X: Matrix
     summary: Summary
     outcome: str
     y: np.ndarray
+    """The outcome's values, or each row's position in `classes`."""
     classes: tuple[Label, ...]
+    """The classes that have rows, in level order; empty for regression."""
     weights: Floats | None
     rows: Integers
+    """Each row's position in the training DataFrame."""
     outcome_unit: float = 1.0
+    """The size of one unit of `y` in the outcome's own units, where a step has scaled it."""
     coded: np.ndarray | bool = False
+    """Which terms stand for the levels of a factor that reached the model as a factor."""
     table: Table | None = None
+    """The baked rows that the arrays came from, for messages about a cell."""
 
     @classmethod
     def of(cls, table: Table, outcome_unit: float = 1.0, coded: Collection[str] = ()) -> Design:
         outcome, terms = table.named(OUTCOME), table.predictors
         if outcome is None:
-            raise DataError(
-                'There is no outcome. Name one in the formula ("outcome ~ ...") and let no step remove it.'
-            )
+            remedy = 'Name one in the formula ("outcome ~ ...") and let no step remove it.'
+            raise DataError(f"There is no outcome. {remedy}")
         if not terms:
             raise DataError("No predictors are left after the recipe. Loosen the steps that remove columns.")
         for name in terms:
@@ -75,19 +64,8 @@ class Design:
         summary = _finite(table, terms, _MISSING_REMEDY)
         y, classes = _outcome(table, outcome)
         marks = np.array([name in coded for name in terms]) if coded else False
-        return cls(
-            terms,
-            table.matrix(terms),
-            summary,
-            outcome,
-            y,
-            classes,
-            weights,
-            table.rows,
-            outcome_unit,
-            marks,
-            table,
-        )
+        X, rows = table.matrix(terms), table.rows
+        return cls(terms, X, summary, outcome, y, classes, weights, rows, outcome_unit, marks, table)
 
 
 def _finite(table: Table, names: tuple[str, ...], remedy: str) -> Summary:

@@ -51,11 +51,8 @@ class KernelScorer:
     def decision(self, X: Matrix) -> Floats:
         result, vectors = np.empty((X.shape[0], len(self.intercepts))), self.vectors
         for rows in slices(X.shape[0], 1 << 20 if is_sparse(vectors) else (1 << 22) // X.shape[1]):
-            tile = (
-                type(vectors)(X[rows])
-                if is_sparse(vectors)
-                else densify(X[rows], "Predict fewer rows at a time.")
-            )
+            own = X[rows]
+            tile = type(vectors)(own) if is_sparse(vectors) else densify(own, "Predict fewer rows at a time.")
             result[rows] = self._columns.times(rescale_columns(tile, self.center, self.scale), self.duals)
         return result + self.intercepts
 
@@ -73,27 +70,21 @@ class SolverReport(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedModel:
-    """A model fitted to baked columns.
-
-    Attributes
-    ----------
-    spec
-        The specification with its loss and any estimated kernel parameter filled in.
-    center, scale
-        What was subtracted from, and divided into, the baked columns before the solver saw them.
-    imported
-        Whether R fitted it. R does not record how near the optimum it came.
-    """
+    """A model fitted to baked columns."""
 
     spec: ModelSpec
+    """The specification with its loss and any estimated kernel parameter filled in."""
     terms: tuple[str, ...]
     task: AnyTask
     scorer: LinearScorer | KernelScorer
     center: Floats
     scale: Floats
+    """`center` and `scale`: what was subtracted from, and divided into, the baked columns before the solver saw
+    them."""
     n_rows: int
     report: SolverReport
     imported: bool = False
+    """Whether R fitted it. R does not record how near the optimum it came."""
 
     @property
     def is_calibrated(self) -> bool:
@@ -129,9 +120,8 @@ def path_scores(models: Sequence[FittedModel], X: Matrix) -> list[Scores]:
         duals = np.zeros((len(distinct), len(scorers), len(scorers[0].intercepts)))
         np.add.at(duals, (place, owner), np.concatenate([scorer.duals for scorer in scorers]))
         vectors = np.concatenate([scorer.vectors for scorer in scorers])[first]
-        joined = replace(
-            scorers[0], vectors=vectors, duals=duals.reshape(len(distinct), -1), intercepts=intercepts
-        )
+        side_by_side = duals.reshape(len(distinct), -1)
+        joined = replace(scorers[0], vectors=vectors, duals=side_by_side, intercepts=intercepts)
     with np.errstate(invalid="ignore", over="ignore"):
         decisions = np.split(joined.decision(X), len(models), axis=1)
         return [model.scores_from(decision) for model, decision in zip(models, decisions, strict=True)]

@@ -1,7 +1,5 @@
 """Fit a specification to a design, for one cost or a path of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -123,9 +121,8 @@ def _assemble(scaled: ScaledProblem, cost: float, parts: Sequence[Part]) -> Fitt
     else:
         duals = dual_matrix(parts, support) * scaled.task.scale
         vectors = take_rows(scaled.X, support)
-        scorer = KernelScorer(
-            kernel, scaled.center, scaled.scale, vectors, duals, intercepts, design.rows[support]
-        )
+        rows = design.rows[support]
+        scorer = KernelScorer(kernel, scaled.center, scaled.scale, vectors, duals, intercepts, rows)
     return FittedModel(
         spec=spec,
         terms=design.terms,
@@ -174,9 +171,8 @@ def _unconverged(spec: ModelSpec, report: SolverReport) -> str:
             "The classes are separated, or nearly, so logistic_reg() has no finite optimum and its weights mean "
             "little. Use svm_linear(), whose penalty keeps them finite."
         )
-    remedy = "Normalize the predictors or lower the cost" + (
-        ", degree or scale_factor." if spec.kernel else "."
-    )
+    also = ", degree or scale_factor." if spec.kernel else "."
+    remedy = "Normalize the predictors or lower the cost" + also
     return (
         f"{spec.name}(cost={spec.cost:g}) did not converge: after {report.iterations:,} iterations it is "
         f"{report.optimality:.2g} from optimal. {remedy}"

@@ -1,7 +1,5 @@
 """Default kernel widths, from the data."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from svmstat.arrays import Matrix, is_sparse, squared_distances

@@ -1,7 +1,5 @@
 """Turn a specification and a design into the problems that an engine solves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -11,9 +11,8 @@ import pandas as pd
 from svmstat.display import Shown, keywords
 from svmstat.errors import ArgumentError, check_choice, check_number
 from svmstat.models.tasks import TASKS, AnyTask
-from svmstat.parameters import Tune
-from svmstat.ranges import Range
-from svmstat.ranges import cost as cost_range
+from svmstat.parameters import Range, Tune
+from svmstat.parameters import cost as cost_range
 from svmstat.solvers.kernel.functions import Kernel
 from svmstat.solvers.objective import LOSSES, CrammerSinger, Loss, Penalty
 from svmstat.solvers.problem import DEFAULT_CACHE_MB, Options
@@ -91,13 +90,11 @@ class ModelSpec(Shown):
             return
         loss = self.choices.get("loss")
         if self.penalty.norm == "l1" and (loss not in (None, "squared_hinge") or self.mode == "regression"):
-            raise ArgumentError(
-                'penalty="l1" is for classification with loss="squared_hinge". Use penalty="l2".'
-            )
+            remedy = 'Use penalty="l2".'
+            raise ArgumentError(f'penalty="l1" is for classification with loss="squared_hinge". {remedy}')
         if self.loss.joint and (loss not in (None, "hinge") or self.penalty != Penalty("l2", False)):
-            raise ArgumentError(
-                'multiclass="crammer_singer" has its own loss. Leave loss, penalty and intercept unset.'
-            )
+            remedy = "Leave loss, penalty and intercept unset."
+            raise ArgumentError(f'multiclass="crammer_singer" has its own loss. {remedy}')
 
     @property
     def name(self) -> str:
@@ -173,9 +170,8 @@ class ModelSpec(Shown):
     def set_mode(self, mode: Mode) -> ModelSpec:
         """A copy for "classification" or "regression"."""
         if self.family.only_mode not in (None, mode):
-            raise ArgumentError(
-                f"{self.name}() is for {self.mode} only. Use logistic_reg() or linear_reg() to suit."
-            )
+            remedy = "Use logistic_reg() or linear_reg() to suit."
+            raise ArgumentError(f"{self.name}() is for {self.mode} only. {remedy}")
         return replace(self, mode=mode)
 
     def set_engine(
@@ -220,10 +216,8 @@ class ModelSpec(Shown):
         if type is not None:
             check_choice("type", type, list(_LIBLINEAR_TYPES) if "loss" in choices else [None])
             mode, choices = "classification" if type < 10 else "regression", choices | _LIBLINEAR_TYPES[type]
-        engine, options = (
-            _ENGINE_ALIASES.get(engine, engine),
-            Options(tolerance, cache_mb, type in _DUAL_TYPES),
-        )
+        engine = _ENGINE_ALIASES.get(engine, engine)
+        options = Options(tolerance, cache_mb, type in _DUAL_TYPES)
         changed = replace(self, mode=mode, engine=engine, options=options, **as_fields(choices))
         given = {"cost": cost, "offset": offset, "scaled": scaled}
         return changed.set_args(**{name: value for name, value in given.items() if value is not None})
@@ -270,9 +264,8 @@ def _check_argument(name: str, value: Any) -> None:
             check_number(f"class_weights[{label!r}]", weight, above=0)
     elif name == "class_weights":
         if not isinstance(value, str) or value != "balanced":
-            raise ArgumentError(
-                f'class_weights={value!r} cannot be used. Give "balanced" or a dict by class.'
-            )
+            remedy = 'Give "balanced" or a dict by class.'
+            raise ArgumentError(f"class_weights={value!r} cannot be used. {remedy}")
     elif name in ("margin", "epsilon"):
         check_number(name, value, least=0)
     elif name == "degree":

@@ -41,21 +41,14 @@ class Subproblem(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """Predictions as arrays. A row that cannot be scored is NaN, and has the code -1.
-
-    Attributes
-    ----------
-    decision
-        One column for each contrast. In regression its one column is the prediction.
-    codes
-        Each predicted class's position in the model's classes; None in regression.
-    probabilities
-        One column for each class, if the model has probabilities.
-    """
+    """Predictions as arrays. A row that cannot be scored is NaN, and has the code -1."""
 
     decision: Floats
+    """One column for each contrast. In regression its one column is the prediction."""
     codes: Integers | None
+    """Each predicted class's position in the model's classes; None in regression."""
     probabilities: Floats | None
+    """One column for each class, if the model has probabilities."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,33 +65,24 @@ class Calibration:
 
 
 class Task(ABC):
-    """A task as the training data have settled it. What a task has no use for keeps the value given here.
-
-    Attributes
-    ----------
-    prediction_types, default_metrics
-        The usual one first.
-    event
-        The position in `classes` of the class for which a binary decision value is positive.
-    class_weights
-        The factor on the cost for each class.
-    center, scale
-        What was subtracted from, and divided into, the baked outcome before the solver saw it.
-    epsilon
-        The tube's half-width in the baked outcome's units.
-    """
+    """A task as the training data have settled it. What a task has no use for keeps the value given here."""
 
     mode: ClassVar[Mode]
     prediction_types: ClassVar[tuple[PredictionType, ...]]
     default_metrics: ClassVar[tuple[str, ...]]
+    """`prediction_types` and `default_metrics`: the usual one first."""
 
     classes: tuple[Label, ...] = ()
     event: int = 0
+    """The position in `classes` of the class for which a binary decision value is positive."""
     class_weights: Floats | None = None
+    """The factor on the cost for each class."""
     calibration: Calibration | None = None
     center: float = 0.0
     scale: float = 1.0
+    """`center` and `scale`: what was subtracted from, and divided into, the baked outcome before the solver saw it."""
     epsilon: float | None = None
+    """The tube's half-width in the baked outcome's units."""
 
     @classmethod
     @abstractmethod
@@ -151,23 +135,21 @@ class Classification(Task):
         k, outcome = len(design.classes), design.outcome
         multiclass = multiclass_of(spec, k)
         if k > 2 and spec.loss.gives_probabilities:
-            raise UnsupportedError(
-                f'{spec.name}() fits two classes, and "{outcome}" has {k}. Use svm_linear().'
-            )
+            remedy = "Use svm_linear()."
+            raise UnsupportedError(f'{spec.name}() fits two classes, and "{outcome}" has {k}. {remedy}')
         if k > (most := MAX_CLASSES[multiclass]):
             raise LimitError(
                 f'The outcome "{outcome}" has {k:,} classes; the limit for this model is {most:,}. '
                 "If it is a quantity, make it numeric; otherwise merge rare classes."
             )
         event = event_index(design.classes, spec.event)
+        calibration = Calibration(np.eye(2)[[event]], np.zeros(2)) if spec.loss.gives_probabilities else None
         return cls(
             classes=design.classes,
             event=event,
             multiclass=multiclass,
             class_weights=_class_weights(spec, design),
-            calibration=Calibration(np.eye(2)[[event]], np.zeros(2))
-            if spec.loss.gives_probabilities
-            else None,
+            calibration=calibration,
         )
 
     @property
@@ -175,11 +157,9 @@ class Classification(Task):
         if self.multiclass == "binary":
             return [(self.event, 1 - self.event)]
         positions = range(len(self.classes))
-        return (
-            list(combinations(positions, 2))
-            if self.multiclass == "pairs"
-            else [(at, None) for at in positions]
-        )
+        if self.multiclass == "pairs":
+            return list(combinations(positions, 2))
+        return [(at, None) for at in positions]
 
     @cached_property
     def contrasts(self) -> tuple[Contrast, ...]:
@@ -192,11 +172,8 @@ class Classification(Task):
         return -float(np.diff(self.calibration.intercepts)[0] / np.diff(self.calibration.slopes[0])[0]) + 0.0
 
     def subproblem(self, whole: Problem, sides: Sides) -> Subproblem:
-        (positive, negative), codes, positions = (
-            sides,
-            whole.y.astype(np.intp, copy=False),
-            np.arange(len(self.classes)),
-        )
+        positive, negative = sides
+        codes, positions = whole.y.astype(np.intp, copy=False), np.arange(len(self.classes))
         weights = whole.weights
         if (factors := self.class_weights) is not None:
             if negative is None:  # as in LIBLINEAR, "the rest" keep the plain cost
@@ -205,12 +182,10 @@ class Classification(Task):
         # kernlab makes the later level +1, and for a sigmoid kernel that decides the answer.
         first = positive if negative is None else max(positive, negative)
         problem = replace(whole, y=np.where(positions == first, 1.0, -1.0).take(codes), weights=weights)
-        rows = (
-            np.flatnonzero((codes == positive) | (codes == negative)) if self.multiclass == "pairs" else None
-        )
-        return Subproblem(
-            problem if rows is None else problem.take(rows), rows, 1.0 if first == positive else -1.0
-        )
+        in_pairs = self.multiclass == "pairs"
+        rows = np.flatnonzero((codes == positive) | (codes == negative)) if in_pairs else None
+        own = problem if rows is None else problem.take(rows)
+        return Subproblem(own, rows, 1.0 if first == positive else -1.0)
 
     def scores(self, decision: Floats) -> Scores:
         probabilities = None if self.calibration is None else self.calibration.probabilities(decision)
@@ -245,17 +220,15 @@ class Classification(Task):
         columns: dict[str, Any] = {PRED_CLASS: scores.codes} if type in ("class", "all") else {}
         if type in ("decision", "all"):
             by_class = type == "all" and self.multiclass == "pairs"
-            names = decision_columns(
-                self.classes if by_class else [one.column_name for one in self.contrasts]
-            )
+            labels = self.classes if by_class else [one.column_name for one in self.contrasts]
+            names = decision_columns(labels)
             values = self.class_scores(scores.decision) if by_class else scores.decision
             columns |= zip(names, map(np.ascontiguousarray, values.T), strict=True)
         if type in ("prob", "all") and scores.probabilities is not None:
             columns |= zip(class_columns(PRED, self.classes), scores.probabilities.T, strict=True)
         if not columns:
-            raise UnsupportedError(
-                'An SVM has no probabilities until calibrate() learns them. Or use type="decision".'
-            )
+            remedy = 'Or use type="decision".'
+            raise UnsupportedError(f"An SVM has no probabilities until calibrate() learns them. {remedy}")
         return columns
 
     @cached_property

@@ -1,7 +1,5 @@
 """Name the cell, where one wild value shapes a fit or puts its optimum out of reach."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

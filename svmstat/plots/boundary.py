@@ -14,11 +14,10 @@ from svmstat.errors import ArgumentError, DataError, LimitError, quoted
 from svmstat.geometry.boundary import ContrastChoice
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
-from svmstat.plots.bands import band_mark, intervals_for
 from svmstat.plots.contours import Grid, grid_side
-from svmstat.plots.inputs import MOST_POINTS, Fits
+from svmstat.plots.inputs import MOST_POINTS, Fits, intervals_for
 from svmstat.plots.jitter import jitter_reach, jittered
-from svmstat.plots.key import BOUNDARY, ERROR, MARGIN, SUPPORT, Mark, key
+from svmstat.plots.key import BOUNDARY, ERROR, MARGIN, SUPPORT, Mark, band_mark, key
 from svmstat.plots.regression import plot_tube
 from svmstat.plots.slices import Slice, choose_axes, digits_for, padded, usable_ranges
 from svmstat.plots.tracing import Panel, Traced, contrast_positions
@@ -123,9 +122,8 @@ def plot_boundary(
     points = _points(views, frame, jitter, max_points)
     regions, margins = (not overlay if wanted is None else wanted for wanted in (regions, margins))
     if overlay and (regions or errors or support):
-        raise ArgumentError(
-            "Overlaid fits have no one set of regions, errors or support vectors. Use panels."
-        )
+        remedy = "Use panels."
+        raise ArgumentError(f"Overlaid fits have no one set of regions, errors or support vectors. {remedy}")
 
     names = [view.name for view in views]
     table = _point_table(views[:1] if overlay else views, frame, points, False if overlay else support)
@@ -141,11 +139,10 @@ def plot_boundary(
     plot = p9.ggplot(table, p9.aes("x", "y"))
     marks: list[Mark] = []
     if regions and len(shapes.regions):
-        plot += p9.geom_polygon(
-            p9.aes(fill="predicted", group="piece"), shapes.regions, alpha=0.11, show_legend=False
-        )
+        mapping = p9.aes(fill="predicted", group="piece")
+        plot += p9.geom_polygon(mapping, shapes.regions, alpha=0.11, show_legend=False)
     if len(shapes.band) and views[0].intervals is not None:
-        marks.append(band_mark(views[0].intervals))
+        marks.append(band_mark(views[0].intervals.conf_level))
         plot += marks[0].layer(shapes.band)
     look = inputs.point_look(len(points.rows), n_panels)
     coloured = p9.aes(fill="truth", shape="truth")
@@ -178,9 +175,8 @@ def plot_boundary(
         notes.append("No boundary crosses this view.")
     elif overlay and (unseen := [name for name, one in zip(names, traced, strict=True) if one.lines.empty]):
         notes.append(f"The boundary of {quoted(unseen)} does not cross this view.")
-    legend = style.legend_width(
-        [*(points.truth.categories if len(axes) == 2 else [""]), *(names if overlay else [])]
-    )
+    keys = [*(points.truth.categories if len(axes) == 2 else [""]), *(names if overlay else [])]
+    legend = style.legend_width(keys)
     size = (5.2 + legend, 4.6 if len(axes) == 2 else min(2.2 + 0.4 * len(first.classes), 12))
     if n_panels > 1:
         facets, size = style.panels(n_panels, ncol, legend=legend)
@@ -190,9 +186,8 @@ def plot_boundary(
         title = views[0].part.equation(digits_for(points.places)) if views[0].contrast is None else names[0]
     plot += _class_scales(first, list(points.truth.categories), labels or {}, len(axes) == 1)
     plot += [*key(marks), p9.coord_cartesian(points.limits[0], points.limits[1], expand=False)]
-    plot += style.finish(
-        x=axes[0], y=(*axes, first.outcome)[1], subtitle=title, notes=notes + points.notes, size=size
-    )
+    up = (*axes, first.outcome)[1]
+    plot += style.finish(x=axes[0], y=up, subtitle=title, notes=notes + points.notes, size=size)
     return plot + p9.theme(panel_grid_major=p9.element_blank())
 
 
@@ -267,9 +262,8 @@ def _point_table(
 def _grid(view: Panel, points: _Points, resolution: int | None) -> Grid:
     side = grid_side(view.part.fit, resolution)
     (left, right), (bottom, top) = points.ranges
-    return Grid(
-        np.linspace(left, right, side), np.linspace(bottom, top, side if len(view.part.axes) == 2 else 2)
-    )
+    up = np.linspace(bottom, top, side if len(view.part.axes) == 2 else 2)
+    return Grid(np.linspace(left, right, side), up)
 
 
 def _overlaid_lines(lines: pd.DataFrame, names: list[str]) -> list[Any]:

@@ -1,7 +1,5 @@
 """Class regions, boundary lines, margins and bands, traced from scores on a grid."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Check what a plot is given, and choose the rows that it draws."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -11,6 +9,8 @@ import pandas as pd
 
 from svmstat.arrays import Integers
 from svmstat.errors import ArgumentError, LimitError, check_number, quoted
+from svmstat.inference.intervals import infer
+from svmstat.inference.result import Inference
 from svmstat.plots.style import MOST_PANELS
 from svmstat.tables.frames import FrameLike, column_of, factor_of, snapshot
 from svmstat.tables.levels import label_text
@@ -26,18 +26,15 @@ _MOST_VECTOR_POINTS = 1_500
 
 def named_fits(fits: Fits, mode: Mode | None = None) -> dict[str, FittedWorkflow]:
     """The fits by the names that label them. They must predict one outcome, in `mode` if that is given."""
-    listed: list[Any] = list(
-        fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, Sequence) else [fits]
-    )
+    given = fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, Sequence) else [fits]
+    listed: list[Any] = list(given)
     for fit in listed or [fits]:
         if not isinstance(fit, FittedWorkflow):
-            raise ArgumentError(
-                f"This {type(fit).__name__} is not a fit. Give the result of workflow.fit(), or a dict of them."
-            )
+            remedy = "Give the result of workflow.fit(), or a dict of them."
+            raise ArgumentError(f"This {type(fit).__name__} is not a fit. {remedy}")
     if len(listed) > MOST_PANELS:
-        raise LimitError(
-            f"There are {len(listed):,} fits; one plot holds {MOST_PANELS}. Plot fewer at a time."
-        )
+        remedy = "Plot fewer at a time."
+        raise LimitError(f"There are {len(listed):,} fits; one plot holds {MOST_PANELS}. {remedy}")
     names = [str(name) for name in fits] if isinstance(fits, Mapping) else [fit.spec.call() for fit in listed]
     if len(set(names)) < len(names):
         names = [f"{number}. {name}" for number, name in enumerate(names, 1)]
@@ -139,3 +136,14 @@ def point_look(count: int, n_panels: int = 1) -> dict[str, Any]:
     alpha = float(np.interp(crowd, [200, 5_000], [0.9, 0.6]))
     raster = count * n_panels > _MOST_VECTOR_POINTS
     return {"size": size, "alpha": alpha, "stroke": size / 20, "raster": raster}
+
+
+def intervals_for(fit: FittedWorkflow, given: bool | Inference, argument: str) -> Inference | None:
+    """None, the given result if it belongs to this fit, or for True the result of ``infer(fit)``."""
+    if isinstance(given, bool | None):
+        return infer(fit) if given else None
+    if not isinstance(given, Inference):
+        raise ArgumentError(f"{argument} is a {type(given).__name__}. Give True, or the result of infer().")
+    if not fit.is_linear or not np.array_equal(given.boundary.form.weights, fit.boundary().form.weights):
+        raise ArgumentError(f"{argument}= holds the intervals of another fit. Give infer(fit), or True.")
+    return given

@@ -1,7 +1,5 @@
 """Spread out points that lie on top of each other, without moving any across a boundary."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,9 +18,8 @@ def jitter_reach(points: Floats, jitter: bool | float | None) -> Floats:
     steps = np.array([np.diff(np.unique(column)).min(initial=np.ptp(column)) for column in points.T])
     if jitter is None:
         coarse = np.ptp(points, axis=0) <= _FINE_STEPS * steps
-        return (
-            _USUAL_SHARE * steps * coarse * (len(np.unique(points, axis=0)) < _DISTINCT_ENOUGH * len(points))
-        )
+        crowded = len(np.unique(points, axis=0)) < _DISTINCT_ENOUGH * len(points)
+        return _USUAL_SHARE * steps * coarse * crowded
     share = _USUAL_SHARE * jitter if isinstance(jitter, bool) else jitter
     check_number("jitter", share, least=0, most=0.5)
     return share * steps

@@ -57,3 +57,7 @@ def key(marks: Sequence[Mark]) -> list[Any]:
         p9.scale_alpha_manual(values=range(len(marks)), limits=labels, name=""),
         p9.guides(alpha=p9.guide_legend(order=9, theme=p9.theme(legend_title=p9.element_blank()))),
     ]
+
+
+def band_mark(conf_level: float) -> Mark:
+    return BAND.named(f"{conf_level * 100:g}% band")

@@ -51,9 +51,8 @@ def plot_conf_mat(
         matrices = {name: conf_mat(table, "truth") for name, table in tables.items()}
     levels = list(dict.fromkeys(label_text(label) for one in matrices.values() for label in one.classes))
     if len(levels) > MOST_CLASSES:
-        raise LimitError(
-            f"There are {len(levels):,} classes; a plot holds {MOST_CLASSES}. Use conf_mat().table."
-        )
+        remedy = "Use conf_mat().table."
+        raise LimitError(f"There are {len(levels):,} classes; a plot holds {MOST_CLASSES}. {remedy}")
     cells = pd.concat([one.tidy().assign(panel=name) for name, one in matrices.items()], ignore_index=True)
     for name, order in (("truth", levels), ("prediction", levels[::-1]), ("panel", list(matrices))):
         cells[name] = style.ordered([label_text(label) for label in cells[name]], order)
@@ -67,21 +66,13 @@ def plot_conf_mat(
         ink = np.select([cells["share"] > 0.6, cells["n"] == 0], ["white", "#999999"], style.INK)
         text = cells.assign(label=[style.number_text(count) for count in cells["n"]], ink=ink)
         points = min(12, 85 * side / len(levels) / max(text["label"].str.len().max(), 3))
-        plot += [
-            p9.geom_text(p9.aes(label="label", color="ink"), text, size=points),
-            p9.scale_color_identity(),
-        ]
-    shades: dict[str, Any] = {
-        "limits": (0, 1),
-        "name": "Share of\ntrue class\n",
-        "labels": _percents,
-        "breaks": [0, 0.5, 1],
-    }
-    plot += p9.scale_fill_gradient("#f4f8fb", "#005a8c", **shades)
+        plot += p9.geom_text(p9.aes(label="label", color="ink"), text, size=points)
+        plot += p9.scale_color_identity()
+    shades: dict[str, Any] = {"limits": (0, 1), "breaks": [0, 0.5, 1], "labels": ["0%", "50%", "100%"]}
+    plot += p9.scale_fill_gradient("#f4f8fb", "#005a8c", name="Share of\ntrue class\n", **shades)
     plot += p9.guides(fill=p9.guide_colorbar(nbin=20, display="rectangles"))  # a gradient is large in SVG
-    plot += [
-        scale(labels=style.literals, expand=(0, 0)) for scale in (p9.scale_x_discrete, p9.scale_y_discrete)
-    ]
+    axes = (p9.scale_x_discrete, p9.scale_y_discrete)
+    plot += [scale(labels=style.literals, expand=(0, 0)) for scale in axes]
     longest = min(max(map(len, levels)), 24) * 0.07  # in inches
     size = (side + 1.7, side + 0.6)
     if len(matrices) > 1:
@@ -171,9 +162,8 @@ def plot_decision(fit: FittedWorkflow, data: FrameLike | None = None, *, bins: i
     bars = rows.groupby(["truth", "bar"], observed=True).size().reset_index(name="n")
     bars = bars.assign(high=threshold + bars.pop("bar") * step, low=lambda table: table["high"] - step)
     levels, event = list(truth.categories), inputs.event_name(one)
-    plot = p9.ggplot(bars) + p9.geom_rect(
-        p9.aes(xmin="low", xmax="high", ymin=0, ymax="n", fill="truth"), color="white", size=0.2
-    )
+    mapping = p9.aes(xmin="low", xmax="high", ymin=0, ymax="n", fill="truth")
+    plot = p9.ggplot(bars) + p9.geom_rect(mapping, color="white", size=0.2)
     plot += p9.geom_vline(xintercept=threshold, **BOUNDARY.look)
     margins = [p9.geom_vline(xintercept=side, **MARGIN.look) for side in (-1, 1)]
     plot += [*key([BOUNDARY, MARGIN]), *margins] if one.spec.loss.has_margin else key([BOUNDARY])
@@ -195,10 +185,6 @@ def _source_note(data: FrameLike | None) -> list[str]:
     return ["Scored on the training rows, which flatters the fit."] if data is None else []
 
 
-def _percents(shares: Any) -> list[str]:
-    return [f"{share:.0%}" for share in shares]
-
-
 def _curves(
     fit: Fits,
     data: FrameLike | None,
@@ -213,9 +199,8 @@ def _curves(
     first = next(iter(fits.values()))
     binary, parts, dots, areas = first.event is not None, [], [], {}
     if len({one.event for one in fits.values()}) > 1:
-        raise ArgumentError(
-            "These fits have different event classes. Give them one event=, or plot them apart."
-        )
+        remedy = "Give them one event=, or plot them apart."
+        raise ArgumentError(f"These fits have different event classes. {remedy}")
     for name, table in tables.items():
         for level, path in coordinates(table).groupby("level", observed=True):
             labels = {"curve": name if binary else label_text(level), "panel": "" if binary else name}
@@ -226,13 +211,10 @@ def _curves(
         if binary:
             with collect_warnings():
                 matrix = conf_mat(table, "truth")
-            counts, at = (
-                matrix.table.to_numpy(),
-                [label == matrix.event for label in matrix.classes].index(True),
-            )
-            dots.append(
-                (*threshold(counts[at, at], counts[at].sum(), counts[:, at].sum(), counts.sum()), name)
-            )
+            counts = matrix.table.to_numpy()
+            at = [label == matrix.event for label in matrix.classes].index(True)
+            dot = (*threshold(counts[at, at], counts[at].sum(), counts[:, at].sum(), counts.sum()), name)
+            dots.append(dot)
     curves = pd.concat(parts, ignore_index=True)
     levels = list(fits) if binary else [name for name in inputs.class_names(first) if name in areas]
     curves["panel"] = style.ordered(curves["panel"], list(dict.fromkeys(curves["panel"])))
@@ -241,23 +223,18 @@ def _curves(
     plot = p9.ggplot(curves, p9.aes("x", "y", color="curve")) + under
     plot += p9.geom_path(p9.aes(linetype="curve"), size=0.8)
     if dots:
-        plot += p9.geom_point(
-            data=pd.DataFrame(dots, columns=["x", "y", "curve"]), size=2.6, show_legend=False
-        )
+        places = pd.DataFrame(dots, columns=["x", "y", "curve"])
+        plot += p9.geom_point(data=places, size=2.6, show_legend=False)
         notes.append(f"{'The dot marks the' if alone else 'A dot marks each'} fit's own threshold.")
     names = [f"{level[:50]} ({areas[level]:.3f})" if n_panels == 1 else level for level in levels]
     title = ("Model" if binary else first.outcome) + (" (area)" if n_panels == 1 else "")
-    for scale, choices in (
-        (p9.scale_color_manual, style.COLOURS),
-        (p9.scale_linetype_manual, style.LINE_TYPES),
-    ):
+    looks = ((p9.scale_color_manual, style.COLOURS), (p9.scale_linetype_manual, style.LINE_TYPES))
+    for scale, choices in looks:
         hidden: dict[str, Any] = {"guide": None} if alone else {}
         plot += style.keyed(scale, style.palette(levels, choices), levels, title, names, **hidden)
     ticks = [0, 0.25, 0.5, 0.75, 1]
-    plot += [
-        scale(breaks=ticks, labels=[f"{tick:g}" for tick in ticks])
-        for scale in (p9.scale_x_continuous, p9.scale_y_continuous)
-    ]
+    axes = (p9.scale_x_continuous, p9.scale_y_continuous)
+    plot += [scale(breaks=ticks, labels=[f"{tick:g}" for tick in ticks]) for scale in axes]
     plot += p9.coord_cartesian((-0.025, 1.025), (-0.025, 1.025), expand=False)
     legend = 0 if alone else style.legend_width(names)
     size = (4.0 + legend, 4.0)

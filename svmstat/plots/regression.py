@@ -13,10 +13,9 @@ from svmstat.arrays import Floats
 from svmstat.errors import ArgumentError, DataError, collect_warnings
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
-from svmstat.plots.bands import band_mark, intervals_for
 from svmstat.plots.contours import RESOLUTION, pieces
-from svmstat.plots.inputs import MOST_POINTS, Fits
-from svmstat.plots.key import BOUNDARY, MARGIN, SUPPORT, Mark, key
+from svmstat.plots.inputs import MOST_POINTS, Fits, intervals_for
+from svmstat.plots.key import BOUNDARY, MARGIN, SUPPORT, Mark, band_mark, key
 from svmstat.plots.slices import Slice, choose_axes, digits_for, numeric_predictors, padded, usable_ranges
 from svmstat.preprocessing.back_transform import outcome_scale
 from svmstat.tables.frames import FrameLike
@@ -66,11 +65,8 @@ def plot_tube(
     first = next(iter(fits.values()))
     frame = inputs.rows_for(first, data)
     alone = [*first.predictors[:1]]
-    if (
-        x is not None
-        or at
-        or all(numeric_predictors(one) == [*one.predictors] == alone for one in fits.values())
-    ):
+    has_one_axis = all(numeric_predictors(one) == [*one.predictors] == alone for one in fits.values())
+    if x is not None or at or has_one_axis:
         (x,) = choose_axes(list(fits.values()), frame, (x,))
     elif band:
         raise ArgumentError("A band is drawn along one predictor. Name it with x=.")
@@ -92,7 +88,7 @@ def plot_tube(
                 if intervals is not None:
                     limits_along = _band(one, intervals, part.rows(along))
                     bands.append(pieces([_ribbon(along, limits_along)], panel=name))
-                    marks = [band_mark(intervals)]
+                    marks = [band_mark(intervals.conf_level)]
             if one is first:
                 title = part.equation(digits_for(table[["x", "y"]].to_numpy()))
                 if part.held:
@@ -156,14 +152,11 @@ def plot_residuals(
     ]
     if widths:  # under a log the tube has no one width
         lines = pd.DataFrame(widths, columns=["panel", "y"]).astype({"panel": table["panel"].dtype})
-        plot += [
-            p9.geom_hline(p9.aes(yintercept="y"), lines, **MARGIN.look),
-            *key([MARGIN.named("Tube's edge")]),
-        ]
+        edges = p9.geom_hline(p9.aes(yintercept="y"), lines, **MARGIN.look)
+        plot += [edges, *key([MARGIN.named("Tube's edge")])]
     plot += p9.geom_hline(yintercept=0, **BOUNDARY.look)
-    return plot + _finish(
-        len(fits), ncol, "", notes, x=x or f"Predicted {first.outcome}", y="Observed − predicted"
-    )
+    across = x or f"Predicted {first.outcome}"
+    return plot + _finish(len(fits), ncol, "", notes, x=across, y="Observed − predicted")
 
 
 def _rows(
@@ -184,9 +177,8 @@ def _rows(
         table = pd.DataFrame(columns)
         tables.append(table.loc[np.isfinite(table[["x", "y", "pred"]].to_numpy()).all(axis=1)])
         if tables[-1].empty:
-            raise DataError(
-                f'No row has both "{fit.outcome}" and a prediction. Give data without those gaps.'
-            )
+            remedy = "Give data without those gaps."
+            raise DataError(f'No row has both "{fit.outcome}" and a prediction. {remedy}')
     return pd.concat(tables, ignore_index=True), inputs.rows_note(len(tables[0]), len(frame), len(sampled))
 
 
@@ -213,10 +205,8 @@ def _ribbon(along: Floats, edges: Floats) -> Floats:
 
 def _points(table: pd.DataFrame, n_panels: int) -> list[Any]:
     """Rows are coloured by their place. A baseline model has no tube, so its rows have none."""
-    looks = {
-        p9.scale_fill_manual: {INSIDE: style.BLUE, OUTSIDE: style.VERMILION, "": style.GREY},
-        p9.scale_shape_manual: {INSIDE: "o", OUTSIDE: "^", "": "o"},
-    }
+    fills = {INSIDE: style.BLUE, OUTSIDE: style.VERMILION, "": style.GREY}
+    looks = {p9.scale_fill_manual: fills, p9.scale_shape_manual: {INSIDE: "o", OUTSIDE: "^", "": "o"}}
     places = [place for place in (INSIDE, OUTSIDE) if (table["place"] == place).any()]
     look = inputs.point_look(len(table) // n_panels, n_panels)
     return [

@@ -1,7 +1,5 @@
 """Write a plot as PNG, SVG or PDF."""
 
-from __future__ import annotations
-
 import os
 from io import BytesIO
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Any
 import matplotlib as mpl
 import plotnine as p9
 
-from svmstat.errors import ArgumentError, LimitError, check_number
+from svmstat.errors import ArgumentError, LimitError, check_number, check_type
 from svmstat.files import open_output
 
 # With no date and fixed ids, the same plot gives the same bytes.
@@ -38,8 +36,7 @@ def save_plot(
     dpi
         Dots per inch, for a PNG and for crowded points inside the other formats.
     """
-    if not isinstance(plot, p9.ggplot):
-        raise ArgumentError(f"plot is a {type(plot).__name__}. Give a plot first, and then the path.")
+    check_type("plot", plot, p9.ggplot, "Give a plot first, and then the path.")
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in _METADATA:
         raise ArgumentError(f'"{path}" names no picture format. End it with .png, .svg or .pdf.')

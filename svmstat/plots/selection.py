@@ -1,7 +1,5 @@
 """Plots for choosing a model: scores across a tuning grid, and a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +8,7 @@ import pandas as pd
 import plotnine as p9
 
 from svmstat.comparison.result import BASELINE, Comparison
-from svmstat.errors import ArgumentError
+from svmstat.errors import ArgumentError, check_type
 from svmstat.plots import style
 from svmstat.plots.key import MARGIN, SUPPORT, key
 from svmstat.scoring.metric import Metric
@@ -38,9 +36,8 @@ def plot_tuning(
     given = results if isinstance(results, Mapping) else {"": results}
     named = {str(name): one for name, one in given.items()}
     if not named or not all(isinstance(one, TuneResults) and one.parameters for one in named.values()):
-        raise ArgumentError(
-            "Give the result of tune_grid(), or a dict of them. For fixed models use compare()."
-        )
+        remedy = "For fixed models use compare()."
+        raise ArgumentError(f"Give the result of tune_grid(), or a dict of them. {remedy}")
     first = next(iter(named.values()))
     measure = str(first.show_best(metric, 1)["metric"].iloc[0])
     scores = {
@@ -59,14 +56,12 @@ def plot_tuning(
             table = table.assign(best=np.arange(len(table)) == 0)
             table = table.sort_values([one for one in (*others, parameter) if table[one].dtype.kind in "if"])
             settings = [[f"{other} {_value_text(value)}" for value in table[other]] for other in others]
-            series = [
-                ", ".join(filter(None, words)) for words in zip([name] * len(table), *settings, strict=True)
-            ]
+            parts_of_name = zip([name] * len(table), *settings, strict=True)
+            series = [", ".join(filter(None, words)) for words in parts_of_name]
             mean, error = table["mean"], table["std_err"].fillna(0)
             columns = {"x": table[parameter], "mean": mean, "low": mean - error, "high": mean + error}
-            parts.append(
-                pd.DataFrame(columns | {"best": table["best"], "series": series, "panel": parameter})
-            )
+            drawn = pd.DataFrame(columns | {"best": table["best"], "series": series, "panel": parameter})
+            parts.append(drawn)
         return pd.concat(parts, ignore_index=True)
 
     table = points(along, True)
@@ -116,21 +111,18 @@ def plot_comparison(comparison: Comparison, *, differences: bool = False) -> p9.
     plotnine.ggplot
         Its data are ``model``, ``estimate``, ``conf_low`` and ``conf_high``.
     """
-    if not isinstance(comparison, Comparison):
-        raise ArgumentError(f"comparison is a {type(comparison).__name__}. Give the result of compare().")
+    check_type("comparison", comparison, Comparison, "Give the result of compare().")
     better = "higher" if comparison.direction == "maximize" else "lower"
     table, label = comparison.scores, f"{comparison.metric} ({better} is better)"
     if differences:
-        table = comparison.differences.drop(columns="model").rename(
-            columns={"versus": "model", "difference": "estimate"}
-        )
+        renamed = {"versus": "model", "difference": "estimate"}
+        table = comparison.differences.drop(columns="model").rename(columns=renamed)
         label = f"{comparison.metric} of {comparison.best}, less that of each other"
     table = table[["model", "estimate", "conf_low", "conf_high"]].dropna(subset="estimate")
     table = table.assign(model=style.ordered(table["model"], list(table["model"])[::-1]))
     ink = np.where(table["model"] == BASELINE, style.GREY, style.BLUE)
-    plot = (
-        p9.ggplot(table.assign(ink=ink), p9.aes("estimate", "model", color="ink")) + p9.scale_color_identity()
-    )
+    base = p9.ggplot(table.assign(ink=ink), p9.aes("estimate", "model", color="ink"))
+    plot = base + p9.scale_color_identity()
     if differences:
         plot += p9.geom_vline(xintercept=0, **MARGIN.look)
     plot += p9.geom_segment(p9.aes(x="conf_low", xend="conf_high", yend="model"), size=0.9, na_rm=True)

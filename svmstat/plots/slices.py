@@ -67,9 +67,8 @@ class Slice:
         if not self.fit.is_linear or len(self.fit.classes) > 2:
             return ""
         boundary = self.fit.boundary()
-        moving = [
-            term for term in boundary.terms if set(boundary.sources.get(term, (term,))) & set(self.axes)
-        ]
+        terms = boundary.terms
+        moving = [term for term in terms if set(boundary.sources.get(term, (term,))) & set(self.axes)]
         if set(moving) != set(self.axes) or boundary.outcome != self.fit.outcome:
             return ""
         weights = [*boundary.form.weights_of(self.axes)[0].tolist(), 0.0 if self.fit.classes else -1.0]

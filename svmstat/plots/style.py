@@ -1,7 +1,5 @@
 """The look that all plots share: theme, colours, panels, and text that is shown as typed."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -128,10 +126,8 @@ def point_guides(*, shown: bool = True, titled: bool = True) -> p9.guides:
     if not shown:
         return p9.guides(fill="none", shape="none")
     theme = p9.theme() if titled else p9.theme(legend_title=p9.element_blank())
-    return p9.guides(
-        fill=p9.guide_legend(order=1, theme=theme, override_aes={"size": 3, "alpha": 1}),
-        shape=p9.guide_legend(order=1, theme=theme),
-    )
+    fill = p9.guide_legend(order=1, theme=theme, override_aes={"size": 3, "alpha": 1})
+    return p9.guides(fill=fill, shape=p9.guide_legend(order=1, theme=theme))
 
 
 def round_breaks(limits: tuple[float, float], most: int = 6) -> list[float]:

@@ -14,7 +14,7 @@ from svmstat.errors import ArgumentError, DataError, LimitError, check_choice, c
 from svmstat.inference.reasons import LABELS, Reason
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs, style
-from svmstat.plots.bands import intervals_for
+from svmstat.plots.inputs import intervals_for
 from svmstat.plots.slices import term_spreads
 from svmstat.preprocessing.transforms.text import Count
 from svmstat.tables.frames import FrameLike, as_frame, column_of
@@ -79,9 +79,8 @@ def plot_weights(
     scale = scale or ("original" if intervals else "model")
     contrasts, whole = fit.task.contrasts, fit.tidy(scale)
     if len(contrasts) > style.MOST_PANELS:
-        raise LimitError(
-            f"That is {len(contrasts):,} panels; the limit is {style.MOST_PANELS}. Use fit.tidy()."
-        )
+        remedy = "Use fit.tidy()."
+        raise LimitError(f"That is {len(contrasts):,} panels; the limit is {style.MOST_PANELS}. {remedy}")
     if (result := intervals_for(fit, intervals, "intervals")) is not None:
         whole = result.tidy(reasons=True)
     prefix = word_prefix(fit)
@@ -112,9 +111,8 @@ def plot_weights(
     hidden: dict[str, Any] = {}
     if against_rest:
         levels, colours, hidden = [*levels, _REST], colours | {_REST: "#aaaaaa"}, {"guide": None}
-    plot += style.keyed(
-        p9.scale_fill_manual, colours, levels, "Favours" if contrasts else "Prediction", **hidden
-    )
+    title = "Favours" if contrasts else "Prediction"
+    plot += style.keyed(p9.scale_fill_manual, colours, levels, title, **hidden)
     if len(bars) < (each - 1) * max(len(contrasts), 1):
         notes.append(
             f"The strongest of {each - 1:,} {'words' if prefix else 'terms'}, up to {top} for each side."
@@ -177,9 +175,8 @@ def _bars(bars: pd.DataFrame, value: str, *whiskers: str) -> p9.ggplot:
         plot += p9.geom_tile(tiles, height=0.72, fill=style.BLUE)
     plot += p9.geom_vline(xintercept=0, color=style.GREY, size=0.45)
     if whiskers:
-        plot += p9.geom_segment(
-            p9.aes(x=whiskers[0], xend=whiskers[1], yend="place"), color=style.INK, size=0.6, na_rm=True
-        )
+        ends = p9.aes(x=whiskers[0], xend=whiskers[1], yend="place")
+        plot += p9.geom_segment(ends, color=style.INK, size=0.6, na_rm=True)
     plot += p9.scale_x_continuous(
         breaks=lambda limits: style.round_breaks(limits, 5), labels=style.numbers_text
     )

@@ -1,8 +1,7 @@
 """What one panel of a boundary plot shows: regions, lines, margins and a band."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +43,8 @@ class Panel:
         fields: dict[str, Floats]
         if self.contrast is None:
             codes, lead = class_leads(model, scores)
-            fields = {
-                names[code]: np.where(codes == code, lead, -lead) for code in np.unique(codes[codes >= 0])
-            }
+            present = np.unique(codes[codes >= 0])
+            fields = {names[code]: np.where(codes == code, lead, -lead) for code in present}
         else:
             positive, negative = model.task.contrasts[self.contrast]
             fields = {label_text(positive): scores.decision[:, self.contrast]}
@@ -65,9 +63,8 @@ class Panel:
                 margins = grid.lines(scores.decision[:, self.contrast or 0], -1, 1)
             if self.intervals is not None:
                 band = self._band(self.intervals, grid)
-        return Traced(
-            pd.concat(regions), *(pieces(paths, panel=self.name) for paths in (lines, margins, band))
-        )
+        paths_by_kind = (pieces(paths, panel=self.name) for paths in (lines, margins, band))
+        return Traced(pd.concat(regions), *paths_by_kind)
 
     def sides(self, frame: pd.DataFrame, truth: pd.Categorical) -> tuple[np.ndarray, np.ndarray]:
         """Which rows this panel draws, and which of them the fit gets wrong."""
@@ -99,15 +96,11 @@ def contrast_positions(fit: FittedWorkflow, contrast: ContrastChoice) -> list[in
         return [None]
     wanted = {label_text(label) for label in (contrast if isinstance(contrast, tuple | list) else [contrast])}
     sides = [{label_text(label) for label in own if label is not None} for own in contrasts]
-    chosen: list[int | None] = [
-        position
-        for position, own in enumerate(contrasts)
-        if wanted <= sides[position] or wanted == {str(own)}
-    ]
+    named = (wanted <= own or wanted == {str(one)} for own, one in zip(sides, contrasts, strict=True))
+    chosen: list[int | None] = list(compress(range(len(contrasts)), named))
     if not chosen and wanted == {"each"}:
         chosen = list(range(len(contrasts)))
     if not chosen:
-        raise ArgumentError(
-            f'contrast={contrast!r} is not a boundary of this fit. Give "each" or one of {quoted(contrasts, 10)}.'
-        )
+        remedy = f'Give "each" or one of {quoted(contrasts, 10)}.'
+        raise ArgumentError(f"contrast={contrast!r} is not a boundary of this fit. {remedy}")
     return [None] if len(contrasts) == 1 else chosen

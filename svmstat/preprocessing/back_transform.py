@@ -1,7 +1,5 @@
 """Pull a model's weights back through a recipe to the original columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -53,11 +51,8 @@ class OriginalForm:
         raw = schema.read(frame, ())
         blocks = []
         for steps in {place.steps for place in self.places}:
-            own = {
-                term: at.column
-                for term, at in zip(self.form.names, self.places, strict=True)
-                if at.steps == steps
-            }
+            places = zip(self.form.names, self.places, strict=True)
+            own = {term: at.column for term, at in places if at.steps == steps}
             blocks.append(Numeric(tuple(own), self.prepared.apply(raw, steps).matrix(list(own.values()))))
         return self._imputation.apply(Table.of(blocks, len(frame), {})).matrix(self.form.names)
 

@@ -1,7 +1,5 @@
 """Read the formula of `step_interact` as products of selectors. Nothing in it is evaluated."""
 
-from __future__ import annotations
-
 import re
 from typing import TypeAlias
 

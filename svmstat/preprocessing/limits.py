@@ -1,7 +1,5 @@
 """How many columns a step may make."""
 
-from __future__ import annotations
-
 from svmstat.errors import LimitError
 
 MAX_TERMS = 50_000

@@ -3,8 +3,6 @@
 `needed` lists the needed columns after each transform. None in place of a set means that all are needed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 

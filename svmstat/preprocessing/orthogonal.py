@@ -1,7 +1,5 @@
 """Polynomials that are orthonormal over a set of points, as in R's ``poly`` and ``contr.poly``."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -173,9 +173,8 @@ def prepare(steps: Sequence[Trainable], schema: Schema, table: Table) -> tuple[P
             if step.imputes and schema.outcome in columns:
                 _note_invented(table, str(schema.outcome))
             if len(baked) == 0:
-                raise DataError(
-                    "It leaves no training rows. Impute the missing values, or select fewer columns."
-                )
+                remedy = "Impute the missing values, or select fewer columns."
+                raise DataError(f"It leaves no training rows. {remedy}")
         prepared = [replace(item, transform=item.transform.followed_by(baked)) for item in prepared]
         if isinstance(learned.transform, Split):
             prepared = [_open_to_new_texts(item, columns) for item in prepared]
@@ -189,9 +188,8 @@ def _open_to_new_texts(prepared: PreparedStep, texts: Collection[str]) -> Prepar
     """Nearly every new text is unseen, so a column that is cut into words must not be held to its levels."""
     if not isinstance(prepared.step, Novel) or not isinstance(prepared.transform, Relevel):
         return prepared
-    rules = (
-        replace(rule, closed=False) if rule.column in texts else rule for rule in prepared.transform.rules
-    )
+    own_rules = prepared.transform.rules
+    rules = (replace(rule, closed=False) if rule.column in texts else rule for rule in own_rules)
     return replace(prepared, transform=Relevel(tuple(rules)))
 
 

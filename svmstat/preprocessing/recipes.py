@@ -69,9 +69,8 @@ class Recipe(
         if not isinstance(step, Step):
             raise ArgumentError(f"{step!r} is not a step. Subclass Step, and give MyStep.on(columns).")
         if not step.selectors:
-            raise ArgumentError(
-                f"step_{step.name}() selects no columns. Give names, or a selector such as all_predictors()."
-            )
+            remedy = "Give names, or a selector such as all_predictors()."
+            raise ArgumentError(f"step_{step.name}() selects no columns. {remedy}")
         if step.id is not None and any(step.id == other.id for other in self.steps):
             raise ArgumentError(f'Two steps have id="{step.id}". Give each its own.')
         return replace(self, steps=(*self.steps, step))
@@ -84,9 +83,8 @@ class Recipe(
             chosen = tuple(selector.text or repr(selector) for selector in selectors)
         else:
             named = [selector.text for selector in selectors if selector.kind == "name"]
-            extra = [
-                name for name in map(str, self.template.columns) if name in named and name not in self.columns
-            ]
+            present = map(str, self.template.columns)
+            extra = [name for name in present if name in named and name not in self.columns]
             recipe = replace(self, columns=(*self.columns, *extra))
             chosen = select(selectors, recipe.schema(self.template).read(self.template.iloc[:0]))
         if unknown := [name for name in chosen if name not in recipe.columns]:
@@ -114,9 +112,8 @@ class Recipe(
 
     def summary(self) -> pd.DataFrame:
         """``variable`` and ``role`` for each column."""
-        return pd.DataFrame(
-            {"variable": self.columns, "role": [self.roles.get(name, PREDICTOR) for name in self.columns]}
-        )
+        roles = [self.roles.get(name, PREDICTOR) for name in self.columns]
+        return pd.DataFrame({"variable": self.columns, "role": roles})
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "template": None}

@@ -1,12 +1,12 @@
 """Cut texts into words by Unicode's rules for word boundaries, as R's tokenizers package does."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from svmstat.arrays import Integers
 from svmstat.preprocessing.tokens import Tokens, as_words, gather_runs, running_total, sorted_distinct
@@ -23,9 +23,6 @@ _JOINERS = "\u200c\u200d"
 
 def tokenize(column: Nominal) -> Tokens:
     """Arrow cuts the texts at spaces; only the distinct pieces then meet the slower rules for words."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     used = np.flatnonzero(column.counts)
     texts = [label_text(column.labels[code]) for code in used.tolist()]
     texts.append("")  # stands for every missing text
@@ -48,9 +45,8 @@ def tokenize(column: Nominal) -> Tokens:
         del chunks, bounds, pieces, lists, chunk
         pa.default_memory_pool().release_unused()  # numpy, which needs it next, cannot draw on Arrow's pool
     missing = np.arange(len(texts)) == len(used)
-    distinct = Tokens(
-        column.name, np.concatenate(ids), running_total(np.concatenate(lengths)), words, missing
-    )
+    row_offsets = running_total(np.concatenate(lengths))
+    distinct = Tokens(column.name, np.concatenate(ids), row_offsets, words, missing)
     place = np.full(len(column.labels) + 1, len(used))
     place[used] = np.arange(len(used))
     return distinct.take(place[column.codes])
@@ -58,9 +54,6 @@ def tokenize(column: Nominal) -> Tokens:
 
 def _words_in(pieces: Any) -> tuple[Any, Integers, Integers]:
     """The distinct words, and the ids and offsets of those in each piece."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     parts = []
     for run in slices(len(pieces), _PIECES_AT_ONCE):
         text = "\n".join([*pieces[run].to_pylist(), ""]).lower()

@@ -7,30 +7,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from svmstat.arrays import Integers, Sparse
+from svmstat.tables.blocks import OneColumn
 
 
 @dataclass(frozen=True, eq=False)
-class Tokens:
+class Tokens(OneColumn):
     """Row ``i`` is ``words[ids[offsets[i]:offsets[i + 1]]]``, and is empty where it is `missing`.
 
     `words` is a sorted Arrow array of distinct strings, and may hold some that no row has.
     """
 
+    kind = "tokens"
     name: str
     ids: Integers
     offsets: Integers
     words: Any
     missing: np.ndarray
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (self.name,)
-
-    @property
-    def kind(self) -> str:
-        return "tokens"
 
     @cached_property
     def counts(self) -> Sparse:
@@ -57,9 +54,6 @@ class Tokens:
         return Tokens(self.name, ids, offsets, self.words, self.missing[rows])
 
     def column(self, position: int = 0) -> Any:
-        import pandas as pd
-        import pyarrow as pa
-
         offsets, words = self.offsets.astype(np.int64), self.words.take(self.ids)
         lists = pa.LargeListArray.from_arrays(offsets, words, mask=pa.array(self.missing))
         return pd.arrays.ArrowExtensionArray(lists)
@@ -91,8 +85,6 @@ def gather_runs(values: Integers, offsets: Integers, runs: Integers) -> tuple[In
 
 def sorted_distinct(words: Any) -> tuple[Any, Integers]:
     """The distinct strings of an Arrow array in code-point order, and each string's position among them."""
-    import pyarrow.compute as pc
-
     encoded = pc.dictionary_encode(words)
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     rank = np.empty(len(order), dtype=np.int32)
@@ -101,6 +93,4 @@ def sorted_distinct(words: Any) -> tuple[Any, Integers]:
 
 
 def as_words(words: Any) -> Any:
-    import pyarrow as pa
-
     return pa.array(words, pa.large_string())

@@ -63,15 +63,10 @@ def trimmed_steps(
         kept = {name: words[name][place] if of_words else levels[name] for name in nominal}
         values = {name: own for name, own in kept.items() if own is not None}
         transform = (whole.without(gone) if gone else whole).keeping(values)
-        result.append(
-            replace(
-                step,
-                columns=tuple(name for name in step.columns if name not in gone),
-                transform=transform,
-                statistics=_statistics(step, gone, values),
-                means=step.means[_are_in(whole.nonlinear_outputs, set(transform.nonlinear_outputs))],
-            )
-        )
+        columns = tuple(name for name in step.columns if name not in gone)
+        means = step.means[_are_in(whole.nonlinear_outputs, set(transform.nonlinear_outputs))]
+        statistics = _statistics(step, gone, values)
+        result.append(replace(step, columns=columns, transform=transform, statistics=statistics, means=means))
         gone = (gone | _made(whole)) - _made(transform)
     return _ending_in(outputs, result, schema)
 
@@ -141,9 +136,8 @@ def _with_plain_fill(
 def _filling_with(text: str, fills: Sequence[LevelRule], transform: Transform) -> Transform:
     if not isinstance(transform, Relevel):
         return transform
-    rules = (
-        replace(rule, levels=(text,), missing=text) if rule in fills else rule for rule in transform.rules
-    )
+    own_rules = transform.rules
+    rules = (replace(rule, levels=(text,), missing=text) if rule in fills else rule for rule in own_rules)
     return Relevel(tuple(rules))
 
 

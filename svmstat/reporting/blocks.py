@@ -1,7 +1,5 @@
 """The parts that a page is made of. They hold plain text, which the template escapes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias

@@ -1,7 +1,5 @@
 """The sections on how the model was chosen: tuning and comparison."""
 
-from __future__ import annotations
-
 from svmstat.comparison.result import Comparison
 from svmstat.errors import counted
 from svmstat.models.specs import ModelSpec
@@ -15,9 +13,9 @@ def tuning_section(results: TuneResults, chosen: ModelSpec) -> Section:
     best = results.show_best()
     metric = str(best["metric"].iloc[0])
     columns = [*results.parameters, "mean", "std_err"]
+    settings = best[columns].itertuples(index=False)
     rows = [
-        [number(value) if isinstance(value, float) else short(value) for value in row]
-        for row in best[columns].itertuples(index=False)
+        [number(value) if isinstance(value, float) else short(value) for value in row] for row in settings
     ]
     tried = f"{counted(len(results.candidates), 'setting')} on {counted(len(results.resamples), 'resample')}"
     blocks: list[Block] = [
@@ -38,18 +36,8 @@ def comparison_section(comparison: Comparison) -> Section:
         [short(versus), number(gap), span(low, high), p_value(p)]
         for _, versus, gap, low, high, p in comparison.differences.to_numpy()
     ]
-    header = [
-        f"{short(comparison.best)} against",
-        f"Gap in {comparison.metric}",
-        f"{comparison.level * 100:g}% interval",
-        "p",
-    ]
+    interval = f"{comparison.level * 100:g}% interval"
+    header = [f"{short(comparison.best)} against", f"Gap in {comparison.metric}", interval, "p"]
     about = f"The {comparison.metric} of each model. The verdict rests on the paired gaps in the table."
-    return Section(
-        "Comparison",
-        [
-            Text(comparison.verdict),
-            Figure("comparison", plot_comparison(comparison), about),
-            TextTable(header, rows),
-        ],
-    )
+    figure = Figure("comparison", plot_comparison(comparison), about)
+    return Section("Comparison", [Text(comparison.verdict), figure, TextTable(header, rows)])

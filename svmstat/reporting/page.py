@@ -12,12 +12,12 @@ from typing import Any, Literal
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmstat.comparison.result import Comparison
-from svmstat.errors import ArgumentError, collect_warnings, counted
+from svmstat.errors import ArgumentError, check_type, collect_warnings, counted
 from svmstat.files import all_or_none, open_output
 from svmstat.inference.intervals import infer
 from svmstat.inference.result import Inference
 from svmstat.plots import inputs
-from svmstat.plots.bands import intervals_for
+from svmstat.plots.inputs import intervals_for
 from svmstat.plots.saving import picture, save_plot
 from svmstat.r.parity.results import Parity
 from svmstat.reporting.blocks import Figure, Section, Text
@@ -95,12 +95,8 @@ def report(
     fit = inputs.one_fit(fit)
     if Path(path).suffix.lower() not in (".html", ".htm"):  # so that a slip cannot overwrite the data
         raise ArgumentError(f'"{path}" is not the name of a web page. End it with .html.')
-    for name, value, kind, source in (
-        ("tuning", tuning, TuneResults, "tune_grid"),
-        ("comparison", comparison, Comparison, "compare"),
-    ):
-        if value is not None and not isinstance(value, kind):
-            raise ArgumentError(f"{name} is a {type(value).__name__}. Give the result of {source}().")
+    check_type("tuning", tuning, TuneResults | None, "Give the result of tune_grid().")
+    check_type("comparison", comparison, Comparison | None, "Give the result of compare().")
     training = inputs.rows_for(fit, fit.training_data(train))
     fit = with_whole_recipe(fit, training)
     testing = None if test is None else inputs.rows_for(fit, test)
@@ -111,11 +107,8 @@ def report(
             spread = infer(fit, training) if intervals is True else intervals_for(fit, intervals, "intervals")
         study = Study.of(fit, training, testing, spread)
         assessment = assess(study)
-        sections = [
-            *picture_section(study, {"x": x, "y": y, "at": at}),
-            *terms_section(study),
-            assessment.section,
-        ]
+        pictures = picture_section(study, {"x": x, "y": y, "at": at})
+        sections = [*pictures, *terms_section(study), assessment.section]
         sections += [] if tuning is None else [tuning_section(tuning, fit.spec)]
         sections += [] if comparison is None else [comparison_section(comparison)]
         check = parity_for(fit, training, parity)
@@ -163,13 +156,9 @@ def _image(figure: Figure) -> dict[str, Any]:
 
 
 def _render(title: str, leads: Sequence[str], sections: Sequence[Section]) -> str:
+    loader = PackageLoader("svmstat.reporting", "template")
     environment = Environment(
-        loader=PackageLoader("svmstat.reporting", "template"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    return environment.get_template("page.html").render(
-        title=title, leads=leads, sections=sections, image=_image
-    )
+    template = environment.get_template("page.html")
+    return template.render(title=title, leads=leads, sections=sections, image=_image)

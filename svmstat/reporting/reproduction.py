@@ -1,7 +1,5 @@
 """The Python and R code, and the versions, that reproduce a fit."""
 
-from __future__ import annotations
-
 import platform
 from importlib.metadata import version
 
@@ -33,12 +31,10 @@ _MOST_LEVELS = 50  # a column with more may name people, and the scripts spell l
 
 
 def reproduction_section(fit: FittedWorkflow, train: pd.DataFrame, r_versions: dict[str, str]) -> Section:
-    blocks = [
-        Text(
-            f"The scripts read the {len(train):,} training rows from train.csv. This report does not hold them."
-        ),
-        _code("Python", python_code(fit, train)),
-    ]
+    source = (
+        f"The scripts read the {len(train):,} training rows from train.csv. This report does not hold them."
+    )
+    blocks = [Text(source), _code("Python", python_code(fit, train))]
     try:
         if many := [name for name, count in _level_counts(fit, train).items() if count > _MOST_LEVELS]:
             raise UnsupportedError(f"It would list every value of {listed(many)}; sv.to_r(fit) writes it.")
@@ -47,18 +43,15 @@ def reproduction_section(fit: FittedWorkflow, train: pd.DataFrame, r_versions: d
         blocks.append(Text(f"There is no R script. {error}", "note"))
     versions = {"svmstat": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _PACKAGES} | r_versions
-    blocks.append(
-        Text(f"Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}.", "note")
-    )
+    used = Text(f"Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}.", "note")
+    blocks.append(used)
     return Section("To reproduce the fit", blocks)
 
 
 def _code(language: str, text: str) -> Block:
     if len(text) > _LONGEST_CODE:
-        return Text(
-            f"The {language} script is too long to show. sv.save(fit) keeps the fit, and sv.to_r(fit) gives R's.",
-            "note",
-        )
+        too_long = f"The {language} script is too long to show. sv.save(fit) keeps the fit, and sv.to_r(fit) gives R's."
+        return Text(too_long, "note")
     return Code(language, text.strip())
 
 

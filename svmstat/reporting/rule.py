@@ -1,7 +1,5 @@
 """The fitted rule: in words, as a picture and as a table of weights."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,9 +34,8 @@ def rule_in_words(study: Study) -> list[Block]:
             how = "Each class has a linear score, and the class with the highest is predicted."
         if fit.task.calibration is not None:
             how = "Linear scores are turned into probabilities, and the most probable class is predicted."
-        leading = [
-            boundary.terms[term] for term in np.argsort(-study.strengths.max(axis=0), kind="stable")[:3]
-        ]
+        strongest = np.argsort(-study.strengths.max(axis=0), kind="stable")[:3]
+        leading = [boundary.terms[term] for term in strongest]
         return [Text(f"{how} The most weight is on {listed(leading)}.")]
     blocks: list[Block]
     event, other = map(quote, boundary.contrasts[0]) if fit.classes else ("", "")
@@ -59,10 +56,8 @@ def rule_in_words(study: Study) -> list[Block]:
     elif fit.classes:
         blocks = [Text(where), Text(f"{_sum(study)} > {number(boundary.threshold)}", "equation")]
     else:
-        blocks = [
-            Text("The fitted equation is:"),
-            Text(f"{short(boundary.outcome)} = {_sum(study)}", "equation"),
-        ]
+        equation = Text(f"{short(boundary.outcome)} = {_sum(study)}", "equation")
+        blocks = [Text("The fitted equation is:"), equation]
     if not fit.classes and boundary.half_width:
         blocks.append(Text(f"The tolerance tube reaches {number(boundary.half_width)} to each side of it."))
     if boundary.holds_within:
@@ -135,9 +130,8 @@ def picture_section(study: Study, view: Mapping[str, Any]) -> list[Section]:
     if not fit.classes:
         along = view["x"] is not None or numeric == [*fit.predictors] == numeric[:1]
         plot = plot_tube(fit, rows, view["x"], at=view["at"], band=along and (study.intervals or False))
-        about = f"The {study.rows_name} rows, with the fit" + (
-            "" if fit.task.epsilon is None else " and its tube"
-        )
+        tube = "" if fit.task.epsilon is None else " and its tube"
+        about = f"The {study.rows_name} rows, with the fit" + tube
         return [Section("The fit", [Figure("fit", plot, f"{about}.")])]
     if not numeric:
         return []
@@ -188,16 +182,14 @@ def _weights_table(study: Study) -> list[Block]:
     header = ["Class", "Term", "Weight"] if n_rows > 1 else ["Term", "Weight"]
     effect = short(boundary.outcome)
     if fit.classes:
-        effect = "a score, which favours " + (
-            "the class named first" if fit.event is None else f"{quote(fit.event)} when it is high"
-        )
+        favoured = "the class named first" if fit.event is None else f"{quote(fit.event)} when it is high"
+        effect = "a score, which favours " + favoured
     constant = table["term"].iloc[-1]
     notes = [f"A weight is what one more unit of its term adds to {effect}. {constant} is the constant."]
     if len(rows) < len(table):
         measure = "weight" if study.prefix else "weight times standard deviation"
-        notes.append(
-            f'Shown are {len(rows):,} of {len(table):,}, the strongest by {measure}; fit.tidy("original") has all.'
-        )
+        shown = f'Shown are {len(rows):,} of {len(table):,}, the strongest by {measure}; fit.tidy("original") has all.'
+        notes.append(shown)
     if intervals is None:
         notes.append("Intervals were not computed; sv.infer(fit) gives them.")
     else:

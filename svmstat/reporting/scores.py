@@ -1,7 +1,5 @@
 """How well the fit predicts, against a baseline that ignores the predictors."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

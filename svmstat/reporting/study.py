@@ -82,9 +82,8 @@ class Study:
     @cached_property
     def digits(self) -> int:
         """How many digits the weights need for a reader to apply the rule by hand."""
-        columns = [
-            inputs.numbers(self.fit, self.train, name) for name in numeric_predictors(self.fit)[:_MOST_READ]
-        ]
+        names = numeric_predictors(self.fit)[:_MOST_READ]
+        columns = [inputs.numbers(self.fit, self.train, name) for name in names]
         return max((digits_for(column[:, None]) for column in columns), default=4)
 
     @cached_property

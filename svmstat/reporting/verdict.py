@@ -1,7 +1,5 @@
 """R's verdict on the fit."""
 
-from __future__ import annotations
-
 import math
 from typing import Literal, TypeAlias
 
@@ -14,6 +12,7 @@ from svmstat.r.parity.results import Parity
 from svmstat.reporting.blocks import Block, Section, Text, TextTable
 from svmstat.reporting.wording import listed, short
 from svmstat.workflows.fitted import FittedWorkflow
+from svmstat.workflows.sharing import without_data
 
 ParityChoice: TypeAlias = Parity | bool | Literal["auto"] | None
 
@@ -31,9 +30,8 @@ def parity_for(fit: FittedWorkflow, train: pd.DataFrame, choice: ParityChoice) -
             raise ArgumentError("parity= holds the check of something else. Give check_parity(fit), or True.")
         return choice
     if not (isinstance(choice, bool | None) or (isinstance(choice, str) and choice == "auto")):
-        raise ArgumentError(
-            f'parity={choice!r} cannot be used. Give "auto", True, None or the result of check_parity().'
-        )
+        remedy = 'Give "auto", True, None or the result of check_parity().'
+        raise ArgumentError(f"parity={choice!r} cannot be used. {remedy}")
     if not choice:
         return "sv.check_parity(fit) refits it there."
     if choice == "auto" and (len(train) > _MOST_CHECKED_ROWS or len(fit.model.terms) > _MOST_CHECKED_TERMS):
@@ -53,7 +51,9 @@ def parity_for(fit: FittedWorkflow, train: pd.DataFrame, choice: ParityChoice) -
 
 def _same_fit(first: FittedWorkflow, second: FittedWorkflow) -> bool:
     """A saved and loaded copy is the same fit."""
-    return first is second or (first.recipe == second.recipe and described(first) == described(second))
+    if first is second or first.recipe != second.recipe:
+        return first is second
+    return described(without_data(first)) == described(without_data(second))
 
 
 def verdict_in_words(parity: Parity | str) -> Text:
@@ -70,9 +70,8 @@ def verdict_in_words(parity: Parity | str) -> Text:
         return Text(f"R could not confirm the result.{skipped}", "verdict")
     if skipped:
         return Text(f"R agrees at every stage that it could check.{skipped}", "verdict passed")
-    return Text(
-        "R agrees. A refit from the raw data in R's tidymodels gives the same model.", "verdict passed"
-    )
+    agreement = "R agrees. A refit from the raw data in R's tidymodels gives the same model."
+    return Text(agreement, "verdict passed")
 
 
 def parity_section(parity: Parity) -> Section:
@@ -90,17 +89,12 @@ def parity_section(parity: Parity) -> Section:
             values = [_figure(value, 7) if shown else "" for value in (row.svmstat, row.r)]
             name = f"{stage}: {short(row.item)}" if shown else stage
             rows.append([name, row.verdict, *values, _figure(row.gap, 2), _figure(row.limit, 2)])
-    blocks: list[Block] = [
-        TextTable(["Stage", "Verdict", "svmstat", "R", "Gap", "Limit"], rows, 2),
-        Text(
-            " ".join(["Each stage shows the comparison that came nearest to its limit.", *parity.notes]),
-            "note",
-        ),
-    ]
+    explained = " ".join(["Each stage shows the comparison that came nearest to its limit.", *parity.notes])
+    remarks = Text(explained, "note")
+    blocks: list[Block] = [TextTable(["Stage", "Verdict", "svmstat", "R", "Gap", "Limit"], rows, 2), remarks]
     return Section("The check against R", blocks)
 
 
 def _figure(value: object, digits: int) -> str:
-    return (
-        f"{value:.{digits}g}".replace("-", "−") if isinstance(value, float) and not math.isnan(value) else ""
-    )
+    is_number = isinstance(value, float) and not math.isnan(value)
+    return f"{value:.{digits}g}".replace("-", "−") if is_number else ""

@@ -1,7 +1,5 @@
 """Numbers and lists as the report words them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 

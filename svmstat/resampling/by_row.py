@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from svmstat.errors import ArgumentError, DataError, check_number, counted
+from svmstat.errors import ArgumentError, DataError, check_number, check_type, counted
 from svmstat.resampling.partitions import Draw, Listed, Positions, Sampled
 from svmstat.resampling.plan import Plan, check_count, compact
 from svmstat.resampling.splits import Resamples, Split, ValidationSplit
@@ -83,8 +83,7 @@ def initial_validation_split(
 
 def validation_set(split: ValidationSplit) -> Resamples:
     """The training and validation rows of a three-way split, as one resample for tuning."""
-    if not isinstance(split, ValidationSplit):
-        raise ArgumentError(f"split is a {type(split).__name__}. Make it with initial_validation_split().")
+    check_type("split", split, ValidationSplit, "Make it with initial_validation_split().")
     data = split.data.take(np.concatenate([split.training_rows, split.validation_rows]))
     partition = Listed(np.arange(len(split.training_rows)), len(data))
     return Resamples(data, (partition,), ("validation",), split.origin)

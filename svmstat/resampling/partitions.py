@@ -1,7 +1,5 @@
 """Compact records of which rows fit a model and which assess it."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias

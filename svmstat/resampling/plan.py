@@ -1,7 +1,5 @@
 """What every resampling function starts from: checked data, a stream and a record of the call."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The objects that resampling returns: one split, a three-way split, and a set of resamples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -116,9 +114,8 @@ class Resamples(Shown):
 
     def __getitem__(self, position: int) -> Split:
         if not isinstance(position, int | np.integer):
-            raise ArgumentError(
-                f"Resamples are picked by position, not by {position!r}. Give a whole number."
-            )
+            remedy = "Give a whole number."
+            raise ArgumentError(f"Resamples are picked by position, not by {position!r}. {remedy}")
         return Split(self.data, self.partitions[position], self.origin, self.ids[position])
 
     def __iter__(self) -> Iterator[Split]:
@@ -126,10 +123,8 @@ class Resamples(Shown):
 
     def _sections(self) -> list[str | pd.DataFrame]:
         sizes = [map(len, partition.rows()) for partition in self.partitions[:_SHOWN_RESAMPLES]]
-        table = pd.DataFrame(
-            [(name, *size) for name, size in zip(self.ids, sizes, strict=False)],
-            columns=["id", "analysis", "assessment"],
-        )
+        rows = [(name, *size) for name, size in zip(self.ids, sizes, strict=False)]
+        table = pd.DataFrame(rows, columns=["id", "analysis", "assessment"])
         more = [f"and {len(self) - len(table):,} more"] if len(self) > len(table) else []
         heading = f"{counted(len(self), 'resample')} of {counted(len(self.data), 'row')}"
         return [heading, str(self.origin), table, *more]

@@ -1,7 +1,5 @@
 """Strata as rsample's ``make_strata`` builds them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -108,9 +108,8 @@ def metric_set(*metrics: MetricsLike) -> MetricSet:
         raise ArgumentError('No metric was given. Name at least one, such as "accuracy" or "rmse".')
     numeric = [name for name, metric in chosen.items() if metric.kind == "numeric"]
     if 0 < len(numeric) < len(chosen):
-        raise ArgumentError(
-            f"Regression metrics ({quoted(numeric)}) cannot join class metrics. Keep one kind."
-        )
+        remedy = "Keep one kind."
+        raise ArgumentError(f"Regression metrics ({quoted(numeric)}) cannot join class metrics. {remedy}")
     return MetricSet(tuple(chosen.values()))
 
 

@@ -40,9 +40,8 @@ class ConfusionMatrix(Shown):
         """The counts, with predictions in rows and the truth in columns, as in R."""
         batch = self._given.batch
         counts = batch.confusion[0].astype(int if batch.weights is None else float)
-        return pd.DataFrame(
-            counts, pd.Index(self.classes, name="prediction"), pd.Index(self.classes, name="truth")
-        )
+        predictions = pd.Index(self.classes, name="prediction")
+        return pd.DataFrame(counts, predictions, pd.Index(self.classes, name="truth"))
 
     def tidy(self) -> pd.DataFrame:
         """One row per cell: ``prediction``, ``truth``, ``n``."""
@@ -79,7 +78,6 @@ def conf_mat(
     given = read("class", frame, truth, estimate, event=event, case_weights=case_weights)
     if not len(given.batch.truth):
         said = estimate or PRED_CLASS
-        raise DataError(
-            f'No row has both "{truth}" and "{said}". Give rows with an outcome and a prediction.'
-        )
+        remedy = "Give rows with an outcome and a prediction."
+        raise DataError(f'No row has both "{truth}" and "{said}". {remedy}')
     return ConfusionMatrix(given, len(frame) - len(given.batch.truth))

@@ -63,11 +63,8 @@ def _roc(threshold: Array, tp: Array, fp: Array) -> dict[str, Array]:
 
 
 def _pr(threshold: Array, tp: Array, fp: Array) -> dict[str, Array]:
-    return {
-        "threshold": np.r_[np.inf, threshold],
-        "recall": np.r_[0, tp / tp[-1]],
-        "precision": np.r_[1, tp / (tp + fp)],
-    }
+    thresholds = np.r_[np.inf, threshold]
+    return {"threshold": thresholds, "recall": np.r_[0, tp / tp[-1]], "precision": np.r_[1, tp / (tp + fp)]}
 
 
 def _curves(columns: Callable[[Array, Array, Array], dict[str, Array]], given: Labelled) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """Every metric's formula, once. Each takes a batch and gives one value per model, NaN where undefined."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
@@ -33,9 +31,8 @@ def from_counts(rate: Callable[..., Array], batch: Batch, estimator: str, **opti
     if estimator == "micro":
         return rate(Counts(*(count.sum(axis=1) for count in counts)), **options)
     # yardstick leaves undefined classes out of every such average but this one.
-    return batch.over_classes(
-        rate(counts, **options), estimator, skip_undefined=rate is not balanced_accuracy
-    )
+    skip = rate is not balanced_accuracy
+    return batch.over_classes(rate(counts, **options), estimator, skip_undefined=skip)
 
 
 def sensitivity(counts: Counts) -> Array:

@@ -1,7 +1,5 @@
 """Turn columns of truth and predictions into a checked batch."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -101,9 +99,8 @@ def read(
 def _unnamed(frame: pd.DataFrame, truth: str, names: list[str]) -> list[str]:
     """The columns that are read when none is named, unless they only have the names of predictions."""
     if alike := [name for name in names if name in (truth, *frame.attrs.get(INPUTS_ATTRIBUTE, ()))]:
-        raise ArgumentError(
-            f"{quoted(alike)} is the outcome or a predictor here. Name the predictions with estimate=."
-        )
+        remedy = "Name the predictions with estimate=."
+        raise ArgumentError(f"{quoted(alike)} is the outcome or a predictor here. {remedy}")
     return names
 
 
@@ -149,9 +146,8 @@ def _encode(truth: pd.Series, predicted: pd.Series) -> tuple[list[Label], Array,
         actual, said = [kind(label) for label in actual], [kind(label) for label in said]
     by_text = {label_text(label): label for label in said + actual}
     said_texts = set(map(label_text, said))
-    scores_for_codes = (
-        not said_declared and float in map(type, said) and set(map(type, actual)) in ({int}, {bool})
-    )
+    undeclared = not said_declared
+    scores_for_codes = undeclared and float in map(type, said) and set(map(type, actual)) in ({int}, {bool})
     if scores_for_codes or _mismatched(actual, said):
         raise DataError(
             f'"{truth.name}" holds {quoted(actual, 3)}, but "{predicted.name}" holds {quoted(said, 3)}. '
@@ -178,10 +174,8 @@ def _mismatched(actual: list[Label], said: list[Label]) -> bool:
         return False
     if ours.isdisjoint(theirs) and len(ours | theirs) > 2:
         return True
-    return bool(
-        {text.strip().casefold() for text in ours - theirs}
-        & {text.strip().casefold() for text in theirs - ours}
-    )
+    only_ours = {text.strip().casefold() for text in ours - theirs}
+    return bool(only_ours & {text.strip().casefold() for text in theirs - ours})
 
 
 def _decision_class(frame: pd.DataFrame) -> Label | None:

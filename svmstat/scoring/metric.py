@@ -96,18 +96,16 @@ class Metric:
         metric = metric_tweak(self.name, self, estimator=estimator, beta=beta, weighting=weighting)
         frame, names = vectors_as_frame(truth, estimate, case_weights)
         weights = None if case_weights is None else "case_weights"
-        return metric.value(
-            read(self.kind, frame, "truth", names, event=event, case_weights=weights, na_rm=na_rm)
-        )
+        given = read(self.kind, frame, "truth", names, event=event, case_weights=weights, na_rm=na_rm)
+        return metric.value(given)
 
     def estimator_for(self, n_classes: int) -> str:
         """The name, in yardstick, of the way this metric treats so many classes."""
         if self.kind == "numeric":
             return "standard"
         if self.estimator == "binary" and n_classes > 2:
-            raise ArgumentError(
-                f'estimator="binary" needs two classes, not {n_classes}. Choose from {quoted(self.averages)}.'
-            )
+            remedy = f"Choose from {quoted(self.averages)}."
+            raise ArgumentError(f'estimator="binary" needs two classes, not {n_classes}. {remedy}')
         return self.estimator or ("binary" if n_classes <= 2 else (*self.averages, "multiclass")[0])
 
     def has_event(self, n_classes: int) -> bool:
@@ -150,9 +148,8 @@ def metric_tweak(
     """A metric with its options fixed, under a new name: ``metric_tweak("f2", f_meas, beta=2)``."""
     if not isinstance(metric, Metric):
         raise ArgumentError(f"metric={metric!r} is not a metric. Give one such as svmstat.f_meas.")
-    options = {
-        key: value for key, value in {"beta": beta, "weighting": weighting}.items() if value is not None
-    }
+    given = {"beta": beta, "weighting": weighting}.items()
+    options = {key: value for key, value in given if value is not None}
     foreign = [key for key in options if key not in metric.options]
     if foreign or (estimator and not metric.averages):
         raise ArgumentError(f"{metric.name} has no option {(*foreign, 'estimator')[0]}=. Leave it out.")

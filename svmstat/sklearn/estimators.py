@@ -1,7 +1,5 @@
 """scikit-learn's four SVM estimators, with svmstat's engines behind ``fit`` and ``predict``."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import Any, Self, cast
 
@@ -120,16 +118,6 @@ class _Kernel(_Accelerated):
             spec = svm_poly(scale_factor=self._gamma, degree=self.degree, offset=self.coef0, **shared)
         tolerance = min(self.tol, _EXACT) if len(arrays.y) <= _FEW_ROWS else self.tol
         return spec.set_engine("auto", tolerance=tolerance, cache_mb=self.cache_size)
-        with np.errstate(invalid="ignore"):  # the design refuses infinity
-            rules = {"scale": lambda: _scale_rule(X, arrays.weights), "auto": lambda: 1 / X.shape[1]}
-            self._gamma = rules[self.gamma]() if self.gamma in rules else self.gamma
-        tolerance = min(self.tol, _EXACT) if len(arrays.y) <= _FEW_ROWS else self.tol
-        shared |= {"tolerance": tolerance, "cache_mb": self.cache_size}
-        if self.kernel == "rbf":
-            return ModelSpec("svm_rbf", rbf_sigma=self._gamma, **shared)
-        return ModelSpec(
-            "svm_poly", scale_factor=self._gamma, degree=self.degree, offset=self.coef0, **shared
-        )
 
     def _keep(self: Any, solved: Solved, arrays: Arrays) -> None:
         """Set scikit-learn's attributes, which list the support vectors class by class."""
@@ -181,6 +169,7 @@ class SVC(_Kernel, svm.SVC):
         solved = solve(self._spec(arrays), arrays, self.class_weight_, self.tol)
         self._keep(solved, arrays)
         self.classes_: Any = arrays.classes
+        self._task = solved.scaled.task
         self.n_iter_ = solved.iterations
         return solved
 
@@ -194,11 +183,7 @@ class SVC(_Kernel, svm.SVC):
         """The class of each row, by the votes of the pairs."""
         if not self._is_ours() or (self.break_ties and len(self.classes_) > 2):
             return super().predict(X)
-        wins = self._scores(X) > 0
-        if len(self.classes_) == 2:
-            return self.classes_[wins[:, 0].astype(np.intp)]
-        first, second = (np.eye(len(self.classes_))[side] for side in np.triu_indices(len(self.classes_), 1))
-        return self.classes_[(wins @ first + ~wins @ second).argmax(axis=1)]
+        return self.classes_[self._task.scores(self._scores(X)).codes]
 
 
 class SVR(_Kernel, svm.SVR):

@@ -75,9 +75,8 @@ def training_arrays(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Array
         given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
         weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
         if weights.shape != y.shape:
-            raise ValueError(
-                f"sample_weight has the shape {weights.shape}. Give one weight for each of {len(y)} rows."
-            )
+            remedy = f"Give one weight for each of {len(y)} rows."
+            raise ValueError(f"sample_weight has the shape {weights.shape}. {remedy}")
     if not is_classifier(estimator):
         return Arrays(as_matrix(X), y.astype(float, copy=False), None, weights)
     if y.dtype.kind in "iu" and 0 <= y.min() <= y.max() < len(y):  # counting is far quicker than sorting
@@ -95,9 +94,8 @@ def solve(
     """Raises a `SvmstatError` for a problem that svmstat does not take. Within `enough`, it has converged."""
     if class_weights is not None and (class_weights != 1).any():
         spec = spec.set_args(class_weights=dict(enumerate(class_weights.tolist())))
-    scaled = scale_problem(
-        spec.set_mode("regression" if arrays.classes is None else "classification"), _design(arrays)
-    )
+    settled = spec.set_mode("regression" if arrays.classes is None else "classification")
+    scaled = scale_problem(settled, _design(arrays))
     if scaled.kernel is not None and not scaled.kernel.convex:
         raise UnsupportedError("The problem is not convex, so only scikit-learn's path gives its answer.")
     parts = [part for (part,) in solve_contrasts(scaled, [spec.cost])]

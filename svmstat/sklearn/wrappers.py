@@ -1,7 +1,5 @@
 """Any svmstat workflow as a scikit-learn estimator, and any recipe as a transformer."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -54,12 +52,10 @@ class _Wrapper(BaseEstimator):
 
     def _changed(self, options: dict[str, Any]) -> Any:
         """The recipe with these options of its steps."""
-        steps = [
-            replace(
-                step, **{name: options.get(f"{key}__{name}", old) for name, old in step.options().items()}
-            )
-            for key, step in self._steps().items()
-        ]
+        steps = []
+        for key, step in self._steps().items():
+            own = {name: options.get(f"{key}__{name}", old) for name, old in step.options().items()}
+            steps.append(replace(step, **own))
         return replace(recipe, steps=tuple(steps)) if (recipe := self._recipe()) else None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -200,9 +196,8 @@ class WorkflowClassifier(ClassifierMixin, _WorkflowEstimator):
         declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
         self._fit(X, pd.Categorical(y) if declared else labels)
         ours = [label_text(label) for label in self.fit_.classes]
-        self.classes_ = np.array(
-            [label for label in np.unique(labels) if label_text(label) in ours], labels.dtype
-        )
+        known = [label for label in np.unique(labels) if label_text(label) in ours]
+        self.classes_ = np.array(known, labels.dtype)
         self._order = np.array([ours.index(label_text(label)) for label in self.classes_])
         return self
 

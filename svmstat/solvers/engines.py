@@ -1,7 +1,5 @@
 """The table of engines, and how ``"auto"`` chooses among them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -64,9 +62,8 @@ def solve(problem: Problem, costs: Sequence[float], name: str, options: Options)
     if name != "auto":
         reason = engine(name).unsupported(problem) if name in problem.loss.engines else "it lacks this loss"
     if reason:
-        raise UnsupportedError(
-            f'The engine "{name}" cannot fit this model: {reason}. Use set_engine("auto").'
-        )
+        remedy = 'Use set_engine("auto").'
+        raise UnsupportedError(f'The engine "{name}" cannot fit this model: {reason}. {remedy}')
 
     def by_engine(problem: Problem, costs: Sequence[float]) -> Iterator[Solution]:
         if problem.kernel and (largest := problem.kernel.largest_value(problem.X)) > LARGEST_VALUE:
@@ -76,8 +73,6 @@ def solve(problem: Problem, costs: Sequence[float], name: str, options: Options)
             )
         return engine(choose(problem, len(costs)) if name == "auto" else name).solve(problem, costs, options)
 
-    return (
-        wild.solve(problem, costs, options, by_engine)
-        if problem.loss.has_margin
-        else by_engine(problem, costs)
-    )
+    if problem.loss.has_margin:
+        return wild.solve(problem, costs, options, by_engine)
+    return by_engine(problem, costs)

@@ -4,8 +4,6 @@ To a linear model such a row is a constraint: the weights stop where it has no l
 small for float64 to tell from rounding. Most such constraints are not active.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

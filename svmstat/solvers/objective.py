@@ -28,40 +28,27 @@ class Penalty(NamedTuple):
 
 @dataclass(frozen=True)
 class Loss:
-    """What a row's score costs.
-
-    Attributes
-    ----------
-    names
-        Its name as ``loss=``, in each mode.
-    engines, r_engines
-        Those that may be asked to minimize it. Each still checks the rest of the problem.
-    liblinear_types
-        LIBLINEAR's primal and dual solver in each mode.
-    has_margin
-        Whether rows past a margin, or inside a tube, have no loss. The others are the support vectors.
-    squared
-        Whether it is the square of the distance from that margin or tube.
-    bounded
-        Whether a row's dual weight stops at its cost, so that it pulls alike from any distance.
-    smooth
-        Whether it has `derivatives`, which the sandwich needs.
-    joint
-        Whether all classes are fitted in one problem.
-    gives_probabilities
-        Whether a score is the log odds of the event.
-    """
+    """What a row's score costs."""
 
     names: ClassVar[dict[str, str]] = {}
+    """Its name as ``loss=``, in each mode."""
     engines: ClassVar[tuple[str, ...]] = ("liblinear", "newton", "libsvm", "smo")
     r_engines: ClassVar[tuple[REngine, ...]] = ("LiblineaR", "kernlab")
+    """`engines` and `r_engines`: those that may be asked to minimize it. Each still checks the rest of the problem."""
     liblinear_types: ClassVar[dict[str, tuple[int, int]]] = {}
+    """LIBLINEAR's primal and dual solver in each mode."""
     has_margin: ClassVar[bool] = True
+    """Whether rows past a margin, or inside a tube, have no loss. The others are the support vectors."""
     squared: ClassVar[bool] = False
+    """Whether it is the square of the distance from that margin or tube."""
     bounded: ClassVar[bool] = False
+    """Whether a row's dual weight stops at its cost, so that it pulls alike from any distance."""
     smooth: ClassVar[bool] = False
+    """Whether it has `derivatives`, which the sandwich needs."""
     joint: ClassVar[bool] = False
+    """Whether all classes are fitted in one problem."""
     gives_probabilities: ClassVar[bool] = False
+    """Whether a score is the log odds of the event."""
 
     def derivatives(self, problem: Problem, scores: Floats) -> tuple[Floats, Floats]:
         """Minus the first derivative by each score, and the second. A square is taken at half its size."""

@@ -65,11 +65,9 @@ class Problem:
 def usual_spread(values: Floats) -> float:
     """The standard deviation, unless a few wild values make it over ten times the median deviation."""
     deviations = np.abs(values - np.median(values))
-    return (
-        min(float(values.std()), 10 * float(np.median(deviations[deviations > 0])))
-        if deviations.any()
-        else 0.0
-    )
+    if not deviations.any():
+        return 0.0
+    return min(float(values.std()), 10 * float(np.median(deviations[deviations > 0])))
 
 
 class Options(NamedTuple):
@@ -82,26 +80,19 @@ class Options(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """An answer for one cost.
-
-    Attributes
-    ----------
-    w
-        The weights; None for a kernel problem.
-    beta
-        The signed dual weight of every row; zero for rows that do not support the answer.
-    optimality
-        The measured distance from the optimum, in float64. For squared losses it is the Newton step
-        still to take, relative to the weights. Otherwise it is the largest violation of the optimality
-        conditions, in margins or standard deviations of the outcome. For a linear problem it is never
-        less than the relative duality gap.
-    """
+    """An answer for one cost."""
 
     w: Floats | None
+    """The weights; None for a kernel problem."""
     b: float
     beta: Floats
+    """The signed dual weight of every row; zero for rows that do not support the answer."""
     engine: str
     optimality: float
+    """The measured distance from the optimum, in float64. For squared losses it is the Newton step still to
+    take, relative to the weights. Otherwise it is the largest violation of the optimality conditions, in
+    margins or standard deviations of the outcome. For a linear problem it is never less than the relative
+    duality gap."""
     converged: bool
     iterations: int
 

@@ -1,7 +1,5 @@
 """Keep wild values away from the engines, by solving a tamer problem and proving that its answer serves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -111,9 +109,8 @@ def _with_far_rows(
 ) -> Solution:
     n, p = problem.X.shape
     if problem.kernel is None:
-        return constraints.solve(
-            problem, cost, far, np.zeros(p + 1) if start is None else start.theta, options
-        )
+        theta = np.zeros(p + 1) if start is None else start.theta
+        return constraints.solve(problem, cost, far, theta, options)
     if problem.kernel.largest_value(problem.X) > LARGEST_VALUE:
         return Solution(None, 0.0, np.zeros(n), "none", np.inf, False, 0)
     return next(engine(problem, [cost]))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.arrays import Integers, Matrix, is_sparse, take_rows
+from svmstat.tables.frames import factor_of
 from svmstat.tables.levels import Label, sort_levels
 from svmstat.tables.summary import Summary, summarize
 
@@ -30,6 +31,16 @@ class Block(Protocol):
 
     def column(self, position: int) -> Any:
         """One column, as an array that pandas accepts."""
+
+
+class OneColumn:
+    """The base of the blocks that hold a single column."""
+
+    name: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +78,19 @@ class Numeric:
 
 
 @dataclass(frozen=True, eq=False)
-class Nominal:
+class Nominal(OneColumn):
     """A factor or a text column: `codes` index `labels`, and -1 is a missing value.
 
     Predictors have text labels; a class outcome keeps its own values. Unless `declared`, the labels are
     in no order and may include some that no row has, so anything learned must come from `levels`.
     """
 
+    kind = "nominal"
     name: str
     codes: Integers
     labels: tuple[Any, ...]
     declared: bool = False
     ordered: bool = False
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (self.name,)
-
-    @property
-    def kind(self) -> str:
-        return "nominal"
 
     @cached_property
     def counts(self) -> Integers:
@@ -112,23 +116,16 @@ class Nominal:
 
     def column(self, position: int = 0) -> Any:
         levels = self.levels()
-        return pd.Categorical.from_codes(self.codes_in(levels), pd.Index(levels), ordered=self.ordered)
+        return factor_of(self.codes_in(levels), levels, self.ordered)
 
 
 @dataclass(frozen=True, eq=False)
-class Opaque:
+class Opaque(OneColumn):
     """A column that steps cannot work on, such as a date, carried along unchanged."""
 
+    kind = "other"
     name: str
     values: Any
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (self.name,)
-
-    @property
-    def kind(self) -> str:
-        return "other"
 
     def take(self, rows: Integers) -> Opaque:
         return Opaque(self.name, self.values.take(rows))

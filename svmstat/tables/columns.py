@@ -1,20 +1,17 @@
 """Give one column, from Arrow, Polars or a database driver, the pandas type that means what its own type does."""
 
-from __future__ import annotations
-
 import datetime
 from decimal import Decimal
 from numbers import Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from svmstat.errors import DataError
 from svmstat.tables.levels import plain, sort_levels
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _FLOAT_DIGITS, _EXACT_BELOW = 15, 2**53
 _TIME_CELLS = (
@@ -30,11 +27,8 @@ def library_of(value: object) -> str:
 
 def is_foreign_column(values: object) -> bool:
     """Whether this is a Polars Series or an Arrow array."""
-    return (
-        library_of(values) in ("polars", "pyarrow")
-        and hasattr(values, "to_numpy")
-        and not hasattr(values, "columns")
-    )
+    is_foreign = library_of(values) in ("polars", "pyarrow")
+    return is_foreign and hasattr(values, "to_numpy") and not hasattr(values, "columns")
 
 
 def as_column(values: Any) -> Any:
@@ -43,8 +37,6 @@ def as_column(values: Any) -> Any:
         return typed(values) if isinstance(values, pd.Series) else values
     if library_of(values) == "polars":
         return _from_polars(values)
-    import pyarrow as pa
-
     return arrow_column(pa.chunked_array([values]) if isinstance(values, pa.Array) else values)
 
 
@@ -99,9 +91,6 @@ def can_take_rows(column: pd.Series) -> bool:
 
 def arrow_column(column: pa.ChunkedArray, *, levels_declared: bool = False) -> pd.Series:
     """One Arrow column. `levels_declared` says that even an unordered dictionary lists its levels in order."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     kind, types = column.type, pa.types
     if types.is_dictionary(kind):
         return _from_dictionary(column, levels_declared or kind.ordered)
@@ -134,8 +123,6 @@ def as_categories(values: pd.Series, *, ordered: bool = False) -> pd.Series:
 
 
 def _from_polars(column: Any) -> pd.Series:
-    import pyarrow as pa
-
     if not column.dtype.is_object():  # Arrow would be given the objects' addresses
         try:
             return as_column(column.to_arrow())
@@ -146,11 +133,8 @@ def _from_polars(column: Any) -> pd.Series:
 
 def _from_dictionary(column: pa.ChunkedArray, levels_declared: bool) -> pd.Series:
     """Each chunk has a dictionary of its own, in which a value may be repeated, missing or never used."""
-    import pyarrow as pa
-
-    entries = arrow_column(
-        pa.chunked_array([chunk.dictionary for chunk in column.chunks], column.type.value_type)
-    )
+    dictionaries = pa.chunked_array([chunk.dictionary for chunk in column.chunks], column.type.value_type)
+    entries = arrow_column(dictionaries)
     places, start = [np.zeros(0, np.int64)], 0
     for chunk in column.chunks:
         own = chunk.indices.cast(pa.int64()).fill_null(-1).to_numpy()
@@ -165,8 +149,6 @@ def _from_dictionary(column: pa.ChunkedArray, levels_declared: bool) -> pd.Serie
 
 
 def _from_decimals(column: pa.ChunkedArray) -> pd.Series:
-    import pyarrow as pa
-
     # The type decides where it can, so that every batch of a file is read alike.
     is_long_whole = column.type.scale <= 0 and column.type.precision - column.type.scale > _FLOAT_DIGITS
     if is_long_whole:

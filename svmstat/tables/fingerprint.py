@@ -5,8 +5,6 @@ hashed exactly. Other numbers often come back from a text file with other last d
 proportion to their change: rounding errors barely move the sum, and any real change moves it far more.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 from zlib import crc32

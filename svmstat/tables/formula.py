@@ -1,7 +1,5 @@
 """Model formulas: ``outcome ~ a + b``, with ``.``, ``-`` and backticks. Nothing is evaluated."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -113,9 +111,8 @@ def _column(term: _Term, known: dict[str, None], text: str) -> str:
     if not term.quoted:
         for name in known:
             if name != term.name and term.name in name and re.search("[~+-]", name) and name in text:
-                raise ArgumentError(
-                    f'The column name "{name}" holds an operator. Write it as {backtick(name)}.'
-                )
+                remedy = f"Write it as {backtick(name)}."
+                raise ArgumentError(f'The column name "{name}" holds an operator. {remedy}')
         if re.search(r"[(:*^]", term.name):
             raise ArgumentError(
                 f'The formula term "{term.name}" is not a column, and formulas evaluate nothing. '

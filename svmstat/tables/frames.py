@@ -1,12 +1,11 @@
 """Accept a pandas, Polars or Arrow table wherever a DataFrame is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from svmstat.errors import ArgumentError, DataError, missing_column, quoted
 from svmstat.tables.columns import (
@@ -19,9 +18,6 @@ from svmstat.tables.columns import (
     library_of,
     typed,
 )
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class _OffersArrow(Protocol):
@@ -48,9 +44,8 @@ def as_frame(data: FrameLike, argument: str = "data") -> pd.DataFrame:
         names = pd.Index([str(name) for name in names.tolist()])  # a formula cannot tell 1 from "1"
     if not (names.is_unique and frame.columns.is_unique):
         repeated = names[names.duplicated() | frame.columns.duplicated()].unique()
-        raise DataError(
-            f"{argument} has duplicate column names: {quoted(repeated)}. Rename them, or call clean_names()."
-        )
+        remedy = "Rename them, or call clean_names()."
+        raise DataError(f"{argument} has duplicate column names: {quoted(repeated)}. {remedy}")
     return frame
 
 
@@ -118,8 +113,6 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
 
 def _as_saved(column: pa.ChunkedArray, note: Mapping[str, Any]) -> pd.Series:
     """A column, given pandas' note of what it was."""
-    import pyarrow as pa
-
     was_categorical = note.get("pandas_type") == "categorical" and "[pyarrow]" not in note["numpy_type"]
     if pa.types.is_int64(column.type) and note.get("numpy_type", "").startswith("period["):
         period: Any = pd.api.types.pandas_dtype(note["numpy_type"])
@@ -140,8 +133,6 @@ def _is_duckdb(data: object) -> bool:
 
 
 def _arrow_table(data: Any) -> pa.Table:
-    import pyarrow as pa
-
     table = data if isinstance(data, pa.Table) else pa.table(data)
     for place, kind in enumerate(data.types if _is_duckdb(data) else ()):
         if kind.id == "enum":  # its levels have an order, which DuckDB does not tell Arrow
@@ -180,9 +171,8 @@ def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     if not pd.api.types.is_scalar(name):
         raise ArgumentError(f"A {type(name).__name__} is not a column name. Give the name of one column.")
     # A formula can name the column 3 only as "3".
-    labels = (
-        [name] if name in frame.columns else [label for label in frame.columns if str(label) == str(name)]
-    )
+    is_label = name in frame.columns
+    labels = [name] if is_label else [label for label in frame.columns if str(label) == str(name)]
     if not labels:
         raise missing_column(name, frame.columns)
     column = typed(frame[labels[0]])

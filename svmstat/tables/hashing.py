@@ -4,8 +4,6 @@ A row's key is the sum of a code for each cell times a multiplier for its column
 zero, so sparse and dense columns agree.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
 from typing import Any, TypeAlias

@@ -16,8 +16,10 @@ def is_text_id(counts: np.ndarray, *, cautious: bool = False) -> bool:
 
     To be `cautious` is to count a text once however many rows share it. That suits a column that nobody chose.
     """
-    own = np.count_nonzero(counts if cautious else counts == 1)
-    return bool(own >= _FEW_VALUES + cautious and 2 * own > counts.sum())
+    own, fewest = (
+        (np.count_nonzero(counts), _FEW_VALUES + 1) if cautious else ((counts == 1).sum(), _FEW_VALUES)
+    )
+    return bool(own >= fewest and 2 * own > counts.sum())
 
 
 def is_numeric_id(column: pd.Series) -> bool:
@@ -27,6 +29,5 @@ def is_numeric_id(column: pd.Series) -> bool:
     if _ID_NAME.search(clean_name(str(column.name))):
         return bool((column.dropna() % 1 == 0).all()) and 2 * column.nunique() > column.count()
     start = column.iloc[:2].dropna().tolist()
-    return (
-        len(column) > _FEW_VALUES and start in ([0, 1], [1, 2]) and bool(column.diff().iloc[1:].eq(1).all())
-    )
+    is_long = len(column) > _FEW_VALUES
+    return is_long and start in ([0, 1], [1, 2]) and bool(column.diff().iloc[1:].eq(1).all())

@@ -1,7 +1,5 @@
 """Class and factor levels: their text, their order in R, and which one is the event."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal

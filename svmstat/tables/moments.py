@@ -1,7 +1,5 @@
 """The fingerprint that earlier model files hold. It is kept so that they still know their training data."""
 
-from __future__ import annotations
-
 from typing import Any
 from zlib import crc32
 
@@ -40,11 +38,8 @@ def _as_numbers(table: Table, name: str) -> Floats:
     block = table.block(name)
     if isinstance(block, Nominal):
         texts = map(str, block.labels)
-        marks = (
-            map(len, texts)
-            if len(block.labels) > _MOST_HASHED
-            else (crc32(ascii(text).encode()) % 997 for text in texts)
-        )
+        is_free_text = len(block.labels) > _MOST_HASHED
+        marks = map(len, texts) if is_free_text else (crc32(ascii(text).encode()) % 997 for text in texts)
         return np.append(np.fromiter(marks, float), 0).take(block.codes)
     complete = table.summary([name]).observed[0] == len(table)
     return table.vector(name) if complete else np.nan_to_num(table.vector(name))

@@ -1,7 +1,5 @@
 """Turn any column names into distinct snake_case ones, by the rules of R's janitor."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter
@@ -15,18 +13,8 @@ from svmstat.tables.frames import FrameLike, any_frame
 _SPELLED_OUT = str.maketrans({"'": "", '"': "", "%": "_percent_", "#": "_number_"})
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # Where ICU, which janitor uses, spells a character otherwise than anyascii.
-_ICU_SPELLING = {
-    **dict(zip("βηυжхцчшщюяєґй", "beyzhccssuaegj", strict=True)),
-    "φ": "ph",
-    "χ": "ch",
-    "ъ": "_",
-    "ь": "_",
-    "©": "(C)",
-    "®": "(R)",
-    "Æ": "AE",
-    "Œ": "OE",
-    "Þ": "TH",
-}
+_ICU_SPELLING = dict(zip("βηυжхцчшщюяєґйъь", "beyzhccssuaegj__", strict=True))
+_ICU_SPELLING |= {"φ": "ph", "χ": "ch", "©": "(C)", "®": "(R)", "Æ": "AE", "Œ": "OE", "Þ": "TH"}
 
 
 def clean_names(data: FrameLike) -> pd.DataFrame:

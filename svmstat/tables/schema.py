@@ -26,31 +26,18 @@ ColumnKind = Literal["double", "integer", "logical", "nominal", "other"]
 FEW_WHOLE_NUMBERS = 10
 _TALL_ROWS = 10_000  # from here a view of each column is cheaper than one copy of them all
 _TINY_CELLS = 2_000  # up to here, converting the whole frame is cheaper than asking pandas for columns
-_DTYPE_KINDS: dict[str, ColumnKind] = {
-    "f": "double",
-    "i": "integer",
-    "u": "integer",
-    "b": "logical",
-    "O": "nominal",
-    "U": "nominal",
-}
+_NUMBER_DTYPES: dict[str, ColumnKind] = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
 _OBJECT_KINDS: dict[str, ColumnKind] = {"integer": "integer", "boolean": "logical"}
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns that a recipe was trained on.
-
-    Attributes
-    ----------
-    kinds
-        For each column, in order.
-    roles
-        The role of every column that is not a predictor.
-    """
+    """The columns that a recipe was trained on."""
 
     kinds: dict[str, ColumnKind]
+    """For each column, in order."""
     roles: dict[str, str]
+    """The role of every column that is not a predictor."""
 
     @classmethod
     def of(
@@ -103,9 +90,8 @@ class Schema:
         # pandas cannot put every Arrow type in an array.
         at_once = frame.size <= _TINY_CELLS and pd.ArrowDtype not in map(type, dtypes)
         for (kind, storage, _), group in groups.items():
-            blocks += _numeric_blocks(
-                frame, group, [position[name] for name in group], kind, storage, at_once
-            )
+            places = [position[name] for name in group]
+            blocks += _numeric_blocks(frame, group, places, kind, storage, at_once)
         return Table.of(blocks, len(frame), self.roles, names, frame.index)
 
     def blank(self, name: str, n_rows: int) -> Block:
@@ -190,7 +176,7 @@ def _kind(dtype: Any, column: Callable[[], pd.Series]) -> ColumnKind:
         if values.dtype == object:
             return _OBJECT_KINDS.get(pd.api.types.infer_dtype(values), "nominal")
         dtype = values.dtype
-    return _DTYPE_KINDS.get(dtype.kind, "other")
+    return "nominal" if dtype.kind in "OU" else _NUMBER_DTYPES.get(dtype.kind, "other")
 
 
 def _storage(dtype: Any) -> str:

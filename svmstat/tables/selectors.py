@@ -201,7 +201,6 @@ def matches(pattern: str) -> Selector:
     try:
         re.compile(pattern)
     except re.error as error:
-        raise ArgumentError(
-            f"matches({pattern!r}) is not a regular expression: {error}. Try contains()."
-        ) from None
+        remedy = "Try contains()."
+        raise ArgumentError(f"matches({pattern!r}) is not a regular expression: {error}. {remedy}") from None
     return Selector("matches", pattern)

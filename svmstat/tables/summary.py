@@ -126,10 +126,5 @@ def _sparse_moments(matrix: Sparse) -> tuple[Floats, ...]:
     beyond = np.where(count == 0, np.nan, np.where(zeros > 0, 0, np.inf))
     low = np.minimum(np.minimum(one[3], other[3]), beyond)
     high = np.maximum(np.maximum(one[4], other[4]), 0 - beyond)
-    return (
-        count,
-        mean,
-        np.add(*map_threads(squared_deviations, halves, matrix.nnz)) + zeros * mean**2,
-        low,
-        high,
-    )
+    of_stored = np.add(*map_threads(squared_deviations, halves, matrix.nnz))
+    return count, mean, of_stored + zeros * mean**2, low, high

@@ -38,24 +38,16 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """An immutable table. Changing it shares every block that is not touched.
-
-    Attributes
-    ----------
-    columns
-        For each name, in order: its block and its position there.
-    roles
-        The role of every column that is not a predictor.
-    rows
-        Each row's position in the DataFrame that the table came from.
-    index
-        That DataFrame's row labels, by which messages name a row.
-    """
+    """An immutable table. Changing it shares every block that is not touched."""
 
     columns: Mapping[str, tuple[Any, int]]
+    """For each name, in order: its block and its position there."""
     roles: Mapping[str, str]
+    """The role of every column that is not a predictor."""
     rows: Integers
+    """Each row's position in the DataFrame that the table came from."""
     index: pd.Index | None = None
+    """That DataFrame's row labels, by which messages name a row."""
     _pieces: dict[tuple[str, ...], list[Piece]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -190,9 +182,8 @@ class Table:
         for name, (block, _) in self.columns.items():
             if isinstance(block, Numeric) and not is_sparse(block.values):
                 by_kind.setdefault((block.kind, self.role(name)), []).append(name)
-        return self.replace(
-            *(Numeric(tuple(names), self.matrix(names), kind) for (kind, _), names in by_kind.items())
-        )
+        blocks = (Numeric(tuple(names), self.matrix(names), kind) for (kind, _), names in by_kind.items())
+        return self.replace(*blocks)
 
     def to_frame(self, index: pd.Index | None = None) -> pd.DataFrame:
         columns = {name: block.column(position) for name, (block, position) in self.columns.items()}
@@ -215,9 +206,8 @@ def _sparse_matrix(pieces: list[Piece]) -> Matrix:
     parts, places = [], []
     for block, own in by_block.items():
         wanted = np.concatenate([np.arange(piece.columns.start, piece.columns.stop) for piece in own])
-        parts.append(
-            sparse.csr_array(block.values if own[0].whole and len(own) == 1 else block.values[:, wanted])
-        )
+        values = block.values if own[0].whole and len(own) == 1 else block.values[:, wanted]
+        parts.append(sparse.csr_array(values))
         places += [np.arange(piece.place.start, piece.place.stop) for piece in own]
     joined = sparse.hstack(parts, format="csr")
     place = np.concatenate(places).astype(joined.indices.dtype)

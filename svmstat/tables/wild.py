@@ -1,7 +1,5 @@
 """Find wild values: a few that lie far from all the rest of their column, as fill values and slips do."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import product
@@ -105,9 +103,8 @@ def check_sizes(table: Table, columns: Sequence[str]) -> None:
         at = int(np.nanargmax(np.abs(values)))
         value = f"a value of size {sizes.max():.3g}, past the limit of {_LARGEST_VALUE:g},"
         value = "infinity" if np.isinf(values[at]) else value
-        raise DataError(
-            f'"{name}" holds {value} in {table.row_name(at)}. Correct those cells or make them missing.'
-        )
+        remedy = "Correct those cells or make them missing."
+        raise DataError(f'"{name}" holds {value} in {table.row_name(at)}. {remedy}')
 
 
 def ordinary_ranges(

@@ -1,7 +1,5 @@
 """The candidates that are tried when the user lists none, scaled to the data."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from math import log2
 
@@ -10,7 +8,7 @@ import pandas as pd
 
 from svmstat.errors import ArgumentError
 from svmstat.models.problem import ScaledProblem, scale_problem
-from svmstat.ranges import Range
+from svmstat.parameters import Range
 from svmstat.resampling.partitions import Partition
 from svmstat.tuning.grids import crossed, grid_space_filling, spaced
 from svmstat.tuning.open_arguments import Parameter, filled_steps
@@ -42,13 +40,9 @@ def _ranges(
 ) -> dict[str, Range]:
     chosen = {one.name: one.range for one in parameters if one.range} | chosen
     lacking, kernel = [one for one in parameters if one.name not in chosen], training.spec.kernel
+    scalable = ("cost", "margin", "epsilon", kernel and kernel.width_argument)
     for name, argument, step, _ in lacking:
-        if step is not None or argument not in (
-            "cost",
-            "margin",
-            "epsilon",
-            kernel and kernel.width_argument,
-        ):
+        if step is not None or argument not in scalable:
             raise ArgumentError(f'"{name}" has no default range. List its values: grid={{"{name}": [...]}}.')
     if lacking:
         scaled = _typical_problem(training, parameters, chosen, first)

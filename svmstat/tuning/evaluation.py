@@ -1,7 +1,5 @@
 """Fit and score candidates on resamples. Each fold is prepared once, and its costs are solved as paths."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -103,10 +101,6 @@ class Job:
     keep_predictions: bool = False
     recent: _RecentFolds = field(default_factory=_RecentFolds, init=False)
 
-    @property
-    def cost_name(self) -> str | None:
-        return next((one.name for one in self.parameters if (one.argument, one.step) == ("cost", None)), None)
-
 
 def evaluate(job: Job, workers: int | None) -> tuple[list[Task], list[Scored]]:
     table = job.training.table
@@ -193,7 +187,7 @@ def _score_path(job: Job, fold: Fold, task: Task, run: slice, scored: Scored) ->
 
 def _predict(job: Job, fold: Fold, path: list[dict[str, Any]]) -> tuple[Positions, Batch]:
     spec = filled_model(job.training.spec, job.parameters, path[0])
-    name = job.cost_name
+    name = next((one.name for one in job.parameters if (one.argument, one.step) == ("cost", None)), None)
     models = fit_path(spec, fold.design, [values[name] if name else spec.cost for values in path])
     scores = [in_own_units(one, fold.prepared) for one in path_scores(models, fold.X)]
     return fold.rows, job.outcome.batch(fold.rows, models, scores)

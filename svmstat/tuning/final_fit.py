@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, counted, warn
+from svmstat.errors import ArgumentError, check_type, counted, warn
 from svmstat.resampling.splits import Split, ValidationSplit
 from svmstat.scoring.catalogue import MetricsLike
 from svmstat.tables.frames import column_of
@@ -39,10 +39,8 @@ class LastFit(Shown):
         return self.fit
 
     def _sections(self) -> list[str | pd.DataFrame]:
-        return [
-            f"{self.fit.spec.call()} on {counted(len(self.split.testing_rows), 'test row')}",
-            self._scores,
-        ]
+        heading = f"{self.fit.spec.call()} on {counted(len(self.split.testing_rows), 'test row')}"
+        return [heading, self._scores]
 
 
 def last_fit(
@@ -57,8 +55,7 @@ def last_fit(
     `add_validation_set` trains on the validation rows of a three-way split too.
     """
     model_of(workflow)
-    if not isinstance(split, Split | ValidationSplit):
-        raise ArgumentError(f"split is a {type(split).__name__}. Give the result of initial_split().")
+    check_type("split", split, Split | ValidationSplit, "Give the result of initial_split().")
     training, testing = split.training(), split.testing()
     if add_validation_set:
         if not isinstance(split, ValidationSplit):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.errors import ArgumentError, LimitError, check_number, counted, quoted
-from svmstat.ranges import Range
+from svmstat.parameters import Range
 from svmstat.rng import Seed, as_stream
 
 Ranges: TypeAlias = Range | Iterable[Range] | Mapping[str, Range]
@@ -41,9 +41,8 @@ def grid_regular(*ranges: Ranges, levels: int | Sequence[int] | Mapping[str, int
     else:
         counts = list(levels) if isinstance(levels, Iterable) else [levels] * len(listed)
     if len(counts) != len(listed):
-        raise ArgumentError(
-            f"levels={levels!r} does not fit {counted(len(listed), 'range')}. Give one for each."
-        )
+        remedy = "Give one for each."
+        raise ArgumentError(f"levels={levels!r} does not fit {counted(len(listed), 'range')}. {remedy}")
     for count in counts:
         _check_size("levels", count)
     return crossed({one.name: spaced(one, int(count)) for one, count in zip(listed, counts, strict=True)})
@@ -107,9 +106,8 @@ def as_ranges(*given: Ranges) -> list[Range]:
     listed: list[Any] = []
     for item in given:
         if isinstance(item, Mapping):
-            listed += [
-                replace(one, name=name) if isinstance(one, Range) else one for name, one in item.items()
-            ]
+            named = item.items()
+            listed += [replace(one, name=name) if isinstance(one, Range) else one for name, one in named]
         else:
             listed += list(item) if isinstance(item, Iterable) and not isinstance(item, str) else [item]
     if not listed or not all(isinstance(one, Range) for one in listed):

@@ -1,7 +1,5 @@
 """The table of predictions for assessment rows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -50,10 +48,8 @@ def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
     joined: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     rows = joined.pop("row")
     settings = pd.DataFrame(job.candidates).take(joined.pop("candidate"))
-    labels: dict[Any, Any] = {
-        "id": factor_of(joined.pop("id"), resamples.ids),
-        "row": rows,
-    }
+    ids = factor_of(joined.pop("id"), resamples.ids)
+    labels: dict[Any, Any] = {"id": ids, "row": rows}
     labels |= {name: column.array for name, column in settings.items()}
     if outcome.classes:
         joined[PRED_CLASS] = factor_of(joined[PRED_CLASS], outcome.classes)
@@ -62,11 +58,8 @@ def held_out_predictions(job: Job, resamples: Resamples) -> pd.DataFrame:
     columns = {free_name(name, every) if name == outcome.name else name: every[name] for name in every}
     table = pd.DataFrame(columns, index=resamples.data.index[rows])
     truth = outcome.values[rows]
-    table.insert(
-        len(labels),
-        outcome.name,
-        factor_of(truth, outcome.classes) if outcome.classes else truth,
-    )
+    observed = factor_of(truth, outcome.classes) if outcome.classes else truth
+    table.insert(len(labels), outcome.name, observed)
     if len(outcome.classes) == 2:
         table.attrs[EVENT_ATTRIBUTE] = outcome.classes[outcome.event]
     return table

@@ -1,7 +1,5 @@
 """Find the arguments that a workflow leaves open, and fill them in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from svmstat.errors import ArgumentError, counted, quoted, suggestion
+from svmstat.errors import ArgumentError, check_type, counted, quoted, suggestion
 from svmstat.models.specs import ModelSpec
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.recipes import Recipe
 from svmstat.preprocessing.steps.base import Step
-from svmstat.ranges import Range
 from svmstat.tables.prediction_names import DECISION, PRED, PRED_CLASS, RESID
 from svmstat.workflows.specification import Workflow
 
@@ -34,22 +31,18 @@ class Parameter(NamedTuple):
 def model_of(workflow: Workflow) -> ModelSpec:
     """The model of something that should be a complete, unfitted workflow."""
     if not isinstance(workflow, Workflow):
-        raise ArgumentError(
-            f"A {type(workflow).__name__} is not an unfitted workflow. Make one: workflow(recipe, model)."
-        )
+        remedy = "Make one: workflow(recipe, model)."
+        raise ArgumentError(f"A {type(workflow).__name__} is not an unfitted workflow. {remedy}")
     if workflow.spec is None:
         raise ArgumentError("The workflow has no model. Call add_model().")
     return workflow.spec
 
 
-def steps_of(workflow: Workflow) -> tuple[Step, ...]:
-    return workflow.preprocessor.steps if isinstance(workflow.preprocessor, Recipe) else ()
-
-
 def parameters_of(workflow: Workflow) -> list[Parameter]:
     """The arguments marked ``tune()``: the steps' in order, then the model's."""
     spec = model_of(workflow)
-    owners: list[tuple[int | None, Step | ModelSpec]] = [*enumerate(steps_of(workflow)), (None, spec)]
+    steps = workflow.preprocessor.steps if isinstance(workflow.preprocessor, Recipe) else ()
+    owners: list[tuple[int | None, Step | ModelSpec]] = [*enumerate(steps), (None, spec)]
     found = [
         Parameter(mark.id or argument, argument, step, owner.ranges.get(argument))
         for step, owner in owners
@@ -58,9 +51,8 @@ def parameters_of(workflow: Workflow) -> list[Parameter]:
     names = [parameter.name for parameter in found]
     for name in names:
         if names.count(name) > 1 or name in _RESULT_COLUMNS:
-            raise ArgumentError(
-                f'The name "{name}" is taken. Give that parameter its own: tune("my_{name}").'
-            )
+            remedy = f'Give that parameter its own: tune("my_{name}").'
+            raise ArgumentError(f'The name "{name}" is taken. {remedy}')
     return found
 
 
@@ -111,8 +103,7 @@ def as_values(parameters: Mapping[Any, Any] | pd.DataFrame | pd.Series) -> dict[
         if len(parameters) != 1:
             raise ArgumentError(f"parameters has {counted(len(parameters), 'row')}. Give one: select_best().")
         parameters = parameters.to_dict("records")[0]
-    if not isinstance(parameters, Mapping | pd.Series):
-        raise ArgumentError(f"parameters is a {type(parameters).__name__}. Give a dict: select_best().")
+    check_type("parameters", parameters, Mapping | pd.Series, "Give a dict: select_best().")
     return {str(name): value for name, value in parameters.items() if name not in _RESULT_COLUMNS}
 
 

@@ -41,9 +41,8 @@ class Outcome:
             return cls(name, training.table.vector(name))
         classes = tuple(block.present())
         if len(classes) < 2:
-            raise DataError(
-                f'The outcome "{name}" has only the class {quoted(classes)}. Give rows of two or more.'
-            )
+            remedy = "Give rows of two or more."
+            raise DataError(f'The outcome "{name}" has only the class {quoted(classes)}. {remedy}')
         if isinstance(training.spec.event, Tune):
             raise ArgumentError("event cannot be tuned: it only names the positive class. Give one class.")
         return cls(name, block.codes_in(classes), classes, event_index(classes, training.spec.event))
@@ -74,15 +73,13 @@ class Outcome:
             ranks = np.stack([one.decision for one in scores])
         else:
             pairs = zip(models, scores, strict=True)
-            ranks = widened(
-                [model.task.class_scores(one.decision) for model, one in pairs], np.finfo(float).min
-            )
+            by_class = [model.task.class_scores(one.decision) for model, one in pairs]
+            ranks = widened(by_class, np.finfo(float).min)
         chances = [one.probabilities for one in scores]
         codes = np.array([one.codes for one in scores])
         codes = codes if len(own) == k else np.append(own, -1)[codes]
-        return Batch(
-            truth, codes, ranks, None if chances[0] is None else widened(chances, 0.0), k, self.event
-        )
+        probabilities = None if chances[0] is None else widened(chances, 0.0)
+        return Batch(truth, codes, ranks, probabilities, k, self.event)
 
     def baseline(self, analysis: Positions, assessment: Positions) -> Batch:
         """What is predicted without predictors: the analysis rows' commonest class, or their mean."""

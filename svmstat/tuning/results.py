@@ -146,10 +146,8 @@ class TuneResults(Shown):
         if np.isnan(std_err[best]):
             raise DataError("A standard error needs two or more resamples. Use select_best(), or vfold_cv().")
         near = self._within(place, std_err[best])
-        keys = [
-            ranks(self.candidates[name])[near] * (1 if name == key else -1)
-            for name, key in zip(names, order, strict=True)
-        ]
+        directions = zip(names, order, strict=True)
+        keys = [ranks(self.candidates[name])[near] * (1 if name == key else -1) for name, key in directions]
         return dict(self._job.candidates[near[np.lexsort([near, *keys[::-1]])[0]]])
 
     def _rows(self, positions: Integers) -> pd.DataFrame:
@@ -159,9 +157,8 @@ class TuneResults(Shown):
         names = [one.name for one in self.metrics]
         name = metric.name if isinstance(metric, Metric) else metric or names[0]
         if name not in names:
-            raise ArgumentError(
-                f'"{name}" was not measured. Choose from {quoted(names)}, or add it to metrics=.'
-            )
+            remedy = f"Choose from {quoted(names)}, or add it to metrics=."
+            raise ArgumentError(f'"{name}" was not measured. {remedy}')
         return names.index(name)
 
     def _losses(self, place: int) -> tuple[Floats, Integers]:
@@ -194,9 +191,8 @@ class TuneResults(Shown):
             value = tried.iloc[best[0]]
             if value == tried.max() or tried.min() == value != least:
                 side = "largest" if value == tried.max() else "smallest"
-                remarks.append(
-                    f"The best {name}, {value:.4g}, is the {side} tried. A wider grid may do better."
-                )
+                remark = f"The best {name}, {value:.4g}, is the {side} tried. A wider grid may do better."
+                remarks.append(remark)
         return remarks
 
     def _sections(self) -> list[str | pd.DataFrame]:

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from svmstat.errors import ArgumentError, LimitError, check_number, quoted, warn
-from svmstat.ranges import Range
+from svmstat.errors import ArgumentError, LimitError, check_number, check_type, quoted, warn
+from svmstat.parameters import Range
 from svmstat.resampling.splits import Resamples
 from svmstat.scoring.catalogue import MetricsLike
 from svmstat.tables.frames import as_frame
@@ -24,6 +24,7 @@ from svmstat.workflows.specification import Workflow
 Grid: TypeAlias = int | Mapping[str, Any] | pd.DataFrame | None
 
 MOST_FITS = 10_000_000
+_MAKE_RESAMPLES = "Make them from the training rows: vfold_cv(train)."
 
 
 def tune_grid(
@@ -63,21 +64,19 @@ def tune_grid(
     >>> tuned.select_best()
     {'cost': 1.0}
     """
-    _check_resamples(resamples)
+    check_type("resamples", resamples, Resamples, _MAKE_RESAMPLES)
     given = [] if param_info is None else as_ranges(param_info)
     table = size = None
     if any(isinstance(one, Range) for one in (grid.values() if isinstance(grid, Mapping) else [grid])):
-        raise ArgumentError(
-            "grid holds a range. Pick values from it with grid_regular(), or give it as param_info=."
-        )
+        remedy = "Pick values from it with grid_regular(), or give it as param_info=."
+        raise ArgumentError(f"grid holds a range. {remedy}")
     if isinstance(grid, int | float | np.number):
         check_number("grid", grid, least=1, whole=True)
         size = int(grid)
     elif grid is not None:
         if not isinstance(grid, Mapping) and not hasattr(grid, "columns"):
-            raise ArgumentError(
-                f'grid is a {type(grid).__name__}. Name its parameter: grid={{"cost": [0.1, 1]}}.'
-            )
+            remedy = 'Name its parameter: grid={"cost": [0.1, 1]}.'
+            raise ArgumentError(f"grid is a {type(grid).__name__}. {remedy}")
         table = crossed(grid) if isinstance(grid, Mapping) else as_frame(grid, "grid")
         if table.empty or given:
             raise ArgumentError("grid must list at least one candidate, and then takes no param_info.")
@@ -99,11 +98,7 @@ def tune_grid(
         )
     settings: list[dict[Any, Any]] = candidates.to_dict("records") if parameters else [{}]
     if metrics is None and training.spec.class_weights is not None and training.spec.mode == "classification":
-        metrics = (
-            "bal_accuracy",
-            "accuracy",
-            "roc_auc",
-        )  # plain accuracy would choose what undoes the weights
+        metrics = ("bal_accuracy", "accuracy", "roc_auc")  # accuracy would choose what undoes the weights
     measures = chosen_metrics(metrics, training.spec)
     job = Job(training, Outcome.of(training), resamples.partitions, parameters, settings, measures)
     return _run(workflow, resamples, candidates, job, workers)
@@ -126,20 +121,13 @@ def fit_resamples(
 
 def fixed_job(workflow: Workflow, resamples: Resamples, metrics: MetricsLike | None) -> Job:
     """The job of one workflow that has nothing to tune."""
-    _check_resamples(resamples)
+    check_type("resamples", resamples, Resamples, _MAKE_RESAMPLES)
     if marked := parameters_of(workflow):
         names = quoted(parameter.name for parameter in marked)
         raise ArgumentError(f"{names} is marked tune(). Use tune_grid() or finalize_workflow().")
     training = workflow.bind(resamples.data)
     measures = chosen_metrics(metrics, training.spec)
     return Job(training, Outcome.of(training), resamples.partitions, [], [{}], measures)
-
-
-def _check_resamples(resamples: Resamples) -> None:
-    if not isinstance(resamples, Resamples):
-        raise ArgumentError(
-            f"resamples is a {type(resamples).__name__}. Make them from the training rows: vfold_cv(train)."
-        )
 
 
 def _in_order(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from svmstat.arrays import Floats, Integers, densify
 from svmstat.errors import (
-    ArgumentError,
     ConvergenceWarning,
     DataError,
     UnsupportedError,
     check_number,
+    check_type,
     collect_warnings,
     prefixing_errors,
     quoted,
@@ -86,8 +86,7 @@ def calibrate(
     if not fit.classes:
         raise UnsupportedError(f'calibrate() is for classifiers, and "{fit.outcome}" is being regressed.')
     check_number("v", v, least=2, whole=True)
-    if not isinstance(resamples, Resamples | None):
-        raise ArgumentError(f"resamples is a {type(resamples).__name__}. Make it with vfold_cv() or its kin.")
+    check_type("resamples", resamples, Resamples | None, "Make it with vfold_cv() or its kin.")
     frame = fit.training_data(data if resamples is None else resamples.data)
     training = rebind(fit, frame)
     codes = class_codes(fit, training)
@@ -219,12 +218,10 @@ def _on_the_fits_scale(parts: list[_FoldScores], whole: _TrainedScores, codes: I
     moved = np.concatenate([decision * stretch + offset for decision, stretch, offset in moves])
     moved = moved[np.isfinite(moved).all(axis=1)]
     slight = _SAME_OFFSET * np.subtract(*np.quantile(moved, [0.9, 0.1], axis=0)) if len(moved) else 0
-    return np.concatenate(
-        [
-            decision * stretch + np.where((stretch == 1) & (np.abs(offset) < slight), 0, offset)
-            for decision, stretch, offset in moves
-        ]
-    )
+    settled = []
+    for decision, stretch, offset in moves:
+        settled.append(decision * stretch + np.where((stretch == 1) & (np.abs(offset) < slight), 0, offset))
+    return np.concatenate(settled)
 
 
 def _tame_spread(decision: Floats, codes: Integers) -> float:
@@ -246,8 +243,6 @@ def _held_out(shared: tuple[Training, tuple[Label, ...], Integers], partition: P
         decision = model.scores(prepared.apply(table.take(assessment)).matrix(design.terms)).decision
         trained = _trained_scores(prepared, model, table.take(sample[saw]))
     if any(isinstance(note, ConvergenceWarning) for note in notes):
-        warn(
-            "The model did not converge in a calibration fold, so the probabilities are rough.",
-            ConvergenceWarning,
-        )
+        rough = "The model did not converge in a calibration fold, so the probabilities are rough."
+        warn(rough, ConvergenceWarning)
     return _FoldScores(assessment, decision, saw, trained)

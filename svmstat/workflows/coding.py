@@ -1,7 +1,5 @@
 """The steps that a workflow adds by itself, so that categories and logicals reach the model as they do in R."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,9 +17,8 @@ MODEL_MATRIX = ModelMatrix.on(all_predictors())
 
 def with_coding(steps: Recipe, spec: ModelSpec, table: Table, *, is_formula: bool) -> Recipe:
     """The recipe, ending in the coding that R would give its factors: the engine's own, or else a formula's."""
-    nominal, logical = (
-        [name for name in table.predictors if table.kind(name) == kind] for kind in ("nominal", "logical")
-    )
+    kinds = ("nominal", "logical")
+    nominal, logical = ([name for name in table.predictors if table.kind(name) == kind] for kind in kinds)
     for name in nominal if is_formula else ():
         check_category(table.nominal(name))
     if not spec.codes_factors:

@@ -186,17 +186,15 @@ class FittedWorkflow(Shown):
         frame = as_frame(new_data, "new_data")
         added, truth = self.all_predictions(frame), frame.dtypes.get(self.outcome)
         if self.mode == "regression" and has_column(frame, self.outcome):
-            added[RESID] = (
-                self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome) - added[PRED].to_numpy()
-            )
+            observed = self.prepared.schema.read(frame, [self.outcome]).vector(self.outcome)
+            added[RESID] = observed - added[PRED].to_numpy()
         # pandas compares only categoricals of one dtype.
         elif isinstance(truth, pd.CategoricalDtype) and _texts(truth.categories) == _texts(self.classes):
             added[PRED_CLASS] = pd.Categorical.from_codes(added[PRED_CLASS].cat.codes, dtype=truth)
         added.columns = pd.Index([prefix + name for name in added.columns], name=frame.columns.name)
         if taken := [name for name in added.columns if name in frame.columns]:
-            raise DataError(
-                f'The data already have {quoted(taken)}. Keep both with augment(data, prefix="{prefix}svm_").'
-            )
+            remedy = f'Keep both with augment(data, prefix="{prefix}svm_").'
+            raise DataError(f"The data already have {quoted(taken)}. {remedy}")
         augmented = pd.concat([frame, added], axis="columns").set_axis(frame.index.view())
         augmented.attrs = dict(frame.attrs)
         if alike := [name for name in self.prepared.schema.kinds if is_prediction_name(name)]:
@@ -209,11 +207,9 @@ class FittedWorkflow(Shown):
         "model" is the scale of the baked columns, as in R; "original" is the data's own units.
         """
         check_choice("scale", scale, ["model", "original"])
-        return (
-            weights_frame(self.linear_form(), self.task.contrasts)
-            if scale == "model"
-            else self.boundary().tidy()
-        )
+        if scale == "model":
+            return weights_frame(self.linear_form(), self.task.contrasts)
+        return self.boundary().tidy()
 
     def glance(self) -> pd.DataFrame:
         """One row: the model, its size, the engine that ran, and how near the optimum it came.
@@ -222,12 +218,8 @@ class FittedWorkflow(Shown):
         weight changes nothing. It is missing for squared losses, which have no bound.
         """
         model, spec = self.model, self.model.spec
-        row: dict[str, Any] = {
-            "model": spec.name,
-            "mode": self.mode,
-            "n": model.n_rows,
-            "n_terms": len(model.terms),
-        }
+        row: dict[str, Any] = {"model": spec.name, "mode": self.mode, "n": model.n_rows}
+        row["n_terms"] = len(model.terms)
         if self.classes:
             row |= {"n_classes": len(self.classes), "event": self.event}
         shown = ("cost", "loss", "penalty", "intercept", *(spec.kernel.arguments if spec.kernel else ()))
@@ -333,9 +325,8 @@ class FittedWorkflow(Shown):
 def check_fitted(fit: object, caller: str, modes: Sequence[Mode] = ("classification", "regression")) -> None:
     """The gate of every function that takes a fit. One that has not been taught a task refuses it by name."""
     if not isinstance(fit, FittedWorkflow):
-        raise ArgumentError(
-            f"{caller}() needs a fit, not a {type(fit).__name__}. Call workflow.fit(data) first."
-        )
+        remedy = "Call workflow.fit(data) first."
+        raise ArgumentError(f"{caller}() needs a fit, not a {type(fit).__name__}. {remedy}")
     if fit.mode not in modes:
         raise UnsupportedError(f"{caller}() is for {' and '.join(modes)}, and this fit is for {fit.mode}.")
 

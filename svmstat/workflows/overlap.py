@@ -4,8 +4,6 @@ Real data repeat themselves, so a test row that equals a training row proves not
 where their labels, their order or their number show that the matches are no coincidence.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,9 +36,8 @@ def trained_rows(fit: FittedWorkflow, test: pd.DataFrame, train: pd.DataFrame | 
         found |= _by_label(seen, given, train.index, test.index, in_step=in_step)
         if not (found.any() or in_step):
             found |= _by_order(seen, given)
-        found[~found] = _by_number(
-            seen, given[~found], (tables[0], tables[1].take(np.flatnonzero(~found))), names
-        )
+        rest = (tables[0], tables[1].take(np.flatnonzero(~found)))
+        found[~found] = _by_number(seen, given[~found], rest, names)
     return found
 
 
@@ -51,12 +48,11 @@ def _views(
     schema = fit.prepared.schema
     in_test = set(map(str, test.columns))
     shared = [name for name in map(str, train.columns) if name in in_test]
-    own = [*[fit.outcome] * (fit.outcome in in_test), *fit.predictors]
+    own = [fit.outcome, *fit.predictors] if fit.outcome in in_test else list(fit.predictors)
     views = [((schema.read(train, [fit.outcome]), schema.read(test, [fit.outcome])), own)]
     if others := sorted(set(shared) - set(own)):
-        wider = Schema(
-            {name: schema.kinds[name] for name in own} | Schema.of(train, others, {}, None).kinds, {}
-        )
+        kinds = {name: schema.kinds[name] for name in own} | Schema.of(train, others, {}, None).kinds
+        wider = Schema(kinds, {})
         try:
             views.insert(0, ((wider.read(train), wider.read(test)), own + others))
         except DataError:  # a column that the model never reads may hold anything

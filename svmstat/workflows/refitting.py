@@ -1,7 +1,5 @@
 """Fit a fit's workflow again, to some of its training rows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -33,9 +31,8 @@ def rebind(fit: FittedWorkflow, frame: pd.DataFrame) -> Training:
     """
     schema = fit.prepared.schema
     table = schema.read(frame).compact()
-    encoded = {
-        name for step in fit.prepared.steps if isinstance(step.transform, Encode) for name in step.columns
-    }
+    steps = fit.prepared.steps
+    encoded = {name for step in steps if isinstance(step.transform, Encode) for name in step.columns}
     for name in encoded & set(table.names):
         if isinstance(block := table.block(name), Nominal):
             levels = tuple(block.levels())

@@ -128,9 +128,8 @@ class _Likelihood:
         largest = odds.max(axis=0)
         sums = np.exp(np.subtract(odds, largest, out=odds), out=odds).sum(axis=0)
         odds *= self.counts / sums
-        value = (
-            self.counts @ (np.log(sums) + largest) - (self.observed * slopes).sum() - self.sizes @ intercepts
-        )
+        fitted = self.counts @ (np.log(sums) + largest) - (self.observed * slopes).sum()
+        value = fitted - self.sizes @ intercepts
         return value, self.scores @ odds.T - self.observed, odds.sum(axis=1) - self.sizes
 
     def maximum(

@@ -35,13 +35,11 @@ class Workflow(Shown):
     def __post_init__(self) -> None:
         if not isinstance(self.preprocessor, Recipe | str | None):
             kind = type(self.preprocessor).__name__
-            raise ArgumentError(
-                f"A {kind} cannot preprocess a workflow. Give a formula, or a recipe before prep()."
-            )
+            remedy = "Give a formula, or a recipe before prep()."
+            raise ArgumentError(f"A {kind} cannot preprocess a workflow. {remedy}")
         if not isinstance(self.spec, ModelSpec | None):
-            raise ArgumentError(
-                f"A {type(self.spec).__name__} is not a model. Give one such as svm_linear()."
-            )
+            remedy = "Give one such as svm_linear()."
+            raise ArgumentError(f"A {type(self.spec).__name__} is not a model. {remedy}")
 
     def add_recipe(self, recipe: Recipe) -> Workflow:
         """Use this recipe, in place of any earlier recipe or formula."""
@@ -63,13 +61,10 @@ class Workflow(Shown):
 
     def bind(self, data: FrameLike) -> Training:
         """Check the data and convert them, once. Resampling then takes rows of the table."""
-        if self.preprocessor is None or self.spec is None:
-            lacking = (
-                "model. Call add_model()"
-                if self.preprocessor
-                else "recipe. Call add_recipe() or add_formula()"
-            )
-            raise ArgumentError(f"The workflow has no {lacking}.")
+        if self.preprocessor is None:
+            raise ArgumentError("The workflow has no recipe. Call add_recipe() or add_formula().")
+        if self.spec is None:
+            raise ArgumentError("The workflow has no model. Call add_model().")
         frame = as_frame(data)
         if len(frame) == 0:
             raise DataError("The training data have no rows. Check the filter or split that made them.")
@@ -77,9 +72,8 @@ class Workflow(Shown):
         steps = replace(formula_recipe(given, frame) if isinstance(given, str) else given, template=None)
         if self.case_weights is not None:
             if self.case_weights == steps.outcome:
-                raise ArgumentError(
-                    f'"{steps.outcome}" is the outcome. Name another column as the case weights.'
-                )
+                remedy = "Name another column as the case weights."
+                raise ArgumentError(f'"{steps.outcome}" is the outcome. {remedy}')
             columns = tuple(dict.fromkeys((*steps.columns, self.case_weights)))
             steps = replace(steps, columns=columns, roles={**steps.roles, self.case_weights: CASE_WEIGHTS})
         spec = self.spec if self.spec.mode else self.spec.set_mode(_mode(steps, frame))
@@ -103,9 +97,7 @@ class Workflow(Shown):
             prepared, design = training.prepare()
             model = fit_model(spec, design)
         warn_again(notes)
-        if (
-            training.recipe.steps[-1:] == (MODEL_MATRIX,) and not prepared.steps[-1].columns
-        ):  # no factor reached it
+        if training.recipe.steps[-1:] == (MODEL_MATRIX,) and not prepared.steps[-1].columns:  # no factors
             prepared = replace(prepared, steps=prepared.steps[:-1])
         marks = take_fingerprint(training.schema, frame, training.table)
         return FittedWorkflow(spec, prepared, model, marks, tuple(map(str, notes)), frame)

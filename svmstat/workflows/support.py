@@ -1,7 +1,5 @@
 """The support vectors of a fit, as rows of its training data."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

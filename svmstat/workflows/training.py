@@ -35,8 +35,7 @@ class Training(NamedTuple):
     def prepare(self) -> tuple[PreparedRecipe, Design]:
         prepared, baked = prepare(self.recipe.steps, self.schema, self.table)
         outcome = self.schema.outcome
-        is_changed = self.schema.kinds.get(str(outcome)) == "double" and any(
-            outcome in step.columns for step in prepared.steps
-        )
+        is_number = self.schema.kinds.get(str(outcome)) == "double"
+        is_changed = is_number and any(outcome in step.columns for step in prepared.steps)
         unit = abs(outcome_scale(prepared)[1]) if is_changed else 1.0
         return prepared, Design.of(baked, unit, coded_terms(prepared.steps))

@@ -1,7 +1,5 @@
 """Check that the parts of a loaded fit agree with one another."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -51,14 +49,8 @@ def _check_model(model: FittedModel) -> None:
         raise Damage(f"prediction.scorer.kernel is not the kernel of {spec.call()}")
     if isinstance(scorer, KernelScorer):
         n = scorer.rows.size
-        shapes |= {
-            "prediction.scorer.center": (scorer.center, (p,)),
-            "prediction.scorer.scale": (scorer.scale, (p,)),
-        }
-        shapes |= {
-            "prediction.scorer.vectors": (scorer.vectors, (n, p)),
-            "prediction.scorer.duals": (scorer.duals, (n, contrasts)),
-        }
+        own = {"center": (p,), "scale": (p,), "vectors": (n, p), "duals": (n, contrasts)}
+        shapes |= {f"prediction.scorer.{name}": (getattr(scorer, name), size) for name, size in own.items()}
     else:
         shapes["prediction.scorer.weights"] = scorer.weights, (contrasts, p)
     if model.task.calibration is not None:

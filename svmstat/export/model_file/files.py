@@ -1,7 +1,5 @@
 """Save a fit as versioned JSON, and load it without running any code from the file."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path
@@ -85,11 +83,8 @@ def load(path: str | os.PathLike[str]) -> FittedWorkflow:
 def _fit(content: Any, version: int) -> FittedWorkflow:
     try:
         # Not strictly, since other tools may write the whole number 2 as 2.0.
-        return rebuilt(
-            msgspec.convert(
-                version_1.upgraded(content) if version == 1 else content, schema.Fit, strict=False
-            )
-        )
+        current = version_1.upgraded(content) if version == 1 else content
+        return rebuilt(msgspec.convert(current, schema.Fit, strict=False))
     except KeyError as error:
         raise Damage(f"it lacks or misspells {quoted(error.args)}") from None
     except (ValueError, TypeError, AttributeError, msgspec.ValidationError) as error:
@@ -119,9 +114,8 @@ def _document(path: str | os.PathLike[str]) -> dict[str, Any]:
         document = json.loads(text)
     except ValueError as error:
         if FORMAT.encode() in head or not text.strip():
-            raise FileError(
-                f'"{path}" is cut short or is no longer valid JSON ({error}). Restore it or save it again.'
-            ) from None
+            remedy = "Restore it or save it again."
+            raise FileError(f'"{path}" is cut short or is no longer valid JSON ({error}). {remedy}') from None
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         hint = " For a tidymodels fit, use from_r()." if source.suffix.lower() == ".rds" else ""

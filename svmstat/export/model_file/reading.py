@@ -1,7 +1,5 @@
 """Rebuild a fit from its description in a model file."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, assert_never
 
@@ -45,9 +43,8 @@ def rebuilt(saved: schema.Fit) -> FittedWorkflow:
         imported=origin.imported,
     )
     prepared = PreparedRecipe(columns, steps, _floats(origin.means), origin.training_rows)
-    return FittedWorkflow(
-        _specification(origin.asked), prepared, model, _floats(origin.fingerprint), origin.notes
-    )
+    asked = _specification(origin.asked)
+    return FittedWorkflow(asked, prepared, model, _floats(origin.fingerprint), origin.notes)
 
 
 def _transform(one: schema.Transform) -> transforms.Transform:

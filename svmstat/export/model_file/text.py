@@ -1,7 +1,5 @@
 """JSON values as readable text, and their checksum."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator
@@ -23,9 +21,8 @@ def json_text(value: Any, indent: str = "") -> Iterator[str]:
     is_object, inner = isinstance(value, dict), indent + "  "
     yield "{" if is_object else "["
     for position, key in enumerate(value):
-        yield f"{',' if position else ''}\n{inner}" + (
-            f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
-        )
+        label = f"{json.dumps(key, ensure_ascii=False)}: " if is_object else ""
+        yield f"{',' if position else ''}\n{inner}" + label
         yield from json_text(value[key] if is_object else key, inner)
     yield f"\n{indent}{'}' if is_object else ']'}"
 

@@ -1,21 +1,13 @@
 """Upgrade format version 1, as plain data. It was a dump of the classes of its day, each saying what it ``is``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 Json = dict[str, Any]
 
-_TYPES = {
-    name: name for name in ("drop", "fill", "rescale", "elementwise", "product", "project", "polynomial")
-}
-_TYPES |= {name: name for name in ("relevel", "encode", "split", "filter_words", "join_words", "count")}
-_TYPES |= {
-    "transform": "identity",
-    "encode_factors": "encode",
-    "linear_scorer": "linear",
-    "kernel_scorer": "kernel",
-}
+_OF_NUMBERS = ("drop", "fill", "rescale", "elementwise", "product", "project", "polynomial")
+_OF_LABELS = ("relevel", "encode", "split", "filter_words", "join_words", "count")
+_TYPES = {name: name for name in _OF_NUMBERS + _OF_LABELS} | {"transform": "identity"}
+_TYPES |= {"encode_factors": "encode", "linear_scorer": "linear", "kernel_scorer": "kernel"}
 
 _SVM = ("cost", "margin", "epsilon", "scaled", "event")
 _ARGUMENTS = {
@@ -81,14 +73,11 @@ def _plain(value: Any) -> Any:
     if kind == "mapping":
         return dict(zip(fields["keys"], _plain(fields["values"]), strict=True))
     if kind == "powers":
-        powers = range(
-            1, min(int(fields.pop("degree")), 1000) + 1
-        )  # a damaged degree must not fill the memory
+        powers = range(1, min(int(fields.pop("degree")), 1000) + 1)  # a damaged degree must not fill memory
         fields["names"] = [f"{fields['column']}_poly_{power}" for power in powers]
         del fields["witness"]
-    return {name: _plain(item) for name, item in fields.items()} | (
-        {"type": _TYPES[kind]} if kind in _TYPES else {}
-    )
+    plain = {name: _plain(item) for name, item in fields.items()}
+    return plain | ({"type": _TYPES[kind]} if kind in _TYPES else {})
 
 
 def _task(model: Json) -> Json:
@@ -117,11 +106,10 @@ def _step(step: Json, old: Json) -> Json:
 
 
 def _specification(spec: Json) -> Json:
+    options = {name: spec[name] for name, usual in _ENGINE_DEFAULTS.items() if spec[name] != usual}
     return {
         "name": spec["family"],
         "arguments": {name: spec[name] for name in _ARGUMENTS[spec["family"]]},
-        "engine_options": {
-            name: spec[name] for name, usual in _ENGINE_DEFAULTS.items() if spec[name] != usual
-        },
+        "engine_options": options,
         **{name: spec[name] for name in ("mode", "class_weights", "engine")},
     }

@@ -1,7 +1,5 @@
 """Describe a fit in the model file's terms."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any, assert_never
@@ -37,14 +35,13 @@ def described(fit: FittedWorkflow) -> schema.Fit:
         task=_task(task),
     )
     optimality, counts = _numbers(np.array([report.optimality]))[0], (report.n_support, report.n_at_bound)
+    solve = schema.Solve(report.engine, optimality, bool(report.converged), int(report.iterations), *counts)
     provenance = schema.Provenance(
         steps=steps,
         asked=_specification(fit.spec),
         settled=_specification(model.spec),
         imported=model.imported,
-        solve=schema.Solve(
-            report.engine, optimality, bool(report.converged), int(report.iterations), *counts
-        ),
+        solve=solve,
         center=_numbers(model.center),
         scale=_numbers(model.scale),
         outcome_center=float(task.center),
@@ -164,8 +161,9 @@ def _specification(spec: ModelSpec) -> schema.Specification:
     arguments, defaults = _value(spec.arguments()), Options._field_defaults
     class_weights = arguments.pop("class_weights", None)
     options = {name: value for name, value in spec.options._asdict().items() if value != defaults[name]}
+    engine_options = _value(options)
     return schema.Specification(
-        spec.name, spec.task.mode, arguments, class_weights, spec.engine, _value(options)
+        spec.name, spec.task.mode, arguments, class_weights, spec.engine, engine_options
     )
 
 
@@ -182,9 +180,8 @@ def _value(value: object) -> Any:
         return {name: _value(item) for name, item in value.items()}
     if isinstance(value, tuple | list):
         return [item if type(item) is str else _value(item) for item in value]
-    raise UnsupportedError(
-        f"A model file cannot hold {value!r}, a {type(value).__name__}. Give a number or text."
-    )
+    remedy = "Give a number or text."
+    raise UnsupportedError(f"A model file cannot hold {value!r}, a {type(value).__name__}. {remedy}")
 
 
 def _numbers(array: Floats) -> list[Any]:

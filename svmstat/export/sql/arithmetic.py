@@ -4,8 +4,6 @@ PostgreSQL ends the whole query at an overflow or underflow, so there an operati
 bounds on its operands show that it is safe. NULL in gives NULL out, and NaN gives NaN or NULL.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

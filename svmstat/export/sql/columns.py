@@ -3,8 +3,6 @@
 The query is written without sight of the table, so it asks the database for each column's type.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -4,8 +4,6 @@ An expression with several uses becomes a column of a stage, as late as its uses
 pass it on until its last use. Stages are counted back from the final SELECT, which is 0.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """Score a linear fit inside a database."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -120,9 +118,8 @@ def _check_names(names: Iterable[str], dialect: Dialect) -> None:
     keys = [(name, _as_read(name, dialect)) for name in names]
     uses = Counter(key for _, key in keys)
     if same := [name for name, key in keys if uses[key] > 1]:
-        raise UnsupportedError(
-            f"{dialect} cannot tell the columns {quoted(same)} apart. Rename the columns or classes."
-        )
+        remedy = "Rename the columns or classes."
+        raise UnsupportedError(f"{dialect} cannot tell the columns {quoted(same)} apart. {remedy}")
 
 
 def _warn_about_postgres(names: Iterable[str], expressions: int) -> None:

@@ -4,8 +4,6 @@ Weights are pulled back through the recipe, as for the boundary. An affine trans
 weights, so it costs the query nothing. Any other turns the weights on its columns into terms of the sum.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -85,9 +83,8 @@ class Writer:
         """Bake one row of each kind, so that the steps on levels need no SQL of their own."""
         if coding not in self._lookups:
             rules = rules_of([step.transform for step in self.prepared.steps[:steps]], coding.column)
-            texts = tuple(
-                dict.fromkeys([*(level for rule in rules for level in rule.levels), *coding.levels])
-            )
+            known = dict.fromkeys([*(level for rule in rules for level in rule.levels), *coding.levels])
+            texts = tuple(known)
             unseen = max(texts, key=len) + "?"
             probe = Nominal(coding.column, np.append(np.arange(len(texts) + 1), -1), (*texts, unseen))
             with collect_warnings():
@@ -251,9 +248,8 @@ def inverse(sql: Arithmetic, transform: Transform, name: str, value: Sql) -> Sql
         case "log":
             return sql.affine(sql.exp(sql.affine(value, np.log(parameter))), plus=-transform.offset)
         case "signed_log":
-            return sql.make(
-                "(SIGN({0}) * {1})", value, sql.exp(sql.affine(sql.abs(value), np.log(parameter)))
-            )
+            size = sql.exp(sql.affine(sql.abs(value), np.log(parameter)))
+            return sql.make("(SIGN({0}) * {1})", value, size)
         case "sqrt":
             root = sql.at_least(value, 0)
             return sql.product(root, root)

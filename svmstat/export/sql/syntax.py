@@ -25,22 +25,15 @@ _PLACE = re.compile(r"\{(\d+)\}")
 
 @dataclass(frozen=True, eq=False)
 class Sql:
-    """An expression that is safe as an operand, and that no row can make fail.
-
-    Attributes
-    ----------
-    parts
-        Its text, with the expressions that it uses in their places.
-    least, most
-        Bounds on the magnitude of any value that is finite and not zero.
-    staged
-        Whether it gets a column of its own even if it is used only once.
-    """
+    """An expression that is safe as an operand, and that no row can make fail."""
 
     parts: tuple[str | Sql, ...]
+    """Its text, with the expressions that it uses in their places."""
     least: float
     most: float
+    """`least` and `most`: bounds on the magnitude of any value that is finite and not zero."""
     staged: bool
+    """Whether it gets a column of its own even if it is used only once."""
 
     @property
     def operands(self) -> list[Sql]:

@@ -12,11 +12,10 @@ import pandas as pd
 from svmstat.arrays import Integers
 from svmstat.display import keywords
 from svmstat.errors import ArgumentError, DataError, UnsupportedError, quoted
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.transforms import Transform
 from svmstat.preprocessing.transforms.base import Identity
 from svmstat.preprocessing.transforms.custom import Custom, frame_of
-from svmstat.ranges import Range
 from svmstat.tables.blocks import NUMBER_KINDS
 from svmstat.tables.schema import not_numeric
 from svmstat.tables.selectors import Selection, Selector, as_selectors, select
@@ -105,14 +104,13 @@ class Step(_Options):
 
     def __post_init__(self) -> None:
         if not hasattr(self, "name"):
-            raise ArgumentError(
-                f'The step {type(self).__name__} has no name. Give its class one: name = "my_step".'
-            )
+            remedy = 'Give its class one: name = "my_step".'
+            raise ArgumentError(f"The step {type(self).__name__} has no name. {remedy}")
         for item in fields(self):
             value = getattr(self, item.name)
             if isinstance(value, np.generic):  # a value from a tuning grid
                 object.__setattr__(self, item.name, value := value.item())
-            wanted = {"bool": bool, "str": str}.get(str(item.type))
+            wanted = {"bool": bool, "str": str}.get(getattr(item.type, "__name__", str(item.type)))
             if wanted and not isinstance(value, wanted | Tune):
                 kind = "True or False" if wanted is bool else "text"
                 raise ArgumentError(f"{item.name}={value!r} cannot be used. Give {kind}.")
@@ -141,18 +139,16 @@ class Step(_Options):
                 f"A step of your own changes predictors only, and {quoted(others)} is not one. Leave it out."
             )
         outcome = table.named(OUTCOME)
-        learned = self.prep(
-            frame_of(table, columns), frame_of(table, (outcome,))[outcome] if outcome else None
-        )
+        target = frame_of(table, (outcome,))[outcome] if outcome else None
+        learned = self.prep(frame_of(table, columns), target)
         return Learned(Custom.of(self.name, self.bake, learned, table, columns), {"terms": columns})
 
     def train(self, table: Table) -> Trained:
         if tuned := self.tuned():
             raise ArgumentError(f"{quoted(tuned)} is marked tune(). Use tune_grid() or finalize_workflow().")
         columns = self.choose(table)
-        return Trained(
-            self, columns, self.learn(table, columns) if columns else Learned(Identity(), {"terms": ()})
-        )
+        learned = self.learn(table, columns) if columns else Learned(Identity(), {"terms": ()})
+        return Trained(self, columns, learned)
 
     def choose(self, table: Table) -> tuple[str, ...]:
         columns = select(self.selectors, table)
@@ -177,11 +173,8 @@ class Step(_Options):
         return BUILT_IN_STEPS.get(self.name) is type(self)
 
     def options(self) -> dict[str, Any]:
-        return {
-            item.name: getattr(self, item.name)
-            for item in fields(self)
-            if item.name not in ("selectors", "id")
-        }
+        names = (item.name for item in fields(self) if item.name not in ("selectors", "id"))
+        return {name: getattr(self, name) for name in names}
 
     def changed_options(self) -> dict[str, Any]:
         defaults = {item.name: item.default for item in fields(self)}
@@ -200,6 +193,11 @@ class StepAdder:
 
     def add_step(self, step: Step) -> Self:
         raise NotImplementedError
+
+    def _add(self, step: type[Step], arguments: dict[str, Any], **changed: Any) -> Self:
+        """Add a step, from the ``locals()`` of its method."""
+        options = {item.name: arguments[item.name] for item in fields(step) if item.name != "selectors"}
+        return self.add_step(step.on(*arguments["columns"], **options | changed))
 
 
 def as_tuple(values: Any) -> Any:

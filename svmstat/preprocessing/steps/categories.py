@@ -10,12 +10,11 @@ from typing import Self
 import numpy as np
 
 from svmstat.errors import DataError, LimitError, check_number, quoted
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.limits import check_terms
 from svmstat.preprocessing.orthogonal import orthonormal_basis
 from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder
 from svmstat.preprocessing.transforms.levels import Coding, Encode, LevelRule, Relevel
-from svmstat.ranges import Range
 from svmstat.tables.blocks import Nominal
 from svmstat.tables.ids import is_text_id
 from svmstat.tables.levels import label_text
@@ -104,10 +103,8 @@ def false_column(logical: str) -> str:
 
 
 def _coded_levels(parts: tuple[Coding, ...]) -> dict[str, tuple[str, ...]]:
-    return {
-        "terms": tuple(part.column for part in parts for _ in part.columns),
-        "columns": tuple(level for part in parts for level in part.levels[-len(part.columns) :]),
-    }
+    levels = tuple(level for part in parts for level in part.levels[-len(part.columns) :])
+    return {"terms": tuple(part.column for part in parts for _ in part.columns), "columns": levels}
 
 
 class Dummy(Step):
@@ -202,9 +199,8 @@ class Other(Step):
             kept = tuple(level for level, count in counts.items() if count / total >= self.threshold)
             if len(kept) < len(counts):
                 kept = kept or (max(counts, key=counts.__getitem__),)
-                rules.append(
-                    LevelRule(column.name, _with_level(column, kept, self.other, "other"), unseen=self.other)
-                )
+                levels = _with_level(column, kept, self.other, "other")
+                rules.append(LevelRule(column.name, levels, unseen=self.other))
             terms += [column.name] * len(kept)
             retained += kept
         return Learned(Relevel(tuple(rules)), {"terms": tuple(terms), "retained": tuple(retained)})
@@ -223,17 +219,15 @@ class CategorySteps(StepAdder):
         `one_hot` keeps every level. An ordered category gets polynomial contrasts, as in R. A missing or
         unseen level gives missing values. ``tidy()`` gives ``terms`` and ``columns`` (the levels).
         """
-        return self.add_step(
-            Dummy.on(*columns, one_hot=one_hot, keep_original_cols=keep_original_cols, id=id)
-        )
+        return self._add(Dummy, locals())
 
     def step_novel(self, *columns: Selection, new_level: str = "new", id: str | None = None) -> Self:
         """Give values that training did not see the level `new_level`. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Novel.on(*columns, new_level=new_level, id=id))
+        return self._add(Novel, locals())
 
     def step_unknown(self, *columns: Selection, new_level: str = "unknown", id: str | None = None) -> Self:
         """Give missing values the level `new_level`. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Unknown.on(*columns, new_level=new_level, id=id))
+        return self._add(Unknown, locals())
 
     def step_other(
         self, *columns: Selection, threshold: float | Tune = 0.05, other: str = "other", id: str | None = None
@@ -242,4 +236,4 @@ class CategorySteps(StepAdder):
 
         If any are pooled, unseen levels join them. ``tidy()`` gives ``terms`` and ``retained``.
         """
-        return self.add_step(Other.on(*columns, threshold=threshold, other=other, id=id))
+        return self._add(Other, locals())

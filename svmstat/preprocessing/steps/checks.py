@@ -17,9 +17,8 @@ def finite_summary(table: Table, columns: tuple[str, ...]) -> Summary:
     """The columns' statistics, refusing a column that has none."""
     summary = table.summary(columns)
     if not summary.observed.all():
-        raise DataError(
-            f'"{columns[int(summary.observed.argmin())]}" has only missing values. Leave the column out.'
-        )
+        remedy = "Leave the column out."
+        raise DataError(f'"{columns[int(summary.observed.argmin())]}" has only missing values. {remedy}')
     check_sizes(table, columns)
     return summary
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstat.arrays import Floats, Matrix, densify, is_sparse, stored
 from svmstat.errors import ArgumentError, DataError, check_number
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.interactions import FEWER, parse_interactions
 from svmstat.preprocessing.limits import MAX_TERMS, check_cells, check_terms
 from svmstat.preprocessing.orthogonal import orthonormal_basis
@@ -17,7 +17,6 @@ from svmstat.preprocessing.steps.checks import check_complete, has_distinct, obs
 from svmstat.preprocessing.transforms.base import Identity
 from svmstat.preprocessing.transforms.products import Polynomial, Powers, Product
 from svmstat.preprocessing.transforms.project import Project
-from svmstat.ranges import Range
 from svmstat.tables.names import numbered
 from svmstat.tables.selectors import Selection, Selector
 from svmstat.tables.table import Table
@@ -183,9 +182,7 @@ class FeatureSteps(StepAdder):
 
         `raw` gives plain powers. ``tidy()`` gives ``terms`` and ``degree``.
         """
-        return self.add_step(
-            Poly.on(*columns, degree=degree, raw=raw, keep_original_cols=keep_original_cols, id=id)
-        )
+        return self._add(Poly, locals())
 
     def step_interact(
         self, terms: str, *, sep: str = "_x_", keep_original_cols: bool = True, id: str | None = None
@@ -197,12 +194,8 @@ class FeatureSteps(StepAdder):
         """
         if not isinstance(terms, str):
             raise ArgumentError(f'terms={terms!r} cannot be used. Give a formula such as "~ a:b".')
-        selectors, products = parse_interactions(terms)
-        return self.add_step(
-            Interact.on(
-                *selectors, terms=tuple(products), sep=sep, keep_original_cols=keep_original_cols, id=id
-            )
-        )
+        columns, products = parse_interactions(terms)
+        return self._add(Interact, locals(), terms=tuple(products))
 
     def step_pca(
         self,
@@ -218,13 +211,4 @@ class FeatureSteps(StepAdder):
         As in R it neither centres nor scales, so put `step_normalize` first. ``tidy()`` gives ``terms``,
         ``value`` and ``component``: the loadings, or the variances with ``type="variance"``.
         """
-        return self.add_step(
-            Pca.on(
-                *columns,
-                num_comp=num_comp,
-                threshold=threshold,
-                prefix=prefix,
-                keep_original_cols=keep_original_cols,
-                id=id,
-            )
-        )
+        return self._add(Pca, locals())

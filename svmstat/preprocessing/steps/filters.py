@@ -11,10 +11,9 @@ import pandas as pd
 
 from svmstat.arrays import Floats, Integers, Sparse, is_sparse
 from svmstat.errors import LimitError, check_choice, check_number
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
 from svmstat.preprocessing.transforms.select import Drop
-from svmstat.ranges import Range
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
@@ -156,11 +155,11 @@ class Correlated(Step):
 class FilterSteps(StepAdder):
     def step_rm(self, *columns: Selection, id: str | None = None) -> Self:
         """Remove columns. ``tidy()`` gives their names as ``terms``."""
-        return self.add_step(Remove.on(*columns, id=id))
+        return self._add(Remove, locals())
 
     def step_zv(self, *columns: Selection, id: str | None = None) -> Self:
         """Remove columns that have fewer than two distinct values. ``tidy()`` gives them as ``terms``."""
-        return self.add_step(ZeroVariance.on(*columns, id=id))
+        return self._add(ZeroVariance, locals())
 
     def step_nzv(
         self,
@@ -174,7 +173,7 @@ class FilterSteps(StepAdder):
         Nearly constant means that the commonest value is more than `freq_cut` times as common as the next,
         and that the distinct values number at most `unique_cut` percent of the rows.
         """
-        return self.add_step(NearZeroVariance.on(*columns, freq_cut=freq_cut, unique_cut=unique_cut, id=id))
+        return self._add(NearZeroVariance, locals())
 
     def step_corr(
         self,
@@ -188,4 +187,4 @@ class FilterSteps(StepAdder):
 
         ``tidy()`` gives the removed columns as ``terms``.
         """
-        return self.add_step(Correlated.on(*columns, threshold=threshold, use=use, method=method, id=id))
+        return self._add(Correlated, locals())

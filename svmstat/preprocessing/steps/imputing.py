@@ -8,13 +8,12 @@ import numpy as np
 
 from svmstat.arrays import Floats
 from svmstat.errors import DataError, check_number
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder
 from svmstat.preprocessing.steps.categories import level_counts
 from svmstat.preprocessing.steps.checks import finite_summary, observed_values
 from svmstat.preprocessing.transforms.levels import LevelRule, Relevel
 from svmstat.preprocessing.transforms.select import Fill
-from svmstat.ranges import Range
 from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
@@ -54,9 +53,8 @@ class ImputeMedian(Step):
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         finite_summary(table, columns)
-        return _fill(
-            table, columns, np.array([np.median(values) for values in observed_values(table, columns)])
-        )
+        medians = np.array([np.median(values) for values in observed_values(table, columns)])
+        return _fill(table, columns, medians)
 
 
 class ImputeMode(Step):
@@ -73,9 +71,8 @@ class ImputeMode(Step):
                 raise DataError(f'"{column.name}" has only missing values. Leave the column out.')
             mode = max(counts, key=counts.__getitem__)
             rules.append(LevelRule(column.name, tuple(counts), column.ordered, missing=mode, closed=False))
-        return Learned(
-            Relevel(tuple(rules)), {"terms": columns, "value": tuple(rule.missing for rule in rules)}
-        )
+        statistics = {"terms": columns, "value": tuple(rule.missing for rule in rules)}
+        return Learned(Relevel(tuple(rules)), statistics)
 
 
 class ImputingSteps(StepAdder):
@@ -84,15 +81,15 @@ class ImputingSteps(StepAdder):
 
         An integer or boolean column gets the rounded mean. ``tidy()`` gives ``terms`` and ``value``.
         """
-        return self.add_step(ImputeMean.on(*columns, trim=trim, id=id))
+        return self._add(ImputeMean, locals())
 
     def step_impute_median(self, *columns: Selection, id: str | None = None) -> Self:
         """Fill missing numbers with the training median. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(ImputeMedian.on(*columns, id=id))
+        return self._add(ImputeMedian, locals())
 
     def step_impute_mode(self, *columns: Selection, id: str | None = None) -> Self:
         """Fill missing categories with the commonest level. ``tidy()`` gives ``terms`` and ``value``.
 
         A tie goes to the first level, where R draws one at random.
         """
-        return self.add_step(ImputeMode.on(*columns, id=id))
+        return self._add(ImputeMode, locals())

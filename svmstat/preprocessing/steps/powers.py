@@ -171,11 +171,11 @@ class PowerSteps(StepAdder):
 
         ``tidy()`` gives ``terms`` and ``base``.
         """
-        return self.add_step(Log.on(*columns, base=base, offset=offset, signed=signed, id=id))
+        return self._add(Log, locals())
 
     def step_sqrt(self, *columns: Selection, id: str | None = None) -> Self:
         """Take the square root. ``tidy()`` gives ``terms``."""
-        return self.add_step(Sqrt.on(*columns, id=id))
+        return self._add(Sqrt, locals())
 
     def step_BoxCox(
         self,
@@ -189,7 +189,7 @@ class PowerSteps(StepAdder):
         A column is left alone if it has fewer than `num_unique` distinct values, or if its power is at one of
         the `limits`. ``tidy()`` gives ``terms`` and ``value`` (the power).
         """
-        return self.add_step(BoxCox.on(*columns, limits=as_tuple(limits), num_unique=num_unique, id=id))
+        return self._add(BoxCox, locals(), limits=as_tuple(limits))
 
     def step_YeoJohnson(
         self,
@@ -199,4 +199,4 @@ class PowerSteps(StepAdder):
         id: str | None = None,
     ) -> Self:
         """As `step_BoxCox`, for columns of any sign."""
-        return self.add_step(YeoJohnson.on(*columns, limits=as_tuple(limits), num_unique=num_unique, id=id))
+        return self._add(YeoJohnson, locals(), limits=as_tuple(limits))

@@ -9,10 +9,9 @@ import pandas as pd
 
 from svmstat.arrays import Integers, absolute
 from svmstat.errors import DataError, LimitError, check_number, quoted
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder
 from svmstat.preprocessing.transforms.base import Identity
-from svmstat.ranges import Range
 from svmstat.rng import RandomStream
 from svmstat.tables.blocks import NUMBER_KINDS, Nominal
 from svmstat.tables.selectors import Selection
@@ -57,9 +56,8 @@ class _Balance(Step):
 
     def learn(self, table: Table, columns: tuple[str, ...]) -> Learned:
         if len(columns) > 1:
-            raise DataError(
-                f"It balances one column, and {quoted(columns)} are selected. Name the class column."
-            )
+            remedy = "Name the class column."
+            raise DataError(f"It balances one column, and {quoted(columns)} are selected. {remedy}")
         block = table.block(columns[0])
         if isinstance(block, Nominal):
             codes = block.codes_in(block.present())
@@ -116,13 +114,13 @@ class RowSteps(StepAdder):
 
         Such a row of new data stays, and gets a missing prediction.
         """
-        return self.add_step(NaOmit.on(*columns, id=id))
+        return self._add(NaOmit, locals())
 
     def step_downsample(
         self, *columns: Selection, under_ratio: float | Tune = 1, seed: int = 1, id: str | None = None
     ) -> Self:
         """Sample each class down to `under_ratio` times the rarest, as in themis. ``tidy()`` gives ``terms``."""
-        return self.add_step(Downsample.on(*columns, under_ratio=under_ratio, seed=seed, id=id))
+        return self._add(Downsample, locals())
 
     def step_upsample(
         self, *columns: Selection, over_ratio: float | Tune = 1, seed: int = 1, id: str | None = None
@@ -131,4 +129,4 @@ class RowSteps(StepAdder):
 
         The counts are themis', but every original row stays.
         """
-        return self.add_step(Upsample.on(*columns, over_ratio=over_ratio, seed=seed, id=id))
+        return self._add(Upsample, locals())

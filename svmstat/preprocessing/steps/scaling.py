@@ -98,15 +98,15 @@ class ScalingSteps(StepAdder):
 
         ``tidy()`` gives ``terms``, ``statistic`` and ``value``: the means, then the sds.
         """
-        return self.add_step(Normalize.on(*columns, id=id))
+        return self._add(Normalize, locals())
 
     def step_center(self, *columns: Selection, id: str | None = None) -> Self:
         """Subtract the training mean. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Center.on(*columns, id=id))
+        return self._add(Center, locals())
 
     def step_scale(self, *columns: Selection, factor: float | Tune = 1, id: str | None = None) -> Self:
         """Divide by `factor` training standard deviations. ``tidy()`` gives ``terms`` and ``value``."""
-        return self.add_step(Scale.on(*columns, factor=factor, id=id))
+        return self._add(Scale, locals())
 
     def step_range(
         self,
@@ -120,4 +120,4 @@ class ScalingSteps(StepAdder):
 
         ``tidy()`` gives ``terms``, ``min`` and ``max``.
         """
-        return self.add_step(MinMax.on(*columns, min=min, max=max, clipping=clipping, id=id))
+        return self._add(MinMax, locals())

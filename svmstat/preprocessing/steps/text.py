@@ -9,7 +9,7 @@ from typing import Self, get_args
 import numpy as np
 
 from svmstat.errors import ArgumentError, DataError, check_choice, check_number, counted
-from svmstat.parameters import Tune
+from svmstat.parameters import Range, Tune, value_range
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
 from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, as_tuple
 from svmstat.preprocessing.tokens import Tokens, as_words, tally
@@ -23,7 +23,6 @@ from svmstat.preprocessing.transforms.text import (
     WordCounts,
     positions_in,
 )
-from svmstat.ranges import Range, value_range
 from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 
@@ -37,9 +36,8 @@ def _english_stop_words() -> tuple[str, ...]:
 
     subjects = "i you he she it we they that there here what who"
     verbs = "is are was were has have had do does did ca wo could would should"
-    contractions = [
-        f"{word}'{ending}" for word in subjects.split() for ending in ("s", "m", "re", "ve", "d", "ll")
-    ]
+    pronouns = subjects.split()
+    contractions = [f"{word}'{ending}" for word in pronouns for ending in ("s", "m", "re", "ve", "d", "ll")]
     return tuple(sorted([*ENGLISH_STOP_WORDS, *contractions, *(f"{verb}n't" for verb in verbs.split())]))
 
 
@@ -151,9 +149,8 @@ class _Counting(Step):
             return words, np.append(rows, 0)[positions_in(as_words(words), tokens.words)]
         used = np.flatnonzero(rows)
         if len(used) == 0:
-            raise DataError(
-                f'"{tokens.name}" has no tokens left to count. Loosen the steps that remove them.'
-            )
+            remedy = "Loosen the steps that remove them."
+            raise DataError(f'"{tokens.name}" has no tokens left to count. {remedy}')
         check_terms(len(used), "Put step_tokenfilter() first.", MAX_WORDS)
         return tuple(tokens.words.take(used).to_pylist()), rows[used]
 
@@ -199,9 +196,8 @@ class Tfidf(_Counting):
             words, rows = self.words(table.block(name))
             idf = np.where(rows > 0, np.log(self.smooth_idf + len(table) / np.maximum(rows, 1)), 0.0)
             weights.append(idf)
-            parts.append(
-                WordCounts(name, self.prefix, words, norm=self.norm, sublinear=self.sublinear_tf, idf=idf)
-            )
+            sublinear = self.sublinear_tf
+            parts.append(WordCounts(name, self.prefix, words, norm=self.norm, sublinear=sublinear, idf=idf))
         statistics = {
             "terms": sum(((part.column,) * len(part.words) for part in parts), ()),
             "token": sum((part.words for part in parts), ()),
@@ -216,7 +212,7 @@ class TextSteps(StepAdder):
 
         ``tidy()`` gives ``terms`` and ``value``.
         """
-        return self.add_step(Tokenize.on(*columns, id=id))
+        return self._add(Tokenize, locals())
 
     def step_stopwords(
         self,
@@ -229,8 +225,7 @@ class TextSteps(StepAdder):
 
         ``tidy()`` gives ``terms``, ``value`` (the source) and ``keep``.
         """
-        words = as_tuple(custom_stopword_source)
-        return self.add_step(Stopwords.on(*columns, keep=keep, custom_stopword_source=words, id=id))
+        return self._add(Stopwords, locals(), custom_stopword_source=as_tuple(custom_stopword_source))
 
     def step_ngram(
         self,
@@ -241,9 +236,7 @@ class TextSteps(StepAdder):
         id: str | None = None,
     ) -> Self:
         """Replace tokens by their runs of `min_num_tokens` to `num_tokens`. ``tidy()`` gives ``terms``."""
-        return self.add_step(
-            Ngram.on(*columns, num_tokens=num_tokens, min_num_tokens=min_num_tokens, delim=delim, id=id)
-        )
+        return self._add(Ngram, locals())
 
     def step_tokenfilter(
         self,
@@ -259,16 +252,8 @@ class TextSteps(StepAdder):
         None or infinity is no bound. With `percentage`, the times are shares of all tokens. ``tidy()`` gives
         ``terms`` and ``value``, the number of distinct tokens before filtering.
         """
-        return self.add_step(
-            TokenFilter.on(
-                *columns,
-                max_times=None if max_times == inf else max_times,
-                min_times=min_times,
-                percentage=percentage,
-                max_tokens=None if max_tokens == inf else max_tokens,
-                id=id,
-            )
-        )
+        max_times, max_tokens = (None if bound == inf else bound for bound in (max_times, max_tokens))
+        return self._add(TokenFilter, locals())
 
     def step_tf(
         self,
@@ -284,17 +269,7 @@ class TextSteps(StepAdder):
 
         `weight` is used by "double normalization", which alone is dense.
         """
-        return self.add_step(
-            Tf.on(
-                *columns,
-                weight_scheme=weight_scheme,
-                weight=weight,
-                vocabulary=as_tuple(vocabulary),
-                prefix=prefix,
-                keep_original_cols=keep_original_cols,
-                id=id,
-            )
-        )
+        return self._add(Tf, locals(), vocabulary=as_tuple(vocabulary))
 
     def step_tfidf(
         self,
@@ -312,15 +287,4 @@ class TextSteps(StepAdder):
         Without `smooth_idf` the 1 is left out. `sublinear_tf` replaces each scaled count by 1 plus its log.
         ``tidy()`` gives ``terms``, ``token`` and ``weight``.
         """
-        return self.add_step(
-            Tfidf.on(
-                *columns,
-                vocabulary=as_tuple(vocabulary),
-                smooth_idf=smooth_idf,
-                norm=norm,
-                sublinear_tf=sublinear_tf,
-                prefix=prefix,
-                keep_original_cols=keep_original_cols,
-                id=id,
-            )
-        )
+        return self._add(Tfidf, locals(), vocabulary=as_tuple(vocabulary))

@@ -13,6 +13,6 @@ from svmstat.preprocessing.transforms.select import Drop, Fill
 from svmstat.preprocessing.transforms.text import Count, FilterWords, JoinWords, Split
 
 _OfNumbers: TypeAlias = Rescale | Elementwise | Fill | Polynomial | Product | Project
-_OfText: TypeAlias = Split | FilterWords | JoinWords | Count
-Transform: TypeAlias = Identity | Drop | _OfNumbers | Relevel | Encode | _OfText | Custom
+OfText: TypeAlias = Split | FilterWords | JoinWords | Count
+Transform: TypeAlias = Identity | Drop | _OfNumbers | Relevel | Encode | OfText | Custom
 """All that there are. SQL, R and the model file each match on this, so mypy fails where one lacks a case."""

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from svmstat.arrays import Floats
 from svmstat.geometry.linear_form import LinearForm
@@ -70,7 +73,20 @@ class Identity(BaseTransform):
     """What a step leaves when it has nothing to do to new data."""
 
 
-def places_without(columns: tuple[str, ...], absent: Collection[str]) -> tuple[tuple[str, ...], list[int]]:
-    """The columns that are not absent, and their places."""
-    places = [place for place, name in enumerate(columns) if name not in absent]
-    return tuple(columns[place] for place in places), places
+@dataclass(frozen=True, eq=False)
+class ByColumn(BaseTransform):
+    """A transform that works on each of its `columns` alone. Its arrays have a number for each."""
+
+    columns: tuple[str, ...]
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.columns)}
+
+    def without(self, columns: Collection[str]) -> Self | Identity:
+        kept = {name: at for name, at in self.position.items() if name not in columns}
+        own_fields = vars(self).items()
+        arrays: Any = {
+            name: own[list(kept.values())] for name, own in own_fields if isinstance(own, np.ndarray)
+        }
+        return replace(self, columns=tuple(kept), **arrays) if kept else Identity()

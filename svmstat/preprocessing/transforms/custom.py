@@ -1,7 +1,5 @@
 """The transform behind a user's own step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -53,12 +51,11 @@ class Custom(BaseTransform):
 
 def frame_of(table: Table, columns: tuple[str, ...]) -> pd.DataFrame:
     """A copy of some columns. Numbers are always floats, so their type does not depend on the rows in hand."""
-    return pd.DataFrame(
-        {
-            name: table.vector(name) if table.kind(name) in NUMBER_KINDS else table.block(name).column()
-            for name in columns
-        }
-    )
+
+    def values(name: str) -> Any:
+        return table.vector(name) if table.kind(name) in NUMBER_KINDS else table.block(name).column()
+
+    return pd.DataFrame({name: values(name) for name in columns})
 
 
 def _baked(bake: Bake, learned: Any, table: Table, columns: tuple[str, ...]) -> pd.DataFrame:

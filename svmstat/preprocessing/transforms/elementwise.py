@@ -1,17 +1,13 @@
 """The transform behind logs, roots and power transformations."""
 
-from __future__ import annotations
-
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal, Self, assert_never
+from dataclasses import dataclass
+from typing import Any, Literal, assert_never
 
 import numpy as np
 
 from svmstat.arrays import Floats, densify, is_sparse, stored, with_stored
 from svmstat.errors import quoted, warn
-from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin, places_without
+from svmstat.preprocessing.transforms.base import ByColumn, Origin
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 from svmstat.threads import map_threads, slices
@@ -39,20 +35,15 @@ def _log_of_inverse(values: Floats, power: Any) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Elementwise(BaseTransform):
+class Elementwise(ByColumn):
     """One function of each value. `parameters` holds each column's base or power.
 
     A value outside the function's domain becomes missing, with a warning.
     """
 
-    columns: tuple[str, ...]
     function: Function
     parameters: Floats
     offset: float = 0.0
-
-    @cached_property
-    def position(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.columns)}
 
     def outside(self, values: Floats) -> np.ndarray:
         """Which values the function is not defined for."""
@@ -65,9 +56,8 @@ class Elementwise(BaseTransform):
             match self.function:
                 case "log":
                     logs = np.log(values + self.offset if self.offset else values)
-                    return (
-                        logs if np.all(parameters == np.e) else np.divide(logs, np.log(parameters), out=logs)
-                    )
+                    is_natural = np.all(parameters == np.e)
+                    return logs if is_natural else np.divide(logs, np.log(parameters), out=logs)
                 case "signed_log":
                     return np.sign(values) * np.log(np.maximum(np.abs(values), 1)) / np.log(parameters)
                 case "sqrt":
@@ -77,10 +67,6 @@ class Elementwise(BaseTransform):
                 case "yeo_johnson":
                     return yeo_johnson(values, parameters)
         assert_never(self.function)
-
-    def without(self, columns: Collection[str]) -> Self | Identity:
-        names, places = places_without(self.columns, columns)
-        return replace(self, columns=names, parameters=self.parameters[places]) if names else Identity()
 
     def apply(self, table: Table) -> Table:
         matrix = table.matrix(self.columns)

@@ -1,7 +1,5 @@
 """What the transforms share that turn each of some columns into a block of new ones."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -58,9 +56,8 @@ class Expansion:
     def witnessed_in(self, table: Table) -> Self:
         if self.names[self.witness] in table:
             return self
-        return replace(
-            self, witness=next((at for at, name in enumerate(self.names) if name in table), self.witness)
-        )
+        witness = next((at for at, name in enumerate(self.names) if name in table), self.witness)
+        return replace(self, witness=witness)
 
 
 class Expand(BaseTransform):

@@ -1,7 +1,5 @@
 """The transforms of categories: changing their levels, and turning them into numbers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -92,9 +90,8 @@ class LevelRule:
             _unseen_as_missing(column, codes)
         else:
             codes[codes == _UNSEEN] = position[self.unseen]
-        return Nominal(
-            self.column, codes, tuple(own.get(level, level) for level in levels), True, self.ordered
-        )
+        labels = tuple(own.get(level, level) for level in levels)
+        return Nominal(self.column, codes, labels, True, self.ordered)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """The transforms that multiply columns: by each other, and by themselves."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

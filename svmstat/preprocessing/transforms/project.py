@@ -1,7 +1,5 @@
 """The transform behind principal components."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self

@@ -1,17 +1,12 @@
 """The transform behind centring, scaling, normalizing and ranging."""
 
-from __future__ import annotations
-
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, densify, rescale_columns, stored
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.preprocessing.transforms.base import BaseTransform, Identity, Origin, places_without
+from svmstat.preprocessing.transforms.base import ByColumn, Origin
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Piece, Table
 from svmstat.threads import map_threads, slices
@@ -21,17 +16,12 @@ _KEEP_SPARSE = "step_scale() and step_range() keep sparse counts sparse."
 
 
 @dataclass(frozen=True, eq=False)
-class Rescale(BaseTransform):
+class Rescale(ByColumn):
     """``(x - center) / scale`` for each column, then held within `clip` if that is given."""
 
-    columns: tuple[str, ...]
     center: Floats
     scale: Floats
     clip: tuple[float, float] | None = None
-
-    @cached_property
-    def position(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.columns)}
 
     def apply(self, table: Table) -> Table:
         values = self._sparse(table) if table.is_sparse(self.columns) else self._dense(table)
@@ -95,11 +85,3 @@ class Rescale(BaseTransform):
 
     def clipped(self) -> dict[str, tuple[float, float]]:
         return dict.fromkeys(self.columns, self.clip) if self.clip else {}
-
-    def without(self, columns: Collection[str]) -> Self | Identity:
-        names, places = places_without(self.columns, columns)
-        return (
-            replace(self, columns=names, center=self.center[places], scale=self.scale[places])
-            if names
-            else Identity()
-        )

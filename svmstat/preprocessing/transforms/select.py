@@ -1,7 +1,5 @@
 """The transforms that remove columns and fill gaps."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from svmstat.arrays import Floats, is_sparse, stored, with_stored
-from svmstat.preprocessing.transforms.base import BaseTransform, Identity, places_without
+from svmstat.preprocessing.transforms.base import BaseTransform, ByColumn, Identity
 from svmstat.tables.blocks import Numeric
 from svmstat.tables.table import Table
 
@@ -24,14 +22,13 @@ class Drop(BaseTransform):
         return table.drop(self.columns)
 
     def without(self, columns: Collection[str]) -> Self | Identity:
-        return replace(self, columns=places_without(self.columns, columns)[0])
+        return replace(self, columns=tuple(name for name in self.columns if name not in columns))
 
 
 @dataclass(frozen=True, eq=False)
-class Fill(BaseTransform):
+class Fill(ByColumn):
     """Put each column's value where it has a missing number."""
 
-    columns: tuple[str, ...]
     values: Floats
 
     def apply(self, table: Table) -> Table:
@@ -46,10 +43,6 @@ class Fill(BaseTransform):
             block: Numeric = table.block(names[0])
             blocks.append(replace(block, names=names, values=values, known_summary=None))
         return table.replace(*blocks)
-
-    def without(self, columns: Collection[str]) -> Self | Identity:
-        names, places = places_without(self.columns, columns)
-        return replace(self, columns=names, values=self.values[places]) if names else Identity()
 
     def filled(self) -> dict[str, float]:
         return dict(zip(self.columns, self.values.tolist(), strict=True))

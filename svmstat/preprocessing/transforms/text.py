@@ -1,7 +1,5 @@
 """The transforms that take text to tokens, and tokens to sparse counts."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +7,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from svmstat.arrays import Floats, Integers, Matrix, Sparse, densify
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
@@ -29,8 +29,6 @@ _MANY_TEXTS = 20_000
 
 def positions_in(words: Any, known: Any) -> Integers:
     """Each word's position among the known words, or -1."""
-    import pyarrow.compute as pc
-
     return pc.index_in(words, value_set=known).fill_null(-1).to_numpy()
 
 
@@ -41,8 +39,6 @@ class Split(BaseTransform):
     columns: tuple[str, ...]
 
     def apply(self, table: Table) -> Table:
-        import pyarrow as pa
-
         table = table.replace(*(tokenize(table.nominal(name)) for name in self.columns))
         if len(table) >= _MANY_TEXTS:  # numpy, which does the rest, cannot use what Arrow's pool holds on to
             pa.default_memory_pool().release_unused()
@@ -86,9 +82,6 @@ class JoinWords(BaseTransform):
         return table.replace(*(self._joined(table.block(name)) for name in self.columns))
 
     def _joined(self, tokens: Tokens) -> Tokens:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
         lengths, size = np.diff(tokens.offsets), max(len(tokens.words), 1)
         starts = np.arange(len(tokens.ids), dtype=tokens.offsets.dtype)
         room = np.repeat(tokens.offsets[1:], lengths) - starts
@@ -111,9 +104,8 @@ class JoinWords(BaseTransform):
         words, rank = sorted_distinct(pa.concat_arrays(all_words))
         kinds = len(all_lengths)
         by_row = np.arange(kinds * len(lengths)).reshape(kinds, len(lengths)).T.ravel()
-        flat, offsets = gather_runs(
-            np.concatenate(all_ids), running_total(np.concatenate(all_lengths)), by_row
-        )
+        bounds = running_total(np.concatenate(all_lengths))
+        flat, offsets = gather_runs(np.concatenate(all_ids), bounds, by_row)
         return Tokens(tokens.name, rank[flat], offsets[::kinds], words, tokens.missing)
 
 

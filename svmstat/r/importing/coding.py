@@ -1,7 +1,5 @@
 """Rebuild, as steps, the numbers that R made of factors and logicals after its recipe or formula."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -33,9 +31,8 @@ def in_order(described: Described, terms: tuple[str, ...]) -> Described:
         return described
     order = pd.Index(described["terms"]).get_indexer(pd.Index(terms))
     parts = ("weights", "vectors", "center", "scale", "standardized")
-    model = {
-        name: value[..., order] if name in parts else value for name, value in described["model"].items()
-    }
+    parts_of_model = described["model"].items()
+    model = {name: value[..., order] if name in parts else value for name, value in parts_of_model}
     return _with_rows(described, lambda x: x[:, order]) | {"terms": list(terms), "model": model}
 
 
@@ -48,9 +45,8 @@ def _with_rows(described: Described, change: Any) -> Described:
 
 def _learn_levels(step: Step, columns: pd.DataFrame) -> Trained:
     """A coding step learns from levels alone, so `columns` need no rows."""
-    kinds: Any = {
-        name: "logical" if dtype.kind == "b" else "nominal" for name, dtype in columns.dtypes.items()
-    }
+    dtypes = columns.dtypes.items()
+    kinds: Any = {name: "logical" if dtype.kind == "b" else "nominal" for name, dtype in dtypes}
     return Trained(step, tuple(kinds), step.learn(Schema(kinds, {}).read(columns), tuple(kinds)))
 
 
@@ -107,9 +103,8 @@ def _kernlab_factors(described: Described) -> tuple[list[Trained], Described]:
         for name, made in coded_names(transform, known.columns).items():
             terms[sources == name] = made
         # R's own contrasts, so that predictions are R's whatever it was told to use.
-        parts = tuple(
-            replace(part, contrasts=described["contrasts"][part.column]) for part in transform.parts
-        )
+        as_in_r = (replace(part, contrasts=described["contrasts"][part.column]) for part in transform.parts)
+        parts = tuple(as_in_r)
         learned = known.learned._replace(transform=replace(transform, parts=parts))
         steps[position] = known._replace(learned=learned)
     return steps, described | {"terms": terms.tolist()}

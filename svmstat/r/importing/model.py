@@ -1,7 +1,5 @@
 """Rebuild a LiblineaR or kernlab model, and the specification of the problem that it solved."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -109,11 +107,8 @@ def _spec(described: Described, classes: tuple[Label, ...], event: Label | None)
         margin = None if classes else arguments.get("svr_eps", DEFAULT_MARGIN)
         spec = svm_linear(cost=arguments.get("cost", 1), margin=margin, center=False, **options)
         return replace(spec.set_engine("auto", type=int(found["type"])), options=spec.options)
-    options |= {
-        "cost": found["cost"],
-        "margin": None if classes else found["margin"],
-        "scaled": found["scaled"],
-    }
+    options |= {"cost": found["cost"], "scaled": found["scaled"]}
+    options["margin"] = None if classes else found["margin"]
     if (kernel := _KERNELS.get(found["kernel"])) is None:  # R has refused any but the linear one
         return svm_linear(loss="hinge", intercept="free", **options)
     options |= {name: found["parameters"][in_r] for name, in_r in kernel.arguments.items()}

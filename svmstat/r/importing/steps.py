@@ -1,7 +1,5 @@
 """Rebuild a trained R recipe from the numbers that its steps learned."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields, replace
 from typing import Any

@@ -84,9 +84,8 @@ def from_r(
     check_choice("outcome_units", outcome_units, ["r", "original"])
     fit = import_fit(path, None if data is None else as_frame(data), event, timeout).fit
     if data is not None and fit.data is None:
-        raise DataError(
-            f'The data lack rows that the fit in "{path}" was trained on. Give those, or no data.'
-        )
+        remedy = "Give those, or no data."
+        raise DataError(f'The data lack rows that the fit in "{path}" was trained on. {remedy}')
     return _in_r_units(fit) if outcome_units == "r" and not fit.classes else fit
 
 
@@ -122,17 +121,8 @@ def import_fit(
     complete = np.flatnonzero(~np.isnan(X).any(axis=1) & ~pd.isna(y))  # kernlab drops the others
     X, codes = X[complete], codes[complete].astype(np.intp if model.task.classes else float)
     is_coded = np.isin(model.terms, list(coded_terms(prepared.steps)))
-    design = Design(
-        model.terms,
-        X,
-        summarize(X),
-        outcome,
-        codes,
-        model.task.classes,
-        None,
-        np.arange(len(X)),
-        coded=is_coded,
-    )
+    classes, positions = model.task.classes, np.arange(len(X))
+    design = Design(model.terms, X, summarize(X), outcome, codes, classes, None, positions, coded=is_coded)
     if partly_scaled(model, design):
         warn(
             "kernlab standardized other columns than svmstat would, as it does if a factor's name needs backticks "
@@ -157,10 +147,8 @@ def _describe(path: str | os.PathLike[str], timeout: float) -> tuple[str, Descri
     source = Path(path).expanduser().resolve()
     if not source.is_file():
         raise FileError(f'There is no file "{path}". In R, write one with saveRDS(fit, "fit.rds").')
-    known = {
-        "known_steps": [f"step_{name}" for name in STEPS],
-        "known_kernels": [kernel.kernlab_class for kernel in KERNELS.values()],
-    }
+    kernels = [kernel.kernlab_class for kernel in KERNELS.values()]
+    known = {"known_steps": [f"step_{name}" for name in STEPS], "known_kernels": kernels}
     described = shared_session().call(
         SCRIPT, "describe_workflow", path=source.as_posix(), timeout=timeout, **known
     )

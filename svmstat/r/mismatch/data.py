@@ -1,7 +1,5 @@
 """Find the fewest changes to rows, levels and recipe that give the columns R's model was trained on."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -87,9 +87,8 @@ def _with_lost_arguments(theirs: Imported, fit: FittedWorkflow) -> Imported:
     lost = {name: guesses[name] for name in theirs.described["lost"] if name in guesses}
     spec = theirs.fit.spec.set_args(**dict(lost.values()))
     assumed = {name: value for name, (_, value) in lost.items()}
-    return theirs._replace(
-        fit=replace(theirs.fit, spec=spec), described=theirs.described | {"assumed": assumed}
-    )
+    described = theirs.described | {"assumed": assumed}
+    return theirs._replace(fit=replace(theirs.fit, spec=spec), described=described)
 
 
 def _tight(spec: ModelSpec) -> ModelSpec:
@@ -140,9 +139,8 @@ class _Trial:
             return fit_model(_tight(spec), design).scorer.decision(design.X)
         X = rescale_columns(design.X, r.center, r.scale)
         y = design.y if design.classes else (design.y - r.task.center) / r.task.scale
-        model = fit_model(
-            replace(_tight(spec), scaled=False), replace(design, X=X, summary=summarize(X), y=y)
-        )
+        rescaled = replace(design, X=X, summary=summarize(X), y=y)
+        model = fit_model(replace(_tight(spec), scaled=False), rescaled)
         return model.scorer.decision(X) * r.task.scale + r.task.center
 
     @cached_property
@@ -184,9 +182,8 @@ class _Trial:
         left, near = self.gap(tight, self.optimum), max(self.tolerance, gap / 10)
         found = f"R's fit is {gap:.1e} from the optimum of its own problem"
         if repeated and left <= near:
-            tighter = (
-                f"tol = {KERNLAB_TOLERANCE:g}" if engine == "kernlab" else f"epsilon = {LIBLINEAR_EPSILON:g}"
-            )
+            is_kernlab = engine == "kernlab"
+            tighter = f"tol = {KERNLAB_TOLERANCE:g}" if is_kernlab else f"epsilon = {LIBLINEAR_EPSILON:g}"
             primal = {1: "type = 2, ", 12: "type = 11, "}.get(self.theirs.described["model"].get("type"), "")
             evidence = f"{found}. Solved tightly in R, it is {left:.1e} from it."
             change = f'In R, use set_engine("{engine}", {primal}{tighter}).'

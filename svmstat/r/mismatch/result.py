@@ -1,7 +1,5 @@
 """What `explain_mismatch` found."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 

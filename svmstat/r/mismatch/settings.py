@@ -1,7 +1,5 @@
 """The ways in which the problem that R's engine solved can differ from svmstat's, each with its remedy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -28,9 +26,8 @@ def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> It
 
     def suspect(name: str, evidence: str, change: str, *arguments: str) -> Iterator[Suspect]:
         values = {argument: own[argument] for argument in arguments if argument in own}
-        if any(in_r[argument] != value for argument, value in values.items()) or (
-            partly_scaled and name == HIDDEN_SCALING
-        ):
+        differs = any(in_r[argument] != value for argument, value in values.items())
+        if differs or (partly_scaled and name == HIDDEN_SCALING):
             yield Suspect(Cause("model", name, evidence, change), values)
 
     if ours.family != r.family:
@@ -68,18 +65,14 @@ def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> It
 
 def _plainly(name: str, ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
     value = r.arguments().get(name)
-    return (
-        f"{name} is {value!r} in R and {ours.arguments().get(name)!r} in svmstat.",
-        f"Give {name}={value!r}.",
-    )
+    evidence = f"{name} is {value!r} in R and {ours.arguments().get(name)!r} in svmstat."
+    return (evidence, f"Give {name}={value!r}.")
 
 
 def _intercept(ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
     if r.penalty.free_intercept:
-        return (
-            "svmstat penalizes the intercept, as LiblineaR does, and kernlab leaves it free.",
-            'Give intercept="free".',
-        )
+        evidence = "svmstat penalizes the intercept, as LiblineaR does, and kernlab leaves it free."
+        return (evidence, 'Give intercept="free".')
     if ours.penalty.free_intercept:
         return (
             "LiblineaR penalizes the intercept, and svmstat's is free.",
@@ -111,10 +104,8 @@ def _scaling(ours: ModelSpec, r: ModelSpec, partly: bool) -> tuple[str, str]:
 def sign_cause(theirs: Imported, positive: Any, event: Any) -> Cause:
     by_kernlab = theirs.described["engine"] == "kernlab"
     rule = "the later level" if by_kernlab else "the class of the first training row"
-    return Cause(
-        "sign",
-        "sign",
+    evidence = (
         f"R's weights and decision values are positive for \"{label_text(positive)}\", {rule}, and svmstat's "
-        f'for "{label_text(event)}". Predictions do not depend on it.',
-        f"Give event={positive!r} for R's signs.",
+        f'for "{label_text(event)}". Predictions do not depend on it.'
     )
+    return Cause("sign", "sign", evidence, f"Give event={positive!r} for R's signs.")

@@ -63,9 +63,8 @@ def check_parity(
     """
     check_number("timeout", timeout, above=0)
     if not isinstance(subject, FittedWorkflow | LastFit | TuneResults | Drawn):
-        raise ArgumentError(
-            f"A {type(subject).__name__} cannot be checked. Give a fitted workflow, a split or tuning results."
-        )
+        remedy = "Give a fitted workflow, a split or tuning results."
+        raise ArgumentError(f"A {type(subject).__name__} cannot be checked. {remedy}")
     if not isinstance(subject, FittedWorkflow) and (data is not None or new_data is not None):
         raise ArgumentError(f"A {type(subject).__name__} holds its own data. Leave out data and new_data.")
     shared_session()
@@ -91,13 +90,8 @@ def _check_fit(
     check_fitted(fit, "check_parity")
     split = data if isinstance(data, Split) else None
     rows = split_rows(split, timeout) if split else []
-    train = (
-        data.training()
-        if isinstance(data, Split)
-        else fit.training_data()
-        if data is None
-        else snapshot(data)
-    )
+    train = data.training() if isinstance(data, Split) else data
+    train = fit.training_data() if train is None else snapshot(train)
     sizes = (fit.prepared.n_rows, len(train), float(abs(fit.prepared.n_rows - len(train))), 0.0)
     if not fit.saw(train):
         note = "These are not the data that the model was fitted to. Give the training rows, unchanged."

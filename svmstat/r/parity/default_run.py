@@ -1,7 +1,5 @@
 """Show what R's default settings give for the same workflow, and why that differs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

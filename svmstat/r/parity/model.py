@@ -1,7 +1,5 @@
 """Compare a model's settings, weights, boundary and predictions with R's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -61,9 +59,8 @@ def _answer_rows(refit: Refit) -> Iterator[Row]:
         own_limits = np.abs(fit.prepared.invert(fit.outcome, decision + limits) - ours)
         # Steps before R's first are undone here; the script undoes the rest.
         theirs = fit.prepared.invert(fit.outcome, refit.reply["predictions"][:, None], refit.first_step)
-        yield from compare(
-            "predictions", _row_name, ours, theirs, own_limits + 1e-12 * np.abs(ours), shortfall=shortfall
-        )
+        allowed = own_limits + 1e-12 * np.abs(ours)
+        yield from compare("predictions", _row_name, ours, theirs, allowed, shortfall=shortfall)
 
 
 def _if_needed(shortfall: str, earlier: list[Row]) -> str:

@@ -1,7 +1,5 @@
 """Compare what each step learned, and the baked data, with R's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import compress
 from typing import Any

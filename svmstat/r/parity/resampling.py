@@ -1,7 +1,5 @@
 """Compare splits, metrics and tuning results with rsample's and yardstick's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -78,14 +76,10 @@ def yardstick(metrics: MetricSet, batch: Batch, timeout: float) -> Floats:
         return np.full(len(metrics.metrics), np.nan)
     k = batch.n_classes
     by_formula = {metric.formula: name for name, metric in METRICS.items()}
-    described = [
-        {
-            "name": by_formula[metric.formula],
-            "kind": metric.kind,
-            "options": {**metric.options, **({"estimator": metric.estimator} if metric.estimator else {})},
-        }
-        for metric in metrics
-    ]
+    described = []
+    for metric in metrics:
+        options = {**metric.options, **({"estimator": metric.estimator} if metric.estimator else {})}
+        described.append({"name": by_formula[metric.formula], "kind": metric.kind, "options": options})
 
     def column(values: Any) -> Any:
         return factor_of(values, [f"class{code}" for code in range(k)]) if k else values
@@ -126,9 +120,8 @@ def _rounding(values: Floats) -> Floats:
 
 
 def _batch(refit: Refit, outcome: Outcome, rows: Positions, scores: Scores) -> Batch:
-    taken: list[Any] = [
-        None if part is None else part[rows] for part in in_own_units(scores, refit.fit.prepared)
-    ]
+    in_units = in_own_units(scores, refit.fit.prepared)
+    taken: list[Any] = [None if part is None else part[rows] for part in in_units]
     return outcome.batch(rows, [refit.fit.model], [Scores(*taken)]).complete_rows()
 
 
@@ -136,9 +129,8 @@ def tuning_rows(tuned: TuneResults, timeout: float) -> Iterator[Row]:
     """Fit every candidate on every resample in R. A loop, since ``tune_grid`` cannot tune LiblineaR's cost."""
     fits = len(tuned.resamples) * len(tuned.candidates)
     if fits > MOST_TUNING_FITS:
-        raise LimitError(
-            f"That is {fits:,} fits in R, and the limit is {MOST_TUNING_FITS:,}. Use a smaller grid."
-        )
+        remedy = "Use a smaller grid."
+        raise LimitError(f"That is {fits:,} fits in R, and the limit is {MOST_TUNING_FITS:,}. {remedy}")
     yield from split_rows(tuned.resamples, timeout)
     theirs, slack = np.full((2, *tuned.values.shape), np.nan)
     shortfalls = np.full(tuned.values.shape, "", dtype=object)
@@ -225,9 +217,8 @@ def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, shortfalls: n
         own = summary[summary["metric"] == metric.name]
         reply = shared_session().call("parity.R", "summarize_scores", scores=other)
         for column, allowed in (("mean", limits.mean(axis=0)), ("std_err", limits.max(axis=0))):
-            rows += compare(
-                f"{metric.name} {column}", label, own[column], reply[column], allowed, shortfall=shortfall
-            )
+            stage = f"{metric.name} {column}"
+            rows += compare(stage, label, own[column], reply[column], allowed, shortfall=shortfall)
         for row in rows:
             tied = row.verdict == "passed" and metric.kind in ("class", "score") and row.gap > METRIC_LIMIT
             note = "Some assessment rows lie on the boundary, or level with each other."
@@ -237,6 +228,5 @@ def _score_rows(tuned: TuneResults, theirs: Floats, slack: Floats, shortfalls: n
             means = np.where(own["n"] == own["n"].max(), reply["mean"], np.nan)
             best = np.nanmax(means) if metric.direction == "maximize" else np.nanmin(means)
             allowed = limits.mean(axis=0).max()
-            yield from compare(
-                "best candidate", [f"mean {metric.name}"], [chosen], [best], allowed, shortfall=shortfall
-            )
+            item = [f"mean {metric.name}"]
+            yield from compare("best candidate", item, [chosen], [best], allowed, shortfall=shortfall)

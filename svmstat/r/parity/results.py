@@ -49,7 +49,7 @@ def compare(
 ) -> list[Row]:
     """A row for each value or, if there are many, for the one nearest to or furthest past its limit.
 
-    `name` lists the values, or makes a name from an index. Two missing values agree. An `shortfall` says why
+    `name` lists the values, or makes a name from an index. Two missing values agree. A `shortfall` says why
     R's side is known to be inexact, and then a gap past the limit is "not checked".
     """
     ours, theirs = np.asarray(ours, dtype=float), np.asarray(theirs, dtype=float)
@@ -68,9 +68,8 @@ def compare(
         item += f" (worst of {ours.size:,})" if many else ""
         mine, other, apart, allowed = map(float, (ours[at], theirs[at], gap[at], limit[at]))
         verdict: Verdict = "passed" if apart <= allowed else "not checked" if shortfall else "failed"
-        rows.append(
-            Row(stage, item, mine, other, apart, allowed, verdict, "" if verdict == "passed" else shortfall)
-        )
+        note = "" if verdict == "passed" else shortfall
+        rows.append(Row(stage, item, mine, other, apart, allowed, verdict, note))
     return rows
 
 
@@ -145,13 +144,11 @@ class Parity(Shown):
             heading += f", first at {next(row.stage for row in self.rows if row.verdict == 'failed')}"
         elif self.passed and skipped:
             heading += f", with {counted(len(skipped), 'stage')} not checked"
-        table = pd.DataFrame(
-            [
-                (row.stage, row.item, *map(_shown, row[2:4]), *(_shown(x, 2) for x in row[4:6]), row.verdict)
-                for row in self.rows
-            ],
-            columns=["stage", "item", "svmstat", "R", "gap", "limit", "verdict"],
-        )
+        cells = [
+            (row.stage, row.item, *map(_shown, row[2:4]), *(_shown(x, 2) for x in row[4:6]), row.verdict)
+            for row in self.rows
+        ]
+        table = pd.DataFrame(cells, columns=["stage", "item", "svmstat", "R", "gap", "limit", "verdict"])
         reasons = dict.fromkeys(row.note for row in self.rows if row.note)
         listed = ("R", "tidymodels", "LiblineaR", "kernlab")
         used = ", ".join(f"{name} {self.versions[name]}" for name in listed if name in self.versions)

@@ -1,7 +1,5 @@
 """Write a model as a parsnip specification that poses svmstat's problem."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -27,15 +25,9 @@ def r_engine(spec: ModelSpec, *, weighted: bool) -> REngine:
     if spec.one_vs_one:
         return "kernlab"
     if spec.penalty.free_intercept:
-        raise UnsupportedError(
-            'R has no SVM with a squared loss and intercept="free". Use loss="hinge" or intercept="penalized".'
-        )
+        remedy = 'Use loss="hinge" or intercept="penalized".'
+        raise UnsupportedError(f'R has no SVM with a squared loss and intercept="free". {remedy}')
     return "LiblineaR"
-
-
-def liblinear_type(spec: ModelSpec) -> int:
-    """The primal solver where there is one: the dual solvers stop after 1,000 passes, converged or not."""
-    return spec.loss.liblinear_type(spec.mode, l1=spec.penalty.norm == "l1")
 
 
 def specification(spec: ModelSpec, engine: REngine, *, lists_scaled: bool) -> Code:
@@ -55,7 +47,9 @@ def specification(spec: ModelSpec, engine: REngine, *, lists_scaled: bool) -> Co
     function = spec.name
     options: dict[str, Any]
     if engine == "LiblineaR":
-        options = {"type": liblinear_type(spec), "cost": spec.cost, "epsilon": LIBLINEAR_EPSILON}
+        # The primal solver where there is one: the dual solvers stop after 1,000 passes, converged or not.
+        primal = spec.loss.liblinear_type(spec.mode, l1=spec.penalty.norm == "l1")
+        options = {"type": primal, "cost": spec.cost, "epsilon": LIBLINEAR_EPSILON}
     else:
         options = {"tol": KERNLAB_TOLERANCE} | ({} if spec.mode == "regression" else {"prob.model": False})
         if not spec.scaled or lists_scaled:
@@ -68,10 +62,8 @@ def specification(spec: ModelSpec, engine: REngine, *, lists_scaled: bool) -> Co
             given[kernel.width_argument] = Code("!!width")
         if kernel.parsnip_arguments is None:  # any of parsnip's models can hand kernlab another kernel
             parameters = {kernel.arguments[name]: value for name, value in given.items()}
-            function, given = (
-                "svm_poly",
-                {"kernel": kernel.kernlab_function, "kpar": call("list", **parameters)},
-            )
+            function = "svm_poly"
+            given = {"kernel": kernel.kernlab_function, "kpar": call("list", **parameters)}
         main |= {name: given.pop(name) for name in kernel.parsnip_arguments or ()}
         options |= given
     return pipeline([call(function, **main), call("set_engine", engine, **options)])
@@ -105,6 +97,5 @@ def maybe_constant(model: FittedModel) -> np.ndarray:
     """Which terms may have been constant in training, judged from the fit alone."""
     scorer = model.scorer
     values = scorer.weights if isinstance(scorer, LinearScorer) else scorer.vectors
-    return np.asarray(absolute(values).sum(axis=0)).ravel() <= (
-        0 if isinstance(scorer, LinearScorer) else 1e-9
-    )
+    sizes = np.asarray(absolute(values).sum(axis=0)).ravel()
+    return sizes <= (0 if isinstance(scorer, LinearScorer) else 1e-9)

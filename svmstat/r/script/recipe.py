@@ -34,33 +34,23 @@ def r_has(step: Step) -> bool:
 
 @dataclass
 class RecipeText:
-    """A recipe as R calls, built up step by step.
-
-    Attributes
-    ----------
-    source
-        The columns as they are before the first step.
-    columns
-        Those that R needs. An id that no step uses is left out.
-    numbers
-        For each of svmstat's steps, the numbers of the R steps that do its work.
-    undo
-        For each step that changes the outcome, the R code that turns ``y`` back.
-    left_to_engine
-        The last step, if it codes factors that R's engine is given as they are.
-    as_typed
-        Whether this is what an R user would type, with none of svmstat's choices.
-    """
+    """A recipe as R calls, built up step by step."""
 
     source: Table
+    """The columns as they are before the first step."""
     columns: tuple[str, ...]
+    """Those that R needs. An id that no step uses is left out."""
     classes: tuple[Label, ...]
     steps: Sequence[PreparedStep]
     left_to_engine: PreparedStep | None = None
+    """The last step, if it codes factors that R's engine is given as they are."""
     as_typed: bool = False
+    """Whether this is what an R user would type, with none of svmstat's choices."""
     calls: list[Call] = field(default_factory=list)
     numbers: list[list[int]] = field(default_factory=list)
+    """For each of svmstat's steps, the numbers of the R steps that do its work."""
     undo: list[str] = field(default_factory=list)
+    """For each step that changes the outcome, the R code that turns ``y`` back."""
 
     @classmethod
     def of(
@@ -76,9 +66,8 @@ class RecipeText:
         used |= {name for name in source.names if source.role(name) in ("predictor", OUTCOME, CASE_WEIGHTS)}
         columns = tuple(name for name in source.names if name in used and source.kind(name) != "tokens")
         if forbidden := [name for name in columns if _FORBIDDEN_NAME.fullmatch(name)]:
-            raise UnsupportedError(
-                f"R cannot use the column name {quoted(forbidden)}. Call clean_names() first."
-            )
+            remedy = "Call clean_names() first."
+            raise UnsupportedError(f"R cannot use the column name {quoted(forbidden)}. {remedy}")
         left = codes_factors and steps and isinstance(steps[-1].step, ModelMatrix)
         text = cls(source, columns, classes, steps, steps[-1] if left else None, as_typed)
         for step in steps:
@@ -129,9 +118,8 @@ class RecipeText:
                 "workflow. Change them in the data."
             )
         if others := [name for name in columns if name != self.outcome]:
-            self.calls += step_calls(
-                prepared, list(map(column, others)), others, self.source, as_typed=self.as_typed
-            )
+            selected = list(map(column, others))
+            self.calls += step_calls(prepared, selected, others, self.source, as_typed=self.as_typed)
         if self.outcome in prepared.statistics["terms"]:
             self.add_on_outcome(step)
 

@@ -1,36 +1,18 @@
 """Write one step as R calls. Most are their own fields; a few need another form to give svmstat's result."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
 from svmstat.errors import UnsupportedError
+from svmstat.preprocessing import transforms
 from svmstat.preprocessing.prepared import PreparedStep
 from svmstat.preprocessing.steps.base import Step
 from svmstat.preprocessing.steps.categories import ModelMatrix, syntactic
 from svmstat.preprocessing.steps.features import Interact
 from svmstat.preprocessing.steps.powers import BoxCox, EstimatedPower, Log, Sqrt, YeoJohnson
 from svmstat.preprocessing.steps.scaling import Center, MinMax, Normalize, Scale
-from svmstat.preprocessing.transforms import (
-    Count,
-    Custom,
-    Drop,
-    Elementwise,
-    Encode,
-    Fill,
-    FilterWords,
-    Identity,
-    JoinWords,
-    Polynomial,
-    Product,
-    Project,
-    Relevel,
-    Rescale,
-    Split,
-)
 from svmstat.r.script.syntax import Code, assignments, call, is_plain, literal, named_vector, symbol
 from svmstat.tables.table import Table
 
@@ -76,37 +58,34 @@ def step_calls(
     """
     step, transform = prepared.step, prepared.transform
     if isinstance(step, ModelMatrix):
-        return list(_model_matrix(transform)) if isinstance(transform, Encode) else []
+        return list(_model_matrix(transform)) if isinstance(transform, transforms.Encode) else []
     if isinstance(step, Interact):
         return list(_interact(prepared, step, columns))
-    is_plain_call = not columns or (as_typed and not isinstance(transform, Encode))
-    return ([] if is_plain_call else list(_other_form(prepared, columns, source))) or [
-        step_call(step, selection)
-    ]
+    is_plain_call = not columns or (as_typed and not isinstance(transform, transforms.Encode))
+    calls = [] if is_plain_call else list(_other_form(prepared, columns, source))
+    return calls or [step_call(step, selection)]
 
 
 def _other_form(prepared: PreparedStep, columns: Sequence[str], source: Table) -> Iterable[Call]:
     """No calls, where R's step of the same name and options gives the same result."""
     step, transform = prepared.step, prepared.transform
+    if isinstance(transform, transforms.OfText | transforms.Custom):
+        raise UnsupportedError(f"step_{step.name} has no counterpart in R's recipes.")
     match transform:
-        case Rescale():
-            return (
-                _range(prepared, step, columns)
-                if isinstance(step, MinMax)
-                else _standardize(step, transform, columns)
-            )
-        case Relevel():
+        case transforms.Rescale():
+            if isinstance(step, MinMax):
+                return _range(prepared, step, columns)
+            return _standardize(step, transform, columns)
+        case transforms.Relevel():
             return _impute_mode(prepared, columns, source) if step.imputes else ()
-        case Encode():
+        case transforms.Encode():
             return _dummy(step, transform)
-        case Project():
+        case transforms.Project():
             return _pca(step, transform, columns)
-        case Elementwise() | Identity():
+        case transforms.Elementwise() | transforms.Identity():
             return _power(prepared, columns) if isinstance(step, EstimatedPower) else ()
-        case Drop() | Fill() | Polynomial() | Product():
+        case transforms.Drop() | transforms.Fill() | transforms.Polynomial() | transforms.Product():
             return ()
-        case Split() | FilterWords() | JoinWords() | Count() | Custom():
-            raise UnsupportedError(f"step_{step.name} has no counterpart in R's recipes.")
     assert_never(transform)
 
 
@@ -135,7 +114,7 @@ def _range(prepared: PreparedStep, step: MinMax, columns: Sequence[str]) -> Iter
     return _with_stand_ins(step, columns, values)
 
 
-def _standardize(step: Step, transform: Rescale, columns: Sequence[str]) -> Iterator[Call]:
+def _standardize(step: Step, transform: transforms.Rescale, columns: Sequence[str]) -> Iterator[Call]:
     """R takes a column in very small units for a constant, so the script first gives it larger ones."""
     spreads = dict(zip(transform.columns, transform.scale, strict=True))
     tiny = [name for name in columns if spreads[name] < _TINY_SPREAD]
@@ -155,7 +134,7 @@ def _impute_mode(prepared: PreparedStep, columns: Sequence[str], source: Table) 
     return _with_stand_ins(prepared.step, columns, values)
 
 
-def _dummy(step: Step, transform: Encode) -> Iterator[Call]:
+def _dummy(step: Step, transform: transforms.Encode) -> Iterator[Call]:
     """R stops where two levels get one name, and its names for other letters depend on the locale."""
     levels = [part.levels for part in transform.parts]
     if any(not "".join(own).isascii() or len(set(map(syntactic, own))) < len(own) for own in levels):
@@ -163,7 +142,7 @@ def _dummy(step: Step, transform: Encode) -> Iterator[Call]:
             yield step_call(step, [column(part.column)], naming=Code(rf"\(...) {literal(part.columns)}"))
 
 
-def _model_matrix(transform: Encode) -> Iterator[Call]:
+def _model_matrix(transform: transforms.Encode) -> Iterator[Call]:
     """kernlab's coding as steps, for where kernlab is not there to do it."""
     if transform.complement:
         logical, false = transform.complement
@@ -175,7 +154,7 @@ def _model_matrix(transform: Encode) -> Iterator[Call]:
 
 def _interact(prepared: PreparedStep, step: Interact, columns: Sequence[str]) -> Iterator[Call]:
     """R's names for products keep any backticks, and follow the order in which the formula has the columns."""
-    factors = prepared.transform.factors if isinstance(prepared.transform, Product) else ()
+    factors = prepared.transform.factors if isinstance(prepared.transform, transforms.Product) else ()
     used = list(dict.fromkeys(name for product in factors for name in product))
     if factors and all(map(is_plain, used)):
         ordered = [name for name in columns if name in used]
@@ -195,7 +174,7 @@ def _power(prepared: PreparedStep, columns: Sequence[str]) -> Iterator[Call]:
         yield step_call(prepared.step, list(map(column, changed)))
 
 
-def _pca(step: Step, transform: Project, columns: Sequence[str]) -> Iterator[Call]:
+def _pca(step: Step, transform: transforms.Project, columns: Sequence[str]) -> Iterator[Call]:
     """Rounding can turn a component round, so the script sets each one's sign."""
     yield step_call(step, list(map(column, columns)))
     rotation = transform.rotation

@@ -1,7 +1,5 @@
 """Write Python values as R source. All users' text passes through here, so that it stays text."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Integral, Real

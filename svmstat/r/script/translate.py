@@ -43,23 +43,16 @@ _CONSTANT = Code(r"step_center(all_predictors() & where(\(x) is.numeric(x) && !v
 
 @dataclass(frozen=True)
 class Script:
-    """An R script, and what is needed to read its results.
-
-    Attributes
-    ----------
-    engine
-        None if the script only prepares a recipe.
-    renamed
-        The new name of any term that the engine would take for something of its own.
-    reasons
-        Why the script adds steps to the recipe.
-    """
+    """An R script, and what is needed to read its results."""
 
     text: str
     recipe: RecipeText
     engine: REngine | None = None
+    """None if the script only prepares a recipe."""
     renamed: dict[str, str] = field(default_factory=dict)
+    """The new name of any term that the engine would take for something of its own."""
     reasons: frozenset[str] = frozenset()
+    """Why the script adds steps to the recipe."""
 
 
 def to_r(
@@ -132,6 +125,8 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
     for old, new in renamed.items():
         reasons.add("renamed")
         recipe.add(f"step_rename({new} = any_of({literal(old)}))")
+    by_variance = spec.width == "scale"
+    width_rule = "scale" if by_variance else "sigest" if spec.kernel and spec.width is None else None
     text = _render(
         recipe,
         own_steps,
@@ -143,11 +138,7 @@ def fit_script(fit: FittedWorkflow, source: Table, design: Design | None, first_
         centre_rule=_centre_rule(centres, design),
         solver_steps=pipeline(["rec", *(one.code for one in recipe.calls[own_steps:])]),
         reasons=reasons,
-        width_rule="scale"
-        if spec.width == "scale"
-        else "sigest"
-        if spec.kernel and spec.width is None
-        else None,
+        width_rule=width_rule,
         epsilon=None if spec.epsilon is None else model.task.epsilon,
         default_margin=DEFAULT_MARGIN,
         class_weights=None if model.task.class_weights is None else model.task.class_weights.tolist(),

@@ -1,7 +1,5 @@
 """Talk to R in a worker process, so that nothing R does can end or freeze Python."""
 
-from __future__ import annotations
-
 import errno
 import os
 import pickle
@@ -155,9 +153,8 @@ class _Process:
 
         def check_time() -> None:
             if time.monotonic() > deadline:
-                raise RError(
-                    f"R did not answer within {timeout:g} seconds and was stopped. Give a longer timeout=."
-                )
+                remedy = "Give a longer timeout=."
+                raise RError(f"R did not answer within {timeout:g} seconds and was stopped. {remedy}")
 
         # One long wait would be deaf to Ctrl-C on Windows.
         reply = interruptible(lambda: _converse(self._child, message), check_time, on_stop=lambda: None)
@@ -172,9 +169,8 @@ class _Process:
         what = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"quit with status {status}"
         # On Windows the worker writes on from where it was, so an emptied log fills with zeros.
         printed = self._log.read_bytes().lstrip(b"\0")[-_LOG_TAIL:].decode(errors="replace").strip()
-        return f"R {what} before it answered. The next call starts it again." + (
-            f" It last printed:\n{printed}" if printed else ""
-        )
+        text = f"R {what} before it answered. The next call starts it again."
+        return text + (f" It last printed:\n{printed}" if printed else "")
 
 
 def _converse(child: Any, message: Wire) -> Wire:

@@ -1,7 +1,5 @@
 """Find a usable R, or install a private one."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
@@ -14,7 +12,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from svmstat.display import Shown
-from svmstat.errors import ArgumentError, RError, RNotFoundError, quoted
+from svmstat.errors import RError, RNotFoundError, check_type, quoted
 from svmstat.forking import ForkSafeLock
 from svmstat.r.session.client import DEFAULT_TIMEOUT, Interpreter, RSession
 from svmstat.r.session.own import own_interpreter
@@ -100,8 +98,7 @@ def run_r(code: str, /, *, timeout: float = DEFAULT_TIMEOUT, **values: Any) -> A
     wrapped in ``I()``), arrays (a list for text), Series (named vectors), Categoricals, DataFrames, dicts
     (named lists) and lists. An error in R raises `RError`, and so does a run longer than `timeout` seconds.
     """
-    if not isinstance(code, str):
-        raise ArgumentError(f"code is a {type(code).__name__}. Give R code as text.")
+    check_type("code", code, str, "Give R code as text.")
     return shared_session().evaluate(code, timeout=timeout, **values)
 
 
@@ -131,9 +128,8 @@ def install_r(*, force: bool = False) -> RStatus:
                     _found = None
                 build(prefix)
     except OSError as error:
-        raise RError(
-            f'Cannot install R in "{prefix}": {error.strerror}. Set {FOLDER_VARIABLE} to another folder.'
-        ) from error
+        remedy = f"Set {FOLDER_VARIABLE} to another folder."
+        raise RError(f'Cannot install R in "{prefix}": {error.strerror}. {remedy}') from error
     shared_session()
     return r_status()
 

@@ -5,8 +5,6 @@ cannot run inside a notebook's. It prints the number of packages, then a line fo
 A spec that starts with ``pip:`` is a wheel from PyPI.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 import shlex

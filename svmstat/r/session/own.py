@@ -1,7 +1,5 @@
 """The user's own R, with the libraries that it has when they start it themselves."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

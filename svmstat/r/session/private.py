@@ -1,7 +1,5 @@
 """The private R: where it lives, what it holds, and how it is built and started."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Turn Python values into the worker's description of R values, and back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -39,9 +37,8 @@ def encode(value: Any) -> Wire:
         return "list", [encode(item) for item in value], {}
     if pd.api.types.is_list_like(value):
         return _vector(pd.Series(value))
-    raise ArgumentError(
-        f"A {type(value).__name__} cannot be sent to R. Give numbers, text, arrays or tables."
-    )
+    remedy = "Give numbers, text, arrays or tables."
+    raise ArgumentError(f"A {type(value).__name__} cannot be sent to R. {remedy}")
 
 
 def _text(items: Any) -> tuple[str, Any, dict[str, Any]]:

@@ -5,8 +5,6 @@ Requests and replies are pickles of built-in values. An R value travels as None 
 ``(type, content, attributes)``, where numbers are raw bytes; ``values.py`` is the other end.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 import queue

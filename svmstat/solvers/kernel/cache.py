@@ -114,9 +114,8 @@ class KernelRows:
             )
         if not held.all():
             new = rows[~held]
-            add_kernel(
-                f, self.left, self.right, new, weights[~held], self.form, self._cache, self._admit(new)
-            )
+            new_slots = self._admit(new)
+            add_kernel(f, self.left, self.right, new, weights[~held], self.form, self._cache, new_slots)
 
     def _admit(self, rows: Integers) -> Integers:
         """A slot for each row that is worth keeping and has room; -1 for the others."""

@@ -1,7 +1,5 @@
 """Kernel values, evaluated in tiles so that no large kernel matrix is ever held."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,9 +71,8 @@ class KernelColumns:
             rows, places = np.nonzero(arguments[:, far] > -NEGLIGIBLE_ARGUMENT - doubt)
             for run in slices(len(rows), TILE_COLUMNS):
                 own, others = rows[run], far[places[run]]
-                arguments[own, others] = -self.kernel.scale * squared_distances(
-                    X[own], self.vectors[start + others]
-                )
+                distances = squared_distances(X[own], self.vectors[start + others])
+                arguments[own, others] = -self.kernel.scale * distances
         return self.kernel.finish(arguments)
 
 

@@ -1,7 +1,5 @@
 """The inner loops of large kernel problems, compiled by numba and written so that they vectorize."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from contextlib import suppress

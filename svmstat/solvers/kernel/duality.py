@@ -34,9 +34,8 @@ class Box(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, cost: float) -> Box:
         (low, high), costs = problem.interval, problem.row_costs(cost)
-        return cls(
-            low, high, np.where(np.isfinite(high), -costs, 0.0), np.where(np.isfinite(low), costs, 0.0)
-        )
+        floor = np.where(np.isfinite(high), -costs, 0.0)
+        return cls(low, high, floor, np.where(np.isfinite(low), costs, 0.0))
 
     def at(self, rows: np.ndarray) -> Box:
         return Box(*(part[rows] for part in self))

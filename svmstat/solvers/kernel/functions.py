@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse, squared_norms, with_columns
-from svmstat.ranges import Range
+from svmstat.parameters import Range
 
 LARGEST_VALUE = 1e37  # libsvm keeps kernel values in float32
 SAFE_NORM = 1e4
@@ -166,9 +166,8 @@ class Rbf(_DotProductKernel):
         if self.scale * squared_norms(_from(origin, X)).max() <= SAFE_NORM:
             return None
         if not is_sparse(X):
-            return np.column_stack(
-                [_narrowed(one, at, widest) for one, at in zip(X.T, np.asarray(origin), strict=True)]
-            )
+            narrowed = [_narrowed(one, at, widest) for one, at in zip(X.T, np.asarray(origin), strict=True)]
+            return np.column_stack(narrowed)
         columns = X.tocsc()
         for column in np.unique(X.indices[np.abs(X.data) > widest]):
             values = columns.data[columns.indptr[column] : columns.indptr[column + 1]]

@@ -1,7 +1,5 @@
 """The ``libsvm`` engine, through scikit-learn: small kernel problems, and kernels that are not convex."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -43,9 +41,8 @@ def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterato
     tolerance = options.tolerance or DEFAULT_TOLERANCE
     with_kernel = replace(problem, kernel=problem.kernel or LINEAR)
     for cost in costs:
-        solution = rescue(
-            with_kernel, cost, tolerance, _run(with_kernel, cost, tolerance, options), options.cache_mb
-        )
+        attempt = _run(with_kernel, cost, tolerance, options)
+        solution = rescue(with_kernel, cost, tolerance, attempt, options.cache_mb)
         yield duality.with_weights(problem, solution)
 
 
@@ -70,9 +67,8 @@ def _run(problem: Problem, cost: float, tolerance: float, options: Options) -> S
         shifted = np.subtract(X, 0.0 if origin is None else origin, order="C")
     # libsvm meets the lower label first, and for a sigmoid kernel that order decides the answer.
     sign = -1.0 if problem.epsilon is None else 1.0
-    model = (
-        _QuietSVC(**settings) if problem.epsilon is None else _QuietSVR(epsilon=problem.epsilon, **settings)
-    )
+    classifies = problem.epsilon is None
+    model = _QuietSVC(**settings) if classifies else _QuietSVR(epsilon=problem.epsilon, **settings)
 
     def fit() -> None:
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):

@@ -1,7 +1,5 @@
 """Second-order methods for the kernel problems that SMO cannot finish."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -63,14 +61,12 @@ def _solve_on_factor(
     n = len(problem.y)
     rank = int(min(_MAX_RANK, (_MAX_WORK / n) ** 0.5, cache_mb * 1e6 / 8 / n))
     reach = float(problem.row_costs(cost).max()) / problem.unit  # what an error in K does to the scores
-    factor, error = _pivoted_cholesky(
-        problem.kernel or LINEAR, problem.X, rank, tolerance / (100 * reach * n**0.5)
-    )
+    accuracy = tolerance / (100 * reach * n**0.5)
+    factor, error = _pivoted_cholesky(problem.kernel or LINEAR, problem.X, rank, accuracy)
     if factor.shape[1] == rank < n and error * reach > 0.01:
         return None
-    return newton.resume(
-        replace(problem, X=factor, kernel=None, size_bound=None), cost, attempt, min(tolerance / 10, 1e-7)
-    )
+    linear = replace(problem, X=factor, kernel=None, size_bound=None)
+    return newton.resume(linear, cost, attempt, min(tolerance / 10, 1e-7))
 
 
 def _pivoted_cholesky(kernel: Kernel, X: Matrix, most: int, accuracy: float) -> tuple[Floats, float]:

@@ -1,7 +1,5 @@
 """The ``smo`` engine: large kernel problems along a path of costs, in the least precision that is safe."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import comb
@@ -51,10 +49,8 @@ class _Path:
         self.problem = problem
         kernel = problem.kernel or LINEAR
         origin = kernel.origin(problem.X)
-        self.left, self.right = (
-            stored(kernel.left(problem.X, origin)),
-            stored(kernel.right(problem.X, origin)),
-        )
+        self.left = stored(kernel.left(problem.X, origin))
+        self.right = stored(kernel.right(problem.X, origin))
         # The working copies of the data come out of the budget too, unless they would take most of it.
         self.budget = max(options.cache_mb * 1e6 - 7 * self.left.nbytes, options.cache_mb * 0.5e6)
         assert kernel.smo_form is not None
@@ -167,10 +163,8 @@ def solve(problem: Problem, costs: Sequence[float], options: Options) -> Iterato
     tolerance = options.tolerance or DEFAULT_TOLERANCE
     kernel = problem.kernel or LINEAR
     with_kernel = replace(problem, X=densify(problem.X, 'Use set_engine("libsvm").'), kernel=kernel)
-    low_rank = (
-        isinstance(kernel, Polynomial)
-        and comb(problem.X.shape[1] + kernel.degree, kernel.degree) <= _LOW_RANK
-    )
+    n_monomials = comb(problem.X.shape[1] + kernel.degree, kernel.degree)
+    low_rank = isinstance(kernel, Polynomial) and n_monomials <= _LOW_RANK
     path = _Path(with_kernel, options)
     with progress("Fitting with SMO", unit="rounds") as bar:
         for cost in costs:

@@ -4,8 +4,6 @@ Each round takes the rows that most violate the optimality conditions, solves fo
 every score with one matrix product. Rows that are firmly settled are set aside until the rest are solved.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,14 +57,9 @@ class Dual:
                     continue
             rows = np.arange(len(self.f)) if whole else _working_set(least, greatest, recent)
             beta, share, most = self.beta[rows], 1e-3 if whole else _ROUND_GAIN, 50 * len(rows)
+            box = self.box.take(rows, axis=1)
             steps, self._bounds[:, rows] = optimize_pairs(
-                self.kernel.block(rows),
-                self.box.take(rows, axis=1),
-                self.f[rows],
-                beta,
-                share,
-                target / 2,
-                most,
+                self.kernel.block(rows), box, self.f[rows], beta, share, target / 2, most
             )
             work.steps_left -= steps + len(rows)
             changed = self._move(rows, beta)

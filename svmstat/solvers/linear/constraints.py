@@ -5,8 +5,6 @@ multipliers shifts that loss until the row's dual weight is the true one. Far ro
 column keep their own loss: they shrink its weight until it acts on them alone, which is only badly scaled.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from svmstat.arrays import Floats
@@ -71,9 +69,8 @@ def _with_constraints(
     weights = problem.row_costs(1.0) / reach**2
     rows = rows_of(problem.X, weights)
     if not problem.loss.squared:
-        return newton.minimize_hinge(
-            problem, rows, cost, Point(theta, np.zeros(n)), aim, on_step, reach, sizes
-        )
+        first = Point(theta, np.zeros(n))
+        return newton.minimize_hinge(problem, rows, cost, first, aim, on_step, reach, sizes)
     (low, high), shift, steps = problem.interval, np.zeros(n), 0
     for _ in range(_MAX_ROUNDS):
         loss = Piecewise(low + shift, high + shift, 2.0 * cost, weights)

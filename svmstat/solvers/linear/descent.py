@@ -1,7 +1,5 @@
 """Newton's method for piecewise quadratic objectives, with an exact line search."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +11,9 @@ from svmstat.solvers.linear.rows import Rows
 
 _MAX_STEPS = 500
 _ROUNDING = 1e-15
+
+
+OnStep = Callable[[float], None]
 
 
 class Point(NamedTuple):
@@ -60,23 +61,17 @@ def minimize(
     penalty: Piecewise,
     theta: Floats,
     tolerance: float,
-    on_step: Callable[[float], None],
+    on_step: OnStep,
     damping: Any = 0.0,
 ) -> Point:
     """Minimize ``loss(A theta) + penalty(theta)``, starting from `theta`. `damping` adds to the Hessian."""
     state = _state(rows, loss, penalty, theta)
     remaining, stalls, steps, length, lowest = 1.0, 0, 0, 1.0, np.inf
     while True:
-        theta, objective = state.theta, state.objective
-        step = rows.solve(
-            state.curved,
-            loss.curvature,
-            state.diagonal + damping,
-            state.negative_gradient,
-            remaining,
-            tolerance,
-        )
-        gain, size = dot(state.negative_gradient, step), float(np.abs(step).max())
+        theta, objective, descent = state.theta, state.objective, state.negative_gradient
+        error = min(0.1, max(remaining**0.5, tolerance / remaining / 2))
+        step = rows.solve(state.curved, loss.curvature, state.diagonal + damping, descent, error)
+        gain, size = dot(descent, step), float(np.abs(step).max())
         # The step beside the largest weight, and beside the objective, which also sees columns of large values.
         by_weights = size and size / max(float(np.abs(theta).max()), size)
         by_objective = min(abs(gain) / (2 * objective), 1.0) ** 0.5 if objective > 0 else 0.0
@@ -88,11 +83,7 @@ def minimize(
         stalls += (gain <= _ROUNDING * objective or objective >= lowest) and remaining > previous / 2
         lowest = min(lowest, objective)
         if not remaining > tolerance or stalls >= 3 or steps == _MAX_STEPS:
-            gap = (
-                dot(state.negative_gradient, state.negative_gradient) / (2 * objective)
-                if objective > 0
-                else 0.0
-            )
+            gap = dot(descent, descent) / (2 * objective) if objective > 0 else 0.0
             return Point(theta, state.beta, remaining, steps, step, gap)
         steps += 1
         del state  # its row vectors are large

@@ -3,8 +3,6 @@
 Newton's method judges itself by its own Hessian, which one wild value can blind. This check uses none.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, absolute, as_array, is_sparse, take_rows

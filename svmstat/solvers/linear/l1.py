@@ -4,15 +4,12 @@ While the weights keep their signs the penalty is linear, so the objective is pi
 where a weight reaches zero, and a weight leaves zero when the loss pulls on it harder than the penalty can.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from svmstat.arrays import Floats, Matrix, is_sparse
-from svmstat.solvers.linear.descent import Point, line_search
+from svmstat.solvers.linear.descent import OnStep, Point, line_search
 from svmstat.solvers.linear.piecewise import Piecewise, dot
 from svmstat.solvers.linear.rows import SMALL_SPARSE_CELLS, Rows, rows_of
 from svmstat.solvers.linear.tiles import Tiles
@@ -34,14 +31,13 @@ class _Columns(NamedTuple):
     def excess(self, theta: Floats, pull: Floats, error: float = _USUAL_ERROR) -> Floats:
         """How far, beyond rounding, the loss's pull on each weight is from one that the penalty can balance."""
         rounding = error * self.lengths * (self.lengths[-1] + dot(self.lengths, np.abs(theta)))
-        balanced = np.where(
-            theta == 0, np.clip(pull, -self.penalty, self.penalty), np.sign(theta) * self.penalty
-        )
+        at_zero = np.clip(pull, -self.penalty, self.penalty)
+        balanced = np.where(theta == 0, at_zero, np.sign(theta) * self.penalty)
         return np.abs(pull - balanced) - rounding
 
 
 def minimize_l1(
-    X: Matrix, loss: Piecewise, penalty: Floats, theta: Floats, aim: float, on_step: Callable[[float], None]
+    X: Matrix, loss: Piecewise, penalty: Floats, theta: Floats, aim: float, on_step: OnStep
 ) -> Point:
     """Minimize ``loss(A theta) + penalty @ abs(theta)``. `remaining` is the largest excess pull on a weight."""
     (n, p), tiles = X.shape, Tiles(X)
@@ -53,21 +49,14 @@ def minimize_l1(
         factors = np.geomspace(strongest, 1, stages + 1)[1:].tolist()
     steps = 0
     for factor in factors:
-        point = _on_working_sets(
-            X, tiles, loss, factor * penalty, theta, aim if factor == 1 else factor / 10, on_step
-        )
+        goal = aim if factor == 1 else factor / 10
+        point = _on_working_sets(X, tiles, loss, factor * penalty, theta, goal, on_step)
         theta, steps = point.theta, steps + point.steps
     return point._replace(steps=steps)
 
 
 def _on_working_sets(
-    X: Matrix,
-    tiles: Tiles,
-    loss: Piecewise,
-    penalty: Floats,
-    theta: Floats,
-    aim: float,
-    on_step: Callable[[float], None],
+    X: Matrix, tiles: Tiles, loss: Piecewise, penalty: Floats, theta: Floats, aim: float, on_step: OnStep
 ) -> Point:
     """Solve for the weights in use and as many of the most urgent others, until no other column is needed."""
     (n, p), steps, stuck, next_step = X.shape, 0, False, None
@@ -89,9 +78,8 @@ def _on_working_sets(
             part = part.toarray()
         own = _Columns(columns.penalty[kept], columns.lengths[kept])
         goal = aim + 0.01 * left_out * own.lengths  # no finer than the columns left out make worthwhile
-        point = _descend(
-            rows_of(part, loss.weights), loss, own, theta[kept], goal, _MAX_STEPS - steps, on_step
-        )
+        rows = rows_of(part, loss.weights)
+        point = _descend(rows, loss, own, theta[kept], goal, _MAX_STEPS - steps, on_step)
         theta, next_step = np.zeros((2, p + 1))
         theta[kept], next_step[kept] = point.theta, point.next_step
         steps, stuck = steps + point.steps + 1, not point.steps or (point.remaining > aim and not left_out)
@@ -104,7 +92,7 @@ def _descend(
     theta: Floats,
     goal: Floats,
     most_steps: int,
-    on_step: Callable[[float], None],
+    on_step: OnStep,
 ) -> Point:
     penalty, lengths = columns
     admitted, damping, blocked, stalls, steps = 8, _FIRST_DAMPING, False, 0, 0
@@ -125,7 +113,7 @@ def _descend(
         ridge = (_LEAST_DAMPING if finished or stalls else damping) * lengths**2
         while True:
             target = (pull - slopes) * free
-            step = rows.solve(curved, loss.curvature, np.where(free, ridge, np.inf), target, 1e-2, 1e-12)
+            step = rows.solve(curved, loss.curvature, np.where(free, ridge, np.inf), target, 0.1)
             if not (backwards := (theta == 0) & (step * slopes < 0)).any():
                 break
             free &= ~backwards

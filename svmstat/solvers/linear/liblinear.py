@@ -4,8 +4,6 @@ LIBLINEAR's stopping rules are relative to the first gradient and its dual solve
 passes, so its answer alone can be far from the optimum with no sign of it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -79,9 +77,8 @@ def crammer_singer(
         return _crammer_singer(X, codes, class_weights, cost, _CRAMMER_SINGER_WORK)
     near = np.delete(np.arange(len(codes)), far.rows)
     if len(np.unique(codes[near])) == len(class_weights):
-        solutions = _crammer_singer(
-            take_rows(X, near), codes[near], class_weights, cost, _CRAMMER_SINGER_WORK
-        )
+        ordinary = take_rows(X, near)
+        solutions = _crammer_singer(ordinary, codes[near], class_weights, cost, _CRAMMER_SINGER_WORK)
         if (_shortfall(X[far.rows], codes[far.rows], np.array([one.theta for one in solutions])) <= 0).all():
             return [one.among(near, len(codes)) for one in solutions]
     return _crammer_singer(X, codes, class_weights, cost, _CRAMMER_SINGER_WORK // 100)

@@ -4,8 +4,6 @@ Its own Python wrapper imports SciPy and numba and converts dense data cell by c
 are mirrored here instead.
 """
 
-from __future__ import annotations
-
 import ctypes
 import sys
 import threading

@@ -5,8 +5,6 @@ handles: it rounds each corner, solves, and moves the rounded corner to where th
 until the exact optimality conditions hold.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -16,7 +14,7 @@ import numpy as np
 
 from svmstat.arrays import Floats, as_array, is_sparse, squared_norms
 from svmstat.progress import progress
-from svmstat.solvers.linear.descent import Point, minimize
+from svmstat.solvers.linear.descent import OnStep, Point, minimize
 from svmstat.solvers.linear.gap import relative_gap
 from svmstat.solvers.linear.l1 import minimize_l1
 from svmstat.solvers.linear.piecewise import Piecewise
@@ -31,8 +29,6 @@ _MAX_ROUNDS = 60
 _COST_STEP = 30
 _DAMPING = 1e-9
 _SAMPLE_RUN = 64  # adjacent rows share cache lines, so a sample of runs is cheap to gather
-
-OnStep = Callable[[float], None]
 
 
 def unsupported(problem: Problem) -> str | None:
@@ -75,11 +71,8 @@ def solve(
 
 def dense_if_small(problem: Problem) -> Problem:
     n, p = problem.X.shape
-    return (
-        replace(problem, X=as_array(problem.X))
-        if is_sparse(problem.X) and n * p <= SMALL_SPARSE_CELLS
-        else problem
-    )
+    is_small = is_sparse(problem.X) and n * p <= SMALL_SPARSE_CELLS
+    return replace(problem, X=as_array(problem.X)) if is_small else problem
 
 
 def aim_for(problem: Problem, options: Options) -> float:
@@ -92,7 +85,7 @@ def _verified(problem: Problem, rows: Rows, cost: float, start: Point, aim: floa
     point, steps, enough = start, 0, max(PROMISED, aim)
     for goal in (aim, aim / 1000):
         if problem.loss.squared:
-            loss = squared_loss(problem, cost)
+            loss = Piecewise(*problem.interval, 2.0 * cost, problem.weights)
             point = minimize_squared(problem, rows, loss, point.theta, goal, on_step)
             gap = 1.0 if problem.free_intercept else point.gap
             if gap > enough:
@@ -129,10 +122,6 @@ def ridge(problem: Problem) -> Piecewise:
     curvature = np.ones(problem.X.shape[-1] + 1)
     curvature[-1] = not problem.free_intercept
     return Piecewise(0.0, 0.0, curvature, always_curved=True)
-
-
-def squared_loss(problem: Problem, cost: float) -> Piecewise:
-    return Piecewise(*problem.interval, 2.0 * cost, problem.weights)
 
 
 def _first_guess(problem: Problem, cost: float) -> Floats:
@@ -187,9 +176,8 @@ def minimize_hinge(
     for _ in range(_MAX_ROUNDS):
         widths = width * reach**2
         loss = Piecewise(low + widths * share, high + widths * share, cost / width, weights, widths)
-        inner = min(
-            1e-3 * aim if exact and violation < 1e-3 else 0.05 * violation, 1e-3 * width / problem.unit
-        )
+        wanted = 1e-3 * aim if exact and violation < 1e-3 else 0.05 * violation
+        inner = min(wanted, 1e-3 * width / problem.unit)
         point = minimize(rows, loss, ridge(problem), point.theta, inner, on_step, damping)
         steps += point.steps
         scores = rows.times(point.theta)
@@ -205,9 +193,8 @@ def minimize_hinge(
         share = np.where(loss.curved(share * loss.cap), share - rows.times(point.next_step) / loss.cap, share)
     share = np.clip(share, np.where(np.isfinite(high), -1, 0), np.where(np.isfinite(low), 1, 0))
     # A weight within rounding of a bound is at it; left free, it would seem to pin the intercept.
-    share = np.where(
-        reach * np.abs(share - share.round()) <= 1e-10 * np.abs(share).max(), share.round(), share
-    )
+    at_bound = reach * np.abs(share - share.round()) <= 1e-10 * np.abs(share).max()
+    share = np.where(at_bound, share.round(), share)
     theta, beta = point.theta.copy(), share * problem.row_costs(cost)
     if problem.free_intercept and np.isscalar(reach):
         theta[-1] += central_shift(problem, scores)

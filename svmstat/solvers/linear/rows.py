@@ -1,7 +1,5 @@
 """The data matrix as Newton's method sees it: scores, gradients and Newton steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, Protocol
@@ -30,19 +28,10 @@ class Rows(Protocol):
 
     def sweep(self, loss: Piecewise, theta: Floats) -> Sweep: ...
 
-    def solve(
-        self,
-        curved: Any,
-        curvature: float,
-        diagonal: Floats,
-        target: Floats,
-        remaining: float,
-        tolerance: float,
-    ) -> Floats:
+    def solve(self, curved: Any, curvature: float, diagonal: Floats, target: Floats, error: float) -> Floats:
         """Solve ``(diagonal + curvature * A' W A) d = target``, where W weights the `curved` rows.
 
-        An infinite `diagonal` holds its weight still. The last step's relative size and the size to reach
-        say how exact an iterative answer need be.
+        An infinite `diagonal` holds its weight still. An iterative answer may have this relative `error`.
         """
 
 
@@ -65,15 +54,7 @@ class DirectRows(Tiles):
         self._gram = np.zeros((X.shape[1] + 1,) * 2)
         self._largest, self._churn = np.zeros(len(self._gram)), 0
 
-    def solve(
-        self,
-        curved: Any,
-        curvature: float,
-        diagonal: Floats,
-        target: Floats,
-        remaining: float,
-        tolerance: float,
-    ) -> Floats:
+    def solve(self, curved: Any, curvature: float, diagonal: Floats, target: Floats, error: float) -> Floats:
         changed = np.flatnonzero(curved != self._curved)
         self._churn += len(changed)
         afresh = self._churn >= int(np.count_nonzero(curved))  # as cheap as updating
@@ -154,15 +135,7 @@ class IterativeRows(Tiles):
         super().__init__(X)
         self._X, self._weights = X, weights
 
-    def solve(
-        self,
-        curved: Any,
-        curvature: float,
-        diagonal: Floats,
-        target: Floats,
-        remaining: float,
-        tolerance: float,
-    ) -> Floats:
+    def solve(self, curved: Any, curvature: float, diagonal: Floats, target: Floats, error: float) -> Floats:
         part: Tiles = self
         weights = curved * (curvature if self._weights is None else curvature * self._weights)
         if len(rows := np.flatnonzero(curved)) < _WORTH_COPYING * len(curved):
@@ -175,7 +148,6 @@ class IterativeRows(Tiles):
         step, residual = np.zeros_like(target), target.copy()
         direction = residual / preconditioner
         size = start = dot(residual, direction)
-        accuracy = min(0.1, max(remaining**0.5, tolerance / remaining / 2))
         for _ in range(_MAX_CG_STEPS):
             image = part.gram_times(weights, direction) + diagonal * direction
             along = dot(direction, image)
@@ -185,15 +157,13 @@ class IterativeRows(Tiles):
             residual -= size / along * image
             scaled = residual / preconditioner
             size, previous = dot(residual, scaled), size
-            if size <= accuracy**2 * start:
+            if size <= error**2 * start:
                 break
             direction = scaled + size / previous * direction
         return step
 
 
 def rows_of(X: Matrix, weights: Floats | None) -> Rows:
-    return (
-        IterativeRows(X, weights)
-        if is_sparse(X) or X.shape[1] > MAX_DIRECT_COLUMNS
-        else DirectRows(X, weights)
-    )
+    if is_sparse(X) or X.shape[1] > MAX_DIRECT_COLUMNS:
+        return IterativeRows(X, weights)
+    return DirectRows(X, weights)

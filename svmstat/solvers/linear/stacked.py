@@ -1,7 +1,5 @@
 """Many small resamples of one squared-loss problem, solved together as one block-diagonal problem."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -33,15 +31,7 @@ class _StackedRows:
         negative_gradient = np.einsum("kij,ki->kj", self._maps, beta @ self._A)
         return Sweep(loss.value(residual, beta), negative_gradient, beta, loss.curved(residual))
 
-    def solve(
-        self,
-        curved: Any,
-        curvature: float,
-        diagonal: Floats,
-        target: Floats,
-        remaining: float,
-        tolerance: float,
-    ) -> Floats:
+    def solve(self, curved: Any, curvature: float, diagonal: Floats, target: Floats, error: float) -> Floats:
         grams = ((self._weights * curved) @ self._products).reshape(self._maps.shape)
         hessians = curvature * (self._maps.transpose(0, 2, 1) @ grams @ self._maps)
         np.einsum("kii->ki", hessians)[...] += diagonal

@@ -1,7 +1,5 @@
 """The ``statsmodels`` engine: logistic and least-squares regression."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import repeat

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from svmstat.errors import ArgumentError, FileError, SvmstatError, check_number, suggestion
+from svmstat.errors import FileError, SvmstatError, check_number, check_type, suggestion
 from svmstat.tables.dates import DateOrder
 from svmstat.tables.reading.libsvm import looks_like_libsvm
 from svmstat.tables.reading.options import ColumnChoice, ColumnType, Format, LabelRule, ReadOptions
@@ -158,8 +158,7 @@ def _read(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[pd.Dat
 
 
 def _existing_file(path: str | os.PathLike[str]) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise ArgumentError(f"path is a {type(path).__name__}. Give the name of a file.")
+    check_type("path", path, str | os.PathLike, "Give the name of a file.")
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     if os.path.isfile(file) or os.path.isdir(file):  # noqa: PTH112, PTH113 (Path raises for too long a name)
         return file
