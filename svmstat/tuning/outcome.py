@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.errors import ArgumentError, DataError, quoted
+from svmstat.errors import ArgumentError, DataError, check_choice, quoted
 from svmstat.models.fitted import FittedModel
 from svmstat.models.specs import ModelSpec
 from svmstat.models.tasks import Scores
@@ -33,7 +33,8 @@ class Outcome:
 
     @classmethod
     def of(cls, training: Training) -> Outcome:
-        name = training.schema.outcome
+        name, mode = training.schema.outcome, training.spec.mode
+        check_choice("mode", mode, ("classification", "regression"))  # the tasks that have metrics
         if name is None:
             raise ArgumentError('The recipe has no outcome. Name one in its formula: "outcome ~ ...".')
         block = training.table.block(name)

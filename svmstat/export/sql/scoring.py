@@ -14,7 +14,7 @@ from svmstat.export.sql.query import MAX_WIDTH, Query
 from svmstat.export.sql.steps import Writer, inverse
 from svmstat.export.sql.syntax import Dialect, Sql, too_large
 from svmstat.geometry.linear_form import LinearForm
-from svmstat.models.tasks import Classification, Regression
+from svmstat.models.tasks import Classification
 from svmstat.tables.prediction_names import PRED, PRED_CLASS, PredictionType
 from svmstat.workflows.fitted import FittedWorkflow, check_fitted
 
@@ -136,7 +136,7 @@ def _outputs(
     sql: Arithmetic, fit: FittedWorkflow, type: PredictionType | None, scores: list[Sql]
 ) -> dict[str, Sql]:
     task = fit.task
-    if isinstance(task, Regression):
+    if not isinstance(task, Classification):
         (value,) = scores
         for step in reversed(fit.prepared.steps):
             value = inverse(sql, step.transform, fit.outcome, value)

@@ -18,6 +18,8 @@ KERNLAB_TOLERANCE = 1e-8
 
 def r_engine(spec: ModelSpec, *, weighted: bool) -> REngine:
     """The engine that solves this problem in R. Raises `UnsupportedError` if there is none."""
+    if not spec.loss.r_engines:
+        raise UnsupportedError(f"No engine in R minimizes the loss of {spec.call()}. Use another loss.")
     if not spec.penalty.norm:
         return spec.loss.r_engines[0]
     if weighted:
