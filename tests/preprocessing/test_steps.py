@@ -283,3 +283,9 @@ def test_pca_of_tall_data_in_tiles_has_lapacks_signs():
     data = pd.DataFrame(values).add_prefix("x")
     baked = sv.recipe("~ .", data).step_pca(sv.all_predictors(), num_comp=6).prep().bake()
     np.testing.assert_allclose(baked, values @ np.linalg.svd(values, full_matrices=False)[2].T, atol=1e-10)
+
+
+def test_a_fraction_survives_in_a_column_that_had_none_in_training():
+    prepared = sv.recipe("~ .", {"count": [1, 2, 3], "flag": [True, False, True]}).prep()
+    assert prepared.bake({"count": [2.5, 4], "flag": [0.5, 1]}).to_numpy().tolist() == [[2.5, 0.5], [4, 1]]
+    assert prepared.bake({"count": [2.0], "flag": [1.0]}).dtypes.tolist() == [np.int64, bool]

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import svmstat as sv
 from svmstat import cores
 from svmstat.errors import ArgumentError, RError
 from svmstat.r.session import client
@@ -177,3 +178,14 @@ def test_each_system_gets_a_utf8_locale_that_it_has(monkeypatch, tmp_path, platf
     monkeypatch.setattr(client, "sys", SimpleNamespace(platform=platform))
     variables = client.start_variables({"LC_CTYPE": "C", "LC_ALL": "C"}, tmp_path)
     assert {name: variables[name] for name in variables if "LC_" in name} == {"LC_ALL": f"{locale}.UTF-8"}
+
+
+def test_run_r_is_the_public_way_in(r_session):
+    means = sv.run_r("colMeans(rows) * times", rows=pd.DataFrame({"a": [1, 2], "b": [3, 5]}), times=2)
+    assert means.to_dict() == {"a": 3, "b": 8}
+    assert sv.run_r("code", code='stop("text stays text")') == 'stop("text stays text")'
+    assert sv.run_r('exists("rows")') is False
+    with pytest.raises(RError, match="no such thing"):
+        sv.run_r('stop("no such thing")')
+    with pytest.raises(ArgumentError, match="Give R code as text"):
+        sv.run_r(Path("script.R"))

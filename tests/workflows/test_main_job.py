@@ -130,3 +130,14 @@ print(sorted({{"scipy", "sklearn", "numba", "statsmodels", "plotnine", "rpy2"}} 
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
         == "[]\n"
     )
+
+
+def test_a_kernel_fit_leaves_the_warning_filters_alone():
+    script = """
+import warnings, sklearn.svm, svmstat as sv
+iris = sv.load_data("iris")
+before = list(warnings.filters)
+assert sv.workflow("species ~ .", sv.svm_rbf()).fit(iris).glance()["engine"][0] == "libsvm"
+assert warnings.filters == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
