@@ -136,12 +136,7 @@ def round_breaks(limits: tuple[float, float], most: int = 6) -> list[float]:
 
 
 def finish(
-    *,
-    x: str,
-    y: str,
-    subtitle: str = "",
-    notes: Sequence[str] = (),
-    size: tuple[float, float] = (WIDTH, 4.5),
+    *, x: str, y: str, subtitle: str = "", notes: Sequence[str] = (), size: tuple[float, float] = (WIDTH, 4.5)
 ) -> list[Any]:
     """The theme, and labels that fit the figure's size in inches. The height grows to hold the notes."""
     width, height = size

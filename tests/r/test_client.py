@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,7 +26,7 @@ from svmstat.r.session.client import Interpreter, RSession
 @pytest.fixture(scope="module")
 def own_session(r_session):
     """A session that may be killed without making other tests reload their packages."""
-    with RSession(r_session.interpreter) as session:
+    with closing(RSession(r_session.interpreter)) as session:
         yield session
 
 
@@ -168,7 +169,7 @@ def test_r_starts_among_spaces_and_accents_and_keeps_the_cpu_limit(r_session, mo
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     monkeypatch.setattr(os, "cpu_count", lambda: 8)
     monkeypatch.setattr(cores, "_quotas", lambda: [1])
-    with RSession(r_session.interpreter) as session:
+    with closing(RSession(r_session.interpreter)) as session:
         assert session.evaluate("toupper(readLines('größe.txt'))") == "Ñ"
         assert session.evaluate("Sys.getenv('OMP_NUM_THREADS')") == "1"
 

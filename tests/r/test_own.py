@@ -1,6 +1,7 @@
 """The user's own R has the libraries that their profile sets, and nothing else from it."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -66,7 +67,7 @@ def test_a_profile_that_fails_counts_up_to_there_and_is_noted(project, ending, r
 def test_a_profile_that_hangs_is_stopped(project, r_session):
     write(".Rprofile", "Sys.sleep(600)\n")
     notes = []
-    with RSession(own_interpreter(r_session.interpreter.python, notes, timeout=3)) as session:
+    with closing(RSession(own_interpreter(r_session.interpreter.python, notes, timeout=3))) as session:
         assert session.evaluate("6 * 7") == 42
     assert "stopped after 3 seconds" in notes[0]
 

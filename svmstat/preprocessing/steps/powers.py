@@ -13,14 +13,9 @@ from svmstat.errors import ArgumentError, DataError, check_number, counted, quot
 from svmstat.parameters import Tune
 from svmstat.preprocessing.steps.base import Learned, Step, StepAdder, as_tuple
 from svmstat.preprocessing.steps.checks import finite_summary, has_distinct, observed_values
+from svmstat.preprocessing.transforms import Elementwise
 from svmstat.preprocessing.transforms.base import Identity
-from svmstat.preprocessing.transforms.elementwise import (
-    NEAR_ZERO,
-    Elementwise,
-    Function,
-    box_cox_of_log,
-    yeo_johnson,
-)
+from svmstat.preprocessing.transforms.elementwise import NEAR_ZERO, Function, box_cox_of_log, yeo_johnson
 from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 

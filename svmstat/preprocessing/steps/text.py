@@ -13,16 +13,8 @@ from svmstat.parameters import Range, Tune, value_range
 from svmstat.preprocessing.limits import MAX_WORDS, check_terms
 from svmstat.preprocessing.steps.base import NOMINAL, Learned, Step, StepAdder, as_tuple
 from svmstat.preprocessing.tokens import Tokens, as_words, tally
-from svmstat.preprocessing.transforms.text import (
-    Count,
-    FilterWords,
-    JoinWords,
-    Norm,
-    Split,
-    WeightScheme,
-    WordCounts,
-    positions_in,
-)
+from svmstat.preprocessing.transforms import Count, FilterWords, JoinWords, Split
+from svmstat.preprocessing.transforms.text import Norm, WeightScheme, WordCounts, positions_in
 from svmstat.tables.selectors import Selection
 from svmstat.tables.table import Table
 

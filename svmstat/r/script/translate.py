@@ -17,13 +17,7 @@ from svmstat.geometry.boundary import BIAS
 from svmstat.models.design import Design
 from svmstat.models.tasks import DEFAULT_MARGIN
 from svmstat.preprocessing.steps.scaling import Normalize
-from svmstat.r.script.model import (
-    maybe_constant,
-    partly_scaled,
-    plain_specification,
-    r_engine,
-    specification,
-)
+from svmstat.r.script.model import maybe_constant, partly_scaled, plain_specification, r_engine, specification
 from svmstat.r.script.recipe import RecipeText, r_has
 from svmstat.r.script.steps import column
 from svmstat.r.script.syntax import Code, call, is_plain, literal, pipeline, symbol

@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from svmstat._resources import bundled
 from svmstat.cores import thread_variables
@@ -60,12 +60,6 @@ class RSession:
         if self._process is not None:
             self._process.stop()
             self._process = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _ask(self, request: dict[str, Any], timeout: float) -> Any:
         check_number("timeout", timeout, above=0)

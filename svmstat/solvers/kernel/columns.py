@@ -6,14 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstat.arrays import (
-    Floats,
-    Integers,
-    Matrix,
-    as_array,
-    is_sparse,
-    squared_distances,
-)
+from svmstat.arrays import Floats, Integers, Matrix, as_array, is_sparse, squared_distances
 from svmstat.solvers.kernel.functions import NEGLIGIBLE_ARGUMENT, SAFE_NORM, Kernel, Rbf
 from svmstat.threads import map_threads, slices
 
