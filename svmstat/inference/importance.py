@@ -40,7 +40,7 @@ class _Trial(NamedTuple):
 
     def value(self, table: Table) -> float:
         task = self.fit.task
-        (decision, codes, chances) = in_own_units(_scores(self.fit, table), self.fit.prepared)
+        decision, codes, chances = in_own_units(_scores(self.fit, table), self.fit.prepared)
         if codes is None:
             return float(self.metric.compute(Batch(self.truth, decision.T))[0])
         k = len(task.classes)

@@ -30,9 +30,8 @@ def can_stack(fit: FittedWorkflow) -> bool:
     small = n * len(terms) <= _MOST_CELLS and n * len(terms) ** 2 <= _MOST_PRODUCTS
     smooth = bool(fit.classes) and spec.squared and spec.penalty.smooth
     no_threshold = model.task.calibration is None or len(fit.classes) > 2
-    only_scales = all(
-        isinstance(one.step, Scaling) and terms >= set(one.columns) for one in fit.prepared.steps
-    )
+    steps = fit.prepared.steps
+    only_scales = all(isinstance(one.step, Scaling) and terms >= set(one.columns) for one in steps)
     return small and smooth and no_threshold and only_scales and n == fit.prepared.n_rows
 
 

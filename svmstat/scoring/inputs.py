@@ -146,8 +146,8 @@ def _encode(truth: pd.Series, predicted: pd.Series) -> tuple[list[Label], Array,
         actual, said = [kind(label) for label in actual], [kind(label) for label in said]
     by_text = {label_text(label): label for label in said + actual}
     said_texts = set(map(label_text, said))
-    undeclared = not said_declared
-    scores_for_codes = undeclared and float in map(type, said) and set(map(type, actual)) in ({int}, {bool})
+    are_codes = set(map(type, actual)) in ({int}, {bool})
+    scores_for_codes = are_codes and not said_declared and float in map(type, said)
     if scores_for_codes or _mismatched(actual, said):
         raise DataError(
             f'"{truth.name}" holds {quoted(actual, 3)}, but "{predicted.name}" holds {quoted(said, 3)}. '

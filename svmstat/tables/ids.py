@@ -16,9 +16,8 @@ def is_text_id(counts: np.ndarray, *, cautious: bool = False) -> bool:
 
     To be `cautious` is to count a text once however many rows share it. That suits a column that nobody chose.
     """
-    own, fewest = (
-        (np.count_nonzero(counts), _FEW_VALUES + 1) if cautious else ((counts == 1).sum(), _FEW_VALUES)
-    )
+    own = np.count_nonzero(counts if cautious else counts == 1)
+    fewest = _FEW_VALUES + 1 if cautious else _FEW_VALUES
     return bool(own >= fewest and 2 * own > counts.sum())
 
 

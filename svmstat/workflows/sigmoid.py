@@ -128,8 +128,8 @@ class _Likelihood:
         largest = odds.max(axis=0)
         sums = np.exp(np.subtract(odds, largest, out=odds), out=odds).sum(axis=0)
         odds *= self.counts / sums
-        fitted = self.counts @ (np.log(sums) + largest) - (self.observed * slopes).sum()
-        value = fitted - self.sizes @ intercepts
+        of_slopes = self.counts @ (np.log(sums) + largest) - (self.observed * slopes).sum()
+        value = of_slopes - self.sizes @ intercepts
         return value, self.scores @ odds.T - self.observed, odds.sum(axis=1) - self.sizes
 
     def maximum(

@@ -161,9 +161,8 @@ def _specification(spec: ModelSpec) -> schema.Specification:
     arguments, defaults = _value(spec.arguments()), Options._field_defaults
     class_weights = arguments.pop("class_weights", None)
     options = {name: value for name, value in spec.options._asdict().items() if value != defaults[name]}
-    engine_options = _value(options)
     return schema.Specification(
-        spec.name, spec.task.mode, arguments, class_weights, spec.engine, engine_options
+        spec.name, spec.task.mode, arguments, class_weights, spec.engine, _value(options)
     )
 
 

@@ -83,8 +83,8 @@ class Writer:
         """Bake one row of each kind, so that the steps on levels need no SQL of their own."""
         if coding not in self._lookups:
             rules = rules_of([step.transform for step in self.prepared.steps[:steps]], coding.column)
-            known = dict.fromkeys([*(level for rule in rules for level in rule.levels), *coding.levels])
-            texts = tuple(known)
+            of_rules = (level for rule in rules for level in rule.levels)
+            texts = tuple(dict.fromkeys([*of_rules, *coding.levels]))
             unseen = max(texts, key=len) + "?"
             probe = Nominal(coding.column, np.append(np.arange(len(texts) + 1), -1), (*texts, unseen))
             with collect_warnings():

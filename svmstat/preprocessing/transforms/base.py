@@ -85,8 +85,6 @@ class ByColumn(BaseTransform):
 
     def without(self, columns: Collection[str]) -> Self | Identity:
         kept = {name: at for name, at in self.position.items() if name not in columns}
-        own_fields = vars(self).items()
-        arrays: Any = {
-            name: own[list(kept.values())] for name, own in own_fields if isinstance(own, np.ndarray)
-        }
-        return replace(self, columns=tuple(kept), **arrays) if kept else Identity()
+        arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        fewer: Any = {name: own[list(kept.values())] for name, own in arrays.items()}
+        return replace(self, columns=tuple(kept), **fewer) if kept else Identity()

@@ -52,10 +52,9 @@ class Custom(BaseTransform):
 def frame_of(table: Table, columns: tuple[str, ...]) -> pd.DataFrame:
     """A copy of some columns. Numbers are always floats, so their type does not depend on the rows in hand."""
 
-    def values(name: str) -> Any:
-        return table.vector(name) if table.kind(name) in NUMBER_KINDS else table.block(name).column()
-
-    return pd.DataFrame({name: values(name) for name in columns})
+    numbers = {name: table.vector(name) for name in columns if table.kind(name) in NUMBER_KINDS}
+    others = {name: table.block(name).column() for name in columns if name not in numbers}
+    return pd.DataFrame(numbers | others, columns=list(columns))
 
 
 def _baked(bake: Bake, learned: Any, table: Table, columns: tuple[str, ...]) -> pd.DataFrame:

@@ -103,8 +103,8 @@ def _kernlab_factors(described: Described) -> tuple[list[Trained], Described]:
         for name, made in coded_names(transform, known.columns).items():
             terms[sources == name] = made
         # R's own contrasts, so that predictions are R's whatever it was told to use.
-        as_in_r = (replace(part, contrasts=described["contrasts"][part.column]) for part in transform.parts)
-        parts = tuple(as_in_r)
+        contrasts = described["contrasts"]
+        parts = tuple(replace(part, contrasts=contrasts[part.column]) for part in transform.parts)
         learned = known.learned._replace(transform=replace(transform, parts=parts))
         steps[position] = known._replace(learned=learned)
     return steps, described | {"terms": terms.tolist()}

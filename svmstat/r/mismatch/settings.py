@@ -66,13 +66,13 @@ def suspects(model: FittedModel, theirs: Imported, *, partly_scaled: bool) -> It
 def _plainly(name: str, ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
     value = r.arguments().get(name)
     evidence = f"{name} is {value!r} in R and {ours.arguments().get(name)!r} in svmstat."
-    return (evidence, f"Give {name}={value!r}.")
+    return evidence, f"Give {name}={value!r}."
 
 
 def _intercept(ours: ModelSpec, r: ModelSpec) -> tuple[str, str]:
     if r.penalty.free_intercept:
         evidence = "svmstat penalizes the intercept, as LiblineaR does, and kernlab leaves it free."
-        return (evidence, 'Give intercept="free".')
+        return evidence, 'Give intercept="free".'
     if ours.penalty.free_intercept:
         return (
             "LiblineaR penalizes the intercept, and svmstat's is free.",
