@@ -1,6 +1,7 @@
 """Write docs/reference.md from the public names and docstrings, and the model file's JSON Schema."""
 
 import inspect
+import json
 from pathlib import Path
 
 import msgspec
@@ -78,9 +79,14 @@ def render():
     )
 
 
+def in_order(part):
+    """Releases of msgspec list a union's members in different orders."""
+    return part | {"anyOf": sorted(part["anyOf"], key=json.dumps)} if "anyOf" in part else part
+
+
 def render_schema():
     described = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(ModelFile)}
-    return "".join(json_text(described)) + "\n"
+    return "".join(json_text(json.loads(json.dumps(described), object_hook=in_order))) + "\n"
 
 
 if __name__ == "__main__":
