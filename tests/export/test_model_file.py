@@ -159,6 +159,11 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_still_a_working_fit(path):
     [
         (("scorer", "intercepts"), [1], r"scorer.intercepts should have the shape \[3\]"),
         (("scorer", "intercepts"), [1, 2, "NaN"], "holds a number that cannot be used"),
+        (("scorer", "intercepts"), [1, 2, "3"], r"prediction.scorer.intercepts\[2\]"),
+        (("scorer", "vectors", "by_columns"), 1, "Expected `bool`.*by_columns"),
+        (("task", "event"), "0", "Expected `int`, got `str`.*event"),
+        (("task", "event"), 0.5, "Expected `int`, got `float`.*event"),
+        (("transforms", 0, "clip"), "null", "got `str`.*clip"),
         (("scorer", "intercepts"), [1, 2, "three"], r"prediction.scorer.intercepts\[2\]"),
         (("scorer", "duals", "values", 0), [1], "does not have the shape"),
         (("scorer", "kernel", "degree"), 10**9, "is not the kernel of svm_poly"),

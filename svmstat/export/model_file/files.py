@@ -82,13 +82,22 @@ def load(path: str | os.PathLike[str]) -> FittedWorkflow:
 
 def _fit(content: Any, version: int) -> FittedWorkflow:
     try:
-        # Not strictly, since other tools may write the whole number 2 as 2.0.
-        current = version_1.upgraded(content) if version == 1 else content
-        return rebuilt(msgspec.convert(current, schema.Fit, strict=False))
+        return rebuilt(_record(version_1.upgraded(content) if version == 1 else content))
     except KeyError as error:
         raise Damage(f"it lacks or misspells {quoted(error.args)}") from None
     except (ValueError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise Damage(str(error).replace("`$.", "`").rstrip(".")[:1000]) from None
+
+
+def _record(content: Any) -> schema.Fit:
+    """The content in the schema's types. Other tools may write 2 as 2.0, and nothing else is converted."""
+    try:
+        return msgspec.convert(content, schema.Fit)
+    except msgspec.ValidationError:
+        record = msgspec.convert(content, schema.Fit, strict=False)
+    # That takes "2" as well as 2.0. So a copy with an integer in place of every float must pass strictly.
+    msgspec.convert(json.loads(json.dumps(content), parse_float=lambda _: 0), schema.Fit)
+    return record
 
 
 def _check_size(path: str | os.PathLike[str], size: int) -> None:
