@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, is_sparse
+from svmstat.arrays import Floats, Integers, as_array, row_products
 from svmstat.geometry.linear_form import LinearForm
 from svmstat.inference.learned import Learned, learned_by
 from svmstat.inference.spread import Spread, residual_df
@@ -36,7 +36,7 @@ class _Tiles:
     def __getitem__(self, rows: slice | Integers) -> Floats:
         X = self.scaled.X[rows]
         tile = np.ones((X.shape[0], X.shape[1] + 1), order="F")
-        np.subtract(X.toarray() if is_sparse(X) else X, self.shift, out=tile[:, :-1])
+        np.subtract(as_array(X), self.shift, out=tile[:, :-1])
         return tile
 
     def total(self, work: Callable[[slice], Floats], width: int) -> Floats:
@@ -95,7 +95,7 @@ class _Equation:
     def pull(self, run: slice | Integers, Z: Floats) -> Floats:
         """g for these rows. Their `reach`, the squared length of their own part, is noted on the way."""
         design, n = self.rows.scaled.design, len(self.beta)
-        length = np.einsum("ij,ij->i", (self.inverse @ Z.T).T, Z)
+        length = row_products((self.inverse @ Z.T).T, Z)
         leverage = self.curvature[run] * length
         # HC3: the dual weight that a row would have in a fit made without it. A row that alone fixes a weight has no
         # residual to show that, and is given a typical one.

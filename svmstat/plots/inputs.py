@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from svmstat.arrays import Integers
-from svmstat.errors import ArgumentError, LimitError, check_number, quoted
+from svmstat.errors import ArgumentError, LimitError, check_number, check_type, quoted
 from svmstat.inference.intervals import infer
 from svmstat.inference.result import Inference
 from svmstat.plots.style import MOST_PANELS
@@ -142,8 +142,7 @@ def intervals_for(fit: FittedWorkflow, given: bool | Inference, argument: str) -
     """None, the given result if it belongs to this fit, or for True the result of ``infer(fit)``."""
     if isinstance(given, bool | None):
         return infer(fit) if given else None
-    if not isinstance(given, Inference):
-        raise ArgumentError(f"{argument} is a {type(given).__name__}. Give True, or the result of infer().")
+    check_type(argument, given, Inference, "Give True, or the result of infer().")
     if not fit.is_linear or not np.array_equal(given.boundary.form.weights, fit.boundary().form.weights):
         raise ArgumentError(f"{argument}= holds the intervals of another fit. Give infer(fit), or True.")
     return given

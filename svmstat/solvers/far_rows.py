@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse
+from svmstat.arrays import Floats, Integers, Matrix, densify, is_sparse, row_products
 from svmstat.solvers.problem import Problem
 
 FAR = 1e5
@@ -81,7 +81,7 @@ def step_clear(
     theta, (low, high) = theta.copy(), (bound[far.rows] for bound in problem.interval)
     w, directions, rest = theta[far.columns], far.directions, theta[:-1].copy()
     rest[far.columns] = 0
-    base, reach = problem.X[far.rows] @ rest + theta[-1], np.einsum("ij,ij->i", directions, far.values)
+    base, reach = problem.X[far.rows] @ rest + theta[-1], row_products(directions, far.values)
     sizes, is_far = np.abs(far.values), far.ratios > 0
     one_cell = is_far.sum(axis=1) == 1
     if pulls is not None and len(pulling := np.flatnonzero(constrained & one_cell & (pulls != 0))):
